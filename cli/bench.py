@@ -1,0 +1,75 @@
+"""``mpxface bench``."""
+
+import dataclasses
+
+import click
+
+from . import output
+from .options import format_option
+
+_SUITES = ("matching", "threads", "splits", "thesis")
+
+
+@click.command()
+@click.option(
+    "--suite",
+    "suites",
+    type=click.Choice(_SUITES),
+    multiple=True,
+    help="Run only this suite; repeatable. [default: all]",
+)
+@click.option(
+    "--jobs",
+    type=click.IntRange(1),
+    help="Threads for both sides. [default: 1 for matching, all cores for the rest]",
+)
+@click.option("--quick", is_flag=True, help="Use small inputs: a check that it runs, not a figure.")
+@format_option
+def bench(suites: tuple[str, ...], jobs: int | None, quick: bool, output_format: str) -> None:
+    """Time mpxface beside its peers, and check that the answers agree.
+
+    \b
+    matching  fit + predict against NumPy's matrix product, and FAISS if installed
+    threads   all cores against one
+    splits    a 350-split table against refitting for each split
+    thesis    the thesis's timed operation, with peak memory
+
+    The exit status is 1 if any answers disagree.
+    """
+    from mpxface.benchmark import describe_machine, run_suites
+
+    with output.show_progress() as progress, output.announce_compilation():
+        rows = run_suites(suites or _SUITES, n_jobs=jobs, quick=quick, progress=progress)
+    records = [dataclasses.asdict(row) | {"speedup": row.speedup} for row in rows]
+    if output_format == "json":
+        output.print_json(
+            {"machine": describe_machine(), "versions": output.versions(), "results": records}
+        )
+    elif output_format == "csv":
+        output.print_csv(records)
+    else:
+        click.echo(f"{describe_machine()}\n")
+        output.print_table(
+            [
+                {
+                    "case": row.case,
+                    "peer": row.peer or "",
+                    "threads": str(row.threads),
+                    "our s": f"{row.seconds:.3f}",
+                    "peer s": _number(row.peer_seconds, "{:.3f}"),
+                    "speed-up": _number(row.speedup, "{:.2f}x"),
+                    "agree": _number(row.agreement, "{:.2%}"),
+                }
+                for row in rows
+            ],
+            n_text_columns=2,
+        )
+        for row in rows:
+            if row.note:
+                click.echo(f"\n{row.case}: {row.note}")
+    if wrong := [row for row in rows if row.disagrees]:
+        raise click.ClickException(f"The answers differ from {wrong[0].peer} on {wrong[0].case}.")
+
+
+def _number(value: float | None, template: str) -> str:
+    return "" if value is None else template.format(value)

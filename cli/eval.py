@@ -1,0 +1,243 @@
+"""``mpxface eval``."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from mpxface.methods import METHODS
+
+from . import output
+from .options import Numbers, Setting, Size, Stride, format_option
+
+if TYPE_CHECKING:
+    from mpxface.datasets import Faces, Split
+
+# These say how a result was computed, and cannot change it.
+_UNLISTED_PARAMETERS = ("image_shape", "n_jobs", "device")
+
+
+@click.command("eval")
+@click.option(
+    "--db",
+    default="orl",
+    show_default=True,
+    metavar="NAME|PATH",
+    help="A name from 'mpxface datasets', a folder per person, a zip of one, a .npz or a .mat.",
+)
+@click.option(
+    "--size",
+    type=Size(),
+    help="Resize the images, or 'native'. [default: 32x32 for orl, else native]",
+)
+@click.option(
+    "--method",
+    "methods",
+    type=click.Choice(list(METHODS)),
+    multiple=True,
+    default=["macropixel"],
+    show_default=True,
+    help="Repeat it to compare methods on the same splits.",
+)
+@click.option(
+    "--train",
+    type=Numbers(),
+    help="Gallery images per person. [default: 2-8, or the sizes in the split files]",
+)
+@click.option(
+    "--splits",
+    default="10",
+    show_default=True,
+    metavar="COUNT|PATH",
+    help="How many random splits, or Cai's split files.",
+)
+@click.option("--stride", type=Stride(), help="The step between patches; 4 is the original method.")
+@click.option("--patch-size", type=click.IntRange(1), help="The side of a patch.")
+@click.option("--shift", type=click.IntRange(0), help="How far a patch may move to find its match.")
+@click.option("--weights", metavar="learn|none|FILE", help="What each location's vote is worth.")
+@click.option(
+    "--save-weights",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Save the map learned on the first split of the smallest gallery, for --weights.",
+)
+@click.option("--set", "settings", type=Setting(), multiple=True, help="Any estimator parameter.")
+@click.option(
+    "--seed",
+    type=click.IntRange(0, 2**32 - 1),
+    default=0,
+    show_default=True,
+    help="Seeds the splits and the estimators.",
+)
+@click.option("--jobs", "n_jobs", type=int, help="Threads. [default: all cores]")
+@click.option("--device", help="Where the kernels run. [default: cpu]")
+@format_option
+def eval_command(
+    db: str,
+    size: tuple[int, int] | str | None,
+    methods: tuple[str, ...],
+    train: list[int] | None,
+    splits: str,
+    save_weights: Path | None,
+    settings: tuple[tuple[str, Any], ...],
+    seed: int,
+    output_format: str,
+    **shortcuts: Any,
+) -> None:
+    """Measure identification error over splits into gallery and probes.
+
+    \b
+    Examples:
+      mpxface eval --db orl --stride 1
+      mpxface eval --db photos/ --size 48x48 --train 2,5
+      mpxface eval --db Yale_32x32.mat --splits Yale_splits.zip --weights none
+    """
+    from mpxface.datasets import load, make_splits
+    from mpxface.evaluation import evaluate
+
+    estimators = _make_estimators(methods, _merge_parameters(shortcuts, settings), seed)
+    split_source = int(splits) if splits.strip().isdecimal() else splits
+    with output.show_progress() as progress, output.announce_compilation():
+        faces = load(db, image_shape=_image_shape(db, size), progress=progress)
+        by_size = make_splits(faces.target, train, split_source, seed)
+        if save_weights:
+            _save_weights(save_weights, estimators, faces, by_size, Path(splits))
+        rows = [
+            {
+                "method": method,
+                "train": result.train,
+                "splits": result.splits,
+                "error_percent": result.error_percent,
+                "error_std": result.error_std,
+                "seconds": round(result.seconds, 3),
+                "split_errors": result.split_errors,
+                "parameters": estimator.get_params(deep=False),
+            }
+            for method, estimator in estimators.items()
+            for result in evaluate(
+                estimator, faces.images, faces.target, splits=by_size, progress=progress
+            )
+        ]
+
+    height, width = faces.images.shape[1:]
+    run = {
+        "dataset": db,
+        "source": str(faces.source),
+        "images": len(faces.images),
+        "people": len(set(faces.target.tolist())),
+        "size": f"{width}x{height}",
+        "splits": split_source,
+        "seed": seed,
+    }
+    if output_format == "json":
+        output.print_json(run | {"versions": output.versions(), "results": rows})
+    elif output_format == "csv":
+        columns = ("method", "train", "splits", "error_percent", "error_std", "seconds")
+        context = {key: run[key] for key in ("dataset", "size", "seed")}
+        output.print_csv(
+            [
+                {key: row[key] for key in columns}
+                | context
+                | {"parameters": _describe(estimators[row["method"]])}
+                for row in rows
+            ]
+        )
+    else:
+        _print_table(run, estimators, rows)
+
+
+def _merge_parameters(
+    shortcuts: dict[str, Any], settings: tuple[tuple[str, Any], ...]
+) -> dict[str, Any]:
+    parameters = {name: value for name, value in shortcuts.items() if value is not None}
+    if (word := parameters.get("weights", "").lower()) in ("none", "learn"):
+        parameters["weights"] = None if word == "none" else word
+    for name, value in settings:
+        if parameters.setdefault(name, value) != value:
+            raise click.UsageError(f"{name} is given twice, with different values. Keep one.")
+    return parameters
+
+
+def _make_estimators(
+    methods: tuple[str, ...], parameters: dict[str, Any], seed: int
+) -> dict[str, Any]:
+    """Give each method those of the parameters that it has."""
+    estimators = {method: METHODS[method].load()() for method in methods}
+    known = {name for estimator in estimators.values() for name in estimator.get_params()}
+    if unknown := sorted(parameters.keys() - known):
+        raise click.UsageError(
+            f"{unknown[0]} is not a parameter of {' or '.join(estimators)}. Choose from "
+            f"{', '.join(sorted(known))}."
+        )
+    wanted = {"random_state": seed} | parameters
+    for estimator in estimators.values():
+        estimator.set_params(
+            **{name: wanted[name] for name in wanted.keys() & estimator.get_params()}
+        )
+    return estimators
+
+
+def _image_shape(db: str, size: tuple[int, int] | str | None) -> tuple[int, int] | None:
+    from mpxface.datasets import REGISTRY
+
+    if size is None and db in REGISTRY and (default := REGISTRY[db].default_size):
+        return default[1], default[0]
+    return size if isinstance(size, tuple) else None
+
+
+def _save_weights(
+    path: Path,
+    estimators: dict[str, Any],
+    faces: Faces,
+    by_size: dict[int, list[Split]],
+    split_path: Path,
+) -> None:
+    from sklearn.base import clone
+
+    model = estimators.get("macropixel")
+    if model is None or model.weights != "learn":
+        raise click.UsageError("--save-weights needs --method macropixel with learned weights.")
+    if path.resolve() in (faces.source.resolve(), split_path.resolve()):
+        raise click.UsageError(f"--save-weights would overwrite the input {path}. Choose another.")
+    if not path.parent.is_dir():
+        raise click.UsageError(f"--save-weights: the folder {path.parent} does not exist.")
+    size = next((size for size in by_size if size > model.weight_images), None)
+    if size is None:
+        raise click.UsageError(
+            f"--save-weights needs a --train of at least {model.weight_images + 1} to learn from."
+        )
+    gallery = by_size[size][0].gallery
+    clone(model).fit(faces.images[gallery], faces.target[gallery]).save_weights(path)
+    click.echo(f"Saved the weights learned from {size} images per person to {path}.", err=True)
+
+
+def _describe(estimator: Any) -> str:
+    parameters = estimator.get_params(deep=False)
+    return " ".join(
+        f"{name}={value}" for name, value in parameters.items() if name not in _UNLISTED_PARAMETERS
+    )
+
+
+def _print_table(
+    run: dict[str, Any], estimators: dict[str, Any], rows: list[dict[str, Any]]
+) -> None:
+    is_random = isinstance(run["splits"], int)
+    splits = f"random, seed {run['seed']}" if is_random else run["splits"]
+    click.echo("Data: {dataset}, {images} images of {people} people at {size}".format(**run))
+    click.echo(f"Splits: {splits}")
+    for method, estimator in estimators.items():
+        click.echo(f"{method}: {_describe(estimator)}")
+    click.echo()
+    output.print_table(
+        [
+            {
+                "method": row["method"],
+                "images per person": str(row["train"]),
+                "splits": str(row["splits"]),
+                "error %": f"{row['error_percent']:.2f} ± {row['error_std']:.2f}",
+                "seconds": f"{row['seconds']:.2f}",
+            }
+            for row in rows
+        ]
+    )

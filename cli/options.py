@@ -1,0 +1,79 @@
+"""Options and value types that commands share."""
+
+import ast
+import re
+from typing import Any
+
+import click
+
+format_option = click.option(
+    "--format",
+    "output_format",
+    type=click.Choice(["table", "json", "csv"]),
+    default="table",
+    show_default=True,
+    help="How to print the results.",
+)
+
+
+class Size(click.ParamType):
+    """WIDTHxHEIGHT, converted to NumPy's (height, width), or the word ``native``."""
+
+    name = "WIDTHxHEIGHT"
+
+    def convert(self, value: str, param: Any, ctx: Any) -> tuple[int, int] | str:
+        """Parse the option's text."""
+        if value.lower() == "native":
+            return "native"
+        match = re.fullmatch(r"\s*([1-9]\d{0,8})\s*[xX\u00d7]\s*([1-9]\d{0,8})\s*", value)
+        if not match:
+            self.fail(f"{value!r} is not WIDTHxHEIGHT, such as 32x32, or 'native'.", param, ctx)
+        return int(match[2]), int(match[1])
+
+
+class Numbers(click.ParamType):
+    """Positive whole numbers and ranges of them, such as ``3``, ``2,5`` or ``2-8``."""
+
+    name = "N|N,N|N-N"
+
+    def convert(self, value: str, param: Any, ctx: Any) -> list[int]:
+        """Parse the option's text."""
+        numbers: set[int] = set()
+        for part in value.split(","):
+            match = re.fullmatch(r"\s*(\d{1,5})\s*(?:[-\u2013]\s*(\d{1,5})\s*)?", part)
+            span = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
+            if not span or span[0] < 1:
+                self.fail(f"{value!r} is not like 3, 2,5 or 2-8, counting from 1.", param, ctx)
+            numbers.update(span)
+        return sorted(numbers)
+
+
+class Stride(click.ParamType):
+    """One step, or ``ROWS,COLUMNS``."""
+
+    name = "N|ROWS,COLUMNS"
+
+    def convert(self, value: str, param: Any, ctx: Any) -> int | tuple[int, int]:
+        """Parse the option's text."""
+        match = re.fullmatch(r"\s*([1-9]\d{0,8})\s*(?:,\s*([1-9]\d{0,8})\s*)?", value)
+        if not match:
+            self.fail(f"{value!r} is not a step of 1 or more, or two such as 2,1.", param, ctx)
+        return (int(match[1]), int(match[2])) if match[2] else int(match[1])
+
+
+class Setting(click.ParamType):
+    """NAME=VALUE, where the value is a Python literal or else text."""
+
+    name = "NAME=VALUE"
+
+    def convert(self, value: str, param: Any, ctx: Any) -> tuple[str, Any]:
+        """Parse the option's text."""
+        name, equals, text = (piece.strip() for piece in value.partition("="))
+        if not (name and equals):
+            self.fail(f"{value!r} is not NAME=VALUE, such as n_repeats=25.", param, ctx)
+        if text.lower() in ("none", "true", "false"):
+            text = text.capitalize()
+        try:
+            return name.replace("-", "_"), ast.literal_eval(text)
+        except (ValueError, SyntaxError):
+            return name.replace("-", "_"), text

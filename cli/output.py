@@ -1,0 +1,95 @@
+"""Results on stdout; progress and notices on stderr."""
+
+import contextlib
+import csv
+import json
+import sys
+from collections.abc import Iterator, Sequence
+from importlib import metadata
+from typing import Any
+
+import click
+
+from mpxface.progress import ProgressCallback
+
+
+def print_json(document: Any) -> None:
+    """Print a JSON document."""
+    click.echo(json.dumps(document, indent=2, default=str))
+
+
+def print_csv(rows: Sequence[dict[str, Any]]) -> None:
+    """Print rows under a header of their keys."""
+    writer = csv.DictWriter(sys.stdout, list(rows[0]), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows({key: _as_text(value) for key, value in row.items()} for row in rows)
+
+
+def _as_text(value: Any) -> Any:
+    """Keep a spreadsheet from running a cell as a formula."""
+    is_formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{value}" if is_formula else value
+
+
+def print_table(rows: Sequence[dict[str, str]], n_text_columns: int = 1) -> None:
+    """Print rows under a header of their keys, with the numbers right-aligned and never cut."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for number, heading in enumerate(rows[0]):
+        table.add_column(heading, justify="left" if number < n_text_columns else "right")
+    for row in rows:
+        table.add_row(*row.values())
+    Console(markup=False, emoji=False, highlight=False, width=1000).print(table)
+
+
+def versions() -> dict[str, str]:
+    """Return the versions of everything that a result depends on."""
+    packages = ("mpxface", "numba", "numpy", "pillow", "scikit-learn", "scipy")
+    return {"python": sys.version.split()[0]} | {name: metadata.version(name) for name in packages}
+
+
+@contextlib.contextmanager
+def show_progress() -> Iterator[ProgressCallback]:
+    """Yield a callback that draws a bar on a terminal. Elsewhere it only announces downloads."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+    from rich.progress import TimeRemainingColumn as TimeLeft
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
+    hidden = not sys.stderr.isatty()
+    console = Console(stderr=True)
+    bar = Progress(*columns, TimeLeft(), console=console, transient=True, redirect_stdout=False)
+    task = bar.add_task("Starting", total=1)
+
+    def report(stage: str, fraction: float) -> None:
+        if stage != bar.tasks[task].description:
+            bar.reset(task, description=stage)
+            if hidden and stage.startswith("Downloading"):
+                click.echo(stage, err=True)
+        bar.update(task, completed=fraction)
+
+    with contextlib.nullcontext() if hidden else bar:
+        yield report
+
+
+@contextlib.contextmanager
+def announce_compilation() -> Iterator[None]:
+    """Say so, once, if a kernel is not in the cache."""
+    from numba.core import event
+
+    class Announcer(event.Listener):
+        announced = False
+
+        def on_start(self, _: Any) -> None:
+            if not self.announced:
+                self.announced = True
+                print("Compiling kernels; later runs reuse them.", file=sys.stderr)
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Announcer()):
+        yield

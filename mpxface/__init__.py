@@ -1,0 +1,29 @@
+"""Fast face recognition without pretrained networks, as scikit-learn estimators."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from mpxface.methods import METHODS
+
+if TYPE_CHECKING:
+    from mpxface.macropixel import MacropixelClassifier as MacropixelClassifier
+
+_ESTIMATORS = {method.class_name: method for method in METHODS.values()}
+_SUBMODULES = ("datasets", "evaluation", "exceptions")
+
+__all__ = list(_ESTIMATORS)
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use: Numba and scikit-learn take about a second to load."""
+    if name in _ESTIMATORS:
+        return _ESTIMATORS[name].load()
+    if name in _SUBMODULES:
+        return importlib.import_module(f"{__name__}.{name}")
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version(__name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*_ESTIMATORS, *_SUBMODULES, "__version__"]

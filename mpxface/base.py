@@ -1,0 +1,133 @@
+"""The scikit-learn plumbing that every face classifier shares."""
+
+import math
+from abc import ABCMeta, abstractmethod
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import type_of_target
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from mpxface.exceptions import InputError
+from mpxface.validation import check_face_shape, check_finite, check_pair, describe_shape
+
+
+class FaceClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
+    """Base of classifiers that take stacks of grey images and give each person a score."""
+
+    image_shape: tuple[int, int] | None
+
+    def decision_function(self, X: ArrayLike) -> NDArray[np.float64]:
+        """Score every person for each probe; higher is more alike.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_probes, height, width) or (n_probes, height * width)
+            Faces of the fitted size.
+
+        Returns
+        -------
+        ndarray of shape (n_probes, n_classes)
+            Columns follow `classes_`. For two people the shape is (n_probes,), as scikit-learn
+            requires: the second person's score minus the first's.
+        """
+        scores = self._score_people(self._check_probes(X))
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """Name the person with the highest score for each probe.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_probes, height, width) or (n_probes, height * width)
+            Faces of the fitted size.
+
+        Returns
+        -------
+        ndarray of shape (n_probes,)
+            Labels from `classes_`.
+        """
+        scores = self._score_people(self._check_probes(X))
+        return self.classes_[scores.argmax(axis=1)]
+
+    @abstractmethod
+    def _score_people(self, probes: NDArray[Any]) -> NDArray[np.float64]:
+        """Return (n_probes, n_classes) scores for a checked stack of images."""
+
+    def _check_gallery(self, X: Any, y: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:
+        """Record the image shape and the classes, and return the images and their class numbers."""
+        X, stacked_shape = _flatten(X)
+        X, y = validate_data(self, X, y, ensure_all_finite=False)
+        # Not check_classification_targets, which warns when most people have one photo.
+        if (kind := type_of_target(y, input_name="y")) not in ("binary", "multiclass"):
+            raise InputError(f"Unknown label type: {kind}. y must name a person for each image.")
+        image_shape = _resolve_shape(X.shape[1], stacked_shape, self.image_shape)
+        check_face_shape(image_shape)
+        check_finite(X)
+        self.image_shape_ = image_shape
+        self.classes_, people = np.unique(y, return_inverse=True)
+        return X.reshape(-1, *image_shape), people
+
+    def _check_probes(self, X: Any) -> NDArray[Any]:
+        check_is_fitted(self)
+        X, stacked_shape = _flatten(X)
+        fitted = f"the model was fitted on images {describe_shape(self.image_shape_)}"
+        if stacked_shape not in (None, self.image_shape_):
+            raise InputError(
+                f"The probes' shape differs: they are {describe_shape(stacked_shape)}, but "
+                f"{fitted}. Resize them to match."
+            )
+        shape = X.shape
+        if len(shape) == 2 and shape[1] != self.n_features_in_:
+            raise InputError(
+                f"X has {shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input: {fitted}. Pass a stack of images of "
+                "that shape; for a single image, pass [image]."
+            )
+        X = validate_data(self, X, reset=False, ensure_all_finite=False)
+        check_finite(X)
+        return X.reshape(-1, *self.image_shape_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        return tags
+
+
+def _flatten(X: Any) -> tuple[Any, Any]:
+    """Return X with one row per image, and (height, width) if it came as a stack."""
+    if not hasattr(X, "shape"):
+        try:
+            X = np.asarray(X)
+        except ValueError as error:
+            raise InputError("The images differ in size. Resize them all to one shape.") from error
+    if X.shape[:1] == (0,):
+        raise InputError("X is empty: it has 0 samples, and at least one image is needed.")
+    if len(X.shape) < 3:
+        return X, None
+    if X.shape[3:] not in ((), (1,)):
+        raise InputError(
+            f"X has shape {tuple(X.shape)}, but grey images of shape (n, height, width) are "
+            "needed. Convert colour images to grey first."
+        )
+    return np.asarray(X).reshape(len(X), -1), tuple(X.shape[1:3])
+
+
+def _resolve_shape(n_pixels: int, stacked_shape: Any, image_shape: Any) -> tuple[int, int]:
+    if image_shape is not None:
+        image_shape = check_pair("image_shape", image_shape)
+        if stacked_shape not in (None, image_shape) or math.prod(image_shape) != n_pixels:
+            found = stacked_shape or f"rows of {n_pixels} pixels"
+            raise InputError(f"image_shape={image_shape} does not match the images in X: {found}.")
+        return image_shape
+    if stacked_shape is not None:
+        return stacked_shape
+    side = math.isqrt(n_pixels)
+    if side * side != n_pixels:
+        raise InputError(
+            f"Rows of {n_pixels} pixels (n_features={n_pixels}) are not square images. Pass "
+            "image_shape=(height, width), or X of shape (n, height, width)."
+        )
+    return side, side

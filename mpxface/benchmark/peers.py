@@ -1,0 +1,81 @@
+"""Unweighted macropixel voting as it would best be written with other libraries."""
+
+import importlib.util
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
+
+from mpxface.macropixel.grid import Grid
+from mpxface.parallel import run_tasks
+
+#: Returns, for each query row, the index of the nearest of some unit rows.
+Search = Callable[[NDArray[np.float32], NDArray[np.float32]], NDArray[Any]]
+
+# Similarities are made in pieces that the argmax still finds in cache.
+_SIMILARITY_BYTES = 2**22
+
+
+def _numpy_search(queries: NDArray[np.float32], candidates: NDArray[np.float32]) -> NDArray[Any]:
+    step = max(16, _SIMILARITY_BYTES // (4 * len(candidates)))
+    starts = range(0, len(queries), step)
+    return np.concatenate([(queries[i : i + step] @ candidates.T).argmax(axis=1) for i in starts])
+
+
+def available_searches() -> dict[str, Search]:
+    """Return NumPy's search, and FAISS's if it is installed."""
+    searches: dict[str, Search] = {"NumPy matmul + argmax": _numpy_search}
+    if importlib.util.find_spec("faiss"):
+        import faiss
+
+        def faiss_search(queries: NDArray[Any], candidates: NDArray[Any]) -> NDArray[Any]:
+            faiss.omp_set_num_threads(1)
+            return faiss.knn(queries, candidates, 1, faiss.METRIC_INNER_PRODUCT)[1][:, 0]
+
+        searches["FAISS knn"] = faiss_search
+    return searches
+
+
+class PatchVoter:
+    """Extracts patches and runs one search per location, with locations spread over threads."""
+
+    def __init__(self, search: Search, grid: Grid, n_threads: int) -> None:
+        self.search = search
+        self.grid = grid
+        self.n_threads = n_threads
+        self._thread_pools = ThreadpoolController()
+
+    def count_votes(
+        self, gallery: NDArray[Any], people: NDArray[np.intp], probes: NDArray[Any]
+    ) -> NDArray[np.intp]:
+        """Return (n_probes, n_people) votes."""
+        grid, shift = self.grid, self.grid.shift
+        candidates = np.ascontiguousarray(self._patches(gallery))
+        candidates = candidates.reshape(*candidates.shape[:3], -1)
+        lengths = np.sqrt(np.einsum("...i,...i", candidates, candidates))
+        candidates *= (1 / np.maximum(lengths, 1e-15))[..., None]
+        queries = self._patches(probes)
+        corners = [(top, left) for top in grid.corners(0) for left in grid.corners(1)]
+        winners = np.empty((len(corners), len(probes)), np.intp)
+
+        def search_location(location: int) -> None:
+            top, left = corners[location]
+            window = candidates[top - shift : top + shift + 1, left - shift : left + shift + 1]
+            nearest = self.search(
+                queries[top, left].reshape(len(probes), -1), window.reshape(-1, window.shape[-1])
+            )
+            winners[location] = people[nearest % len(gallery)]
+
+        # Threads over locations share out the argmax too, which BLAS's own threads would not.
+        with self._thread_pools.limit(limits=1):
+            run_tasks(search_location, range(len(corners)), self.n_threads)
+        return np.array([np.bincount(column, minlength=people.max() + 1) for column in winners.T])
+
+    def _patches(self, images: NDArray[Any]) -> NDArray[np.float32]:
+        """View images as (top, left, image, patch row, patch column)."""
+        size = self.grid.patch_size
+        windows = sliding_window_view(images.astype(np.float32), (size, size), axis=(1, 2))
+        return np.moveaxis(windows, 0, 2)

@@ -1,0 +1,76 @@
+"""Time rival functions fairly on a noisy machine."""
+
+import platform
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import joblib
+from llvmlite import binding
+
+from mpxface.kernels.simd import LANES
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """One row of ``mpxface bench``.
+
+    Attributes
+    ----------
+    suite, case : str
+    threads : int
+    seconds : float
+        Our median time.
+    peer : str, optional
+    peer_seconds : float, optional
+    agreement : float, optional
+        The share of answers that are the same on both sides.
+    required_agreement : float
+        Below this, the two sides did not compute the same thing.
+    note : str
+    """
+
+    suite: str
+    case: str
+    threads: int
+    seconds: float
+    peer: str | None = None
+    peer_seconds: float | None = None
+    agreement: float | None = None
+    required_agreement: float = 1.0
+    note: str = ""
+
+    @property
+    def speedup(self) -> float | None:
+        """How many times faster we were than the peer."""
+        return None if self.peer_seconds is None else self.peer_seconds / self.seconds
+
+    @property
+    def disagrees(self) -> bool:
+        """Whether the answers were compared and found to differ."""
+        return self.agreement is not None and self.agreement < self.required_agreement
+
+
+def race(rivals: Sequence[Callable[[], Any]], n_rounds: int) -> list[tuple[float, Any]]:
+    """Return each function's median seconds and its answer.
+
+    The functions take turns, so that a slow spell of the machine falls on all of them.
+    """
+    times: list[list[float]] = [[] for _ in rivals]
+    answers: list[Any] = [None] * len(rivals)
+    for _ in range(n_rounds):
+        for number, rival in enumerate(rivals):
+            start = time.perf_counter()
+            answers[number] = rival()
+            times[number].append(time.perf_counter() - start)
+    return list(zip(map(statistics.median, times), answers, strict=True))
+
+
+def describe_machine() -> str:
+    """Name the processor, its usable cores and its vector width."""
+    return (
+        f"{platform.machine()} ({binding.get_host_cpu_name()}), {joblib.cpu_count()} cores, "
+        f"{32 * LANES}-bit vectors"
+    )

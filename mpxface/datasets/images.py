@@ -1,0 +1,65 @@
+"""Decode image files to grey arrays, and resize them."""
+
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+
+from mpxface.grey import to_grey_levels
+
+# Photograph formats only: some of Pillow's others run outside programs or match any file.
+_FORMATS = ("JPEG", "PNG", "PPM", "GIF", "BMP", "TIFF", "WEBP", "JPEG2000", "AVIF")
+
+#: A file with one of these suffixes is meant to be an image, so failing to read it is an error.
+IMAGE_SUFFIXES = frozenset(
+    [
+        ".avif",
+        ".bmp",
+        ".gif",
+        ".heic",
+        ".heif",
+        ".jfif",
+        ".jp2",
+        ".jpe",
+        ".jpeg",
+        ".jpg",
+        ".mpo",
+        ".pbm",
+        ".pgm",
+        ".png",
+        ".pnm",
+        ".ppm",
+        ".tif",
+        ".tiff",
+        ".webp",
+    ]
+)
+
+
+def open_image(file: IO[bytes]) -> Image.Image:
+    """Identify an image by its content, reading only its header."""
+    return Image.open(file, formats=_FORMATS)
+
+
+def decode_grey(image: Image.Image) -> NDArray[Any]:
+    """Return grey levels as a viewer shows them: upright, and on white where transparent."""
+    ImageOps.exif_transpose(image, in_place=True)
+    # Pillow's own conversion would clip deep pixels to white.
+    if image.mode == "F":
+        return to_grey_levels(np.asarray(image))
+    if image.mode.startswith("I"):
+        return to_grey_levels(np.asarray(image).clip(0, 65535).astype(np.uint16))
+    if image.has_transparency_data:
+        white = Image.new("RGBA", image.size, "white")
+        image = Image.alpha_composite(white, image.convert("RGBA"))
+    return np.asarray(image.convert("L"))
+
+
+def resize(image: NDArray[Any], image_shape: tuple[int, int] | None) -> NDArray[Any]:
+    """Resample an image to (height, width) grey levels with an anti-aliased bicubic filter."""
+    if image_shape is None or image.shape == image_shape:
+        return image
+    levels = to_grey_levels(image)
+    resized = Image.fromarray(levels).resize(image_shape[::-1], Image.Resampling.BICUBIC)
+    return np.asarray(resized)

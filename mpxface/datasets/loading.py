@@ -1,0 +1,101 @@
+"""Load faces by name or by path."""
+
+import os
+import warnings
+from pathlib import Path
+from typing import Any, Literal, overload
+
+from numpy.typing import NDArray
+
+from mpxface.datasets.faces import Faces
+from mpxface.datasets.folders import read_image_files
+from mpxface.datasets.matrices import read_matrix_file
+from mpxface.datasets.registry import REGISTRY
+from mpxface.datasets.trees import ARCHIVE_SUFFIXES
+from mpxface.exceptions import InputError
+from mpxface.progress import ProgressCallback
+from mpxface.validation import check_face_shape, check_pair
+
+
+def load(
+    source: str | os.PathLike[str],
+    *,
+    image_shape: tuple[int, int] | None = None,
+    progress: ProgressCallback | None = None,
+) -> Faces:
+    """Load a registered data set, or faces of your own.
+
+    Parameters
+    ----------
+    source : str or path-like
+        A name in `REGISTRY`, which is downloaded if need be; a folder with a folder per person; a
+        zip or tar of one; or a ``.npz`` or ``.mat`` file. See ``docs/datasets.md``.
+    image_shape : (int, int), optional
+        Resize to this height and width. By default images keep their size.
+    progress : callable, optional
+        Called with the name of a stage and the fraction of it that is done.
+
+    Returns
+    -------
+    Faces
+    """
+    if image_shape is not None:
+        image_shape = check_pair("image_shape", image_shape)
+        check_face_shape(image_shape, "The size asked for")
+    path, person_pattern = Path(source).expanduser(), None
+    if isinstance(source, str) and source in REGISTRY:
+        if path.exists():
+            warnings.warn(
+                f"Using the registered data set {source!r}. For the one here, write ./{source}.",
+                stacklevel=2,
+            )
+        path, person_pattern = REGISTRY[source].fetch(progress), REGISTRY[source].person_pattern
+
+    if source == "" or not path.exists():
+        raise InputError(
+            f"'{source}' is not a file, a folder or a registered data set ({', '.join(REGISTRY)})."
+        )
+    if path.is_dir() or path.name.lower().endswith(ARCHIVE_SUFFIXES):
+        return read_image_files(path, image_shape, person_pattern, progress)
+    if path.suffix.lower() in (".mat", ".npz"):
+        return read_matrix_file(path, image_shape)
+    raise InputError(
+        f"{path} is not a data set. Give a folder per person, a zip or tar of one, or a .npz or "
+        ".mat file."
+    )
+
+
+@overload
+def load_orl(
+    *, image_shape: tuple[int, int] | None = None, return_X_y: Literal[False] = False
+) -> Faces: ...
+@overload
+def load_orl(
+    *, image_shape: tuple[int, int] | None = None, return_X_y: Literal[True]
+) -> tuple[NDArray[Any], NDArray[Any]]: ...
+def load_orl(
+    *, image_shape: tuple[int, int] | None = None, return_X_y: bool = False
+) -> Faces | tuple[NDArray[Any], NDArray[Any]]:
+    """Load the embedded ORL faces: ten 8-bit images of each of 40 people, numbered from 1.
+
+    When using them, give credit to AT&T Laboratories Cambridge. ``datasets/orl.md`` says how this
+    copy differs from the original.
+
+    Parameters
+    ----------
+    image_shape : (int, int), optional
+        Resize to this height and width. By default the images are 112 high and 92 wide.
+    return_X_y : bool, default=False
+        Return ``(images, target)`` instead.
+
+    Returns
+    -------
+    Faces or (ndarray, ndarray)
+
+    Examples
+    --------
+    >>> load_orl().images.shape
+    (400, 112, 92)
+    """
+    faces = load(REGISTRY["orl"].fetch(), image_shape=image_shape)
+    return (faces.images, faces.target) if return_X_y else faces

@@ -1,0 +1,5 @@
+"""Measure how often an estimator names the wrong person."""
+
+from mpxface.evaluation.protocol import Result, evaluate
+
+__all__ = ["Result", "evaluate"]

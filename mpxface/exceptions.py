@@ -1,0 +1,13 @@
+"""The errors that mpxface raises on purpose."""
+
+
+class MpxfaceError(Exception):
+    """Root of all mpxface errors. The message names the cause and, where there is one, a remedy."""
+
+
+class InputError(MpxfaceError, ValueError):
+    """A parameter, array or file cannot be used."""
+
+
+class DatasetUnavailableError(MpxfaceError, OSError):
+    """A registered data set is not on this machine and could not be downloaded."""

@@ -1,0 +1,37 @@
+"""The one rule for what an image's numbers mean in grey levels."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+#: How far from a whole grey level still counts as one. It covers k / 255 stored as float32.
+LEVEL_TOLERANCE = 1e-4
+
+
+def to_grey_levels(images: NDArray[Any]) -> NDArray[Any]:
+    """Express each image in grey levels, 0 being black and 255 white.
+
+    uint16 spans 0..65535, a float image lying within 0..1 spans 0..1, and anything else 0..255.
+
+    Parameters
+    ----------
+    images : ndarray of shape (..., height, width)
+
+    Returns
+    -------
+    ndarray of the same shape
+        uint8 if that loses nothing, and float32 otherwise.
+    """
+    if images.dtype == np.uint8:
+        return images
+    levels = images.astype(np.float32)
+    each_image: dict[str, Any] = {"axis": (-2, -1), "keepdims": True}
+    if images.dtype.type is np.uint16:
+        levels /= 257
+    elif images.dtype.kind in "bf":
+        spans_one = (levels.min(**each_image) >= 0) & (levels.max(**each_image) <= 1)
+        levels *= np.where(spans_one, np.float32(255), np.float32(1))
+    whole = np.rint(levels).clip(0, 255)
+    is_8_bit = (np.abs(levels - whole) <= LEVEL_TOLERANCE).all(**each_image)
+    return whole.astype(np.uint8) if is_8_bit.all() else np.where(is_8_bit, whole, levels)

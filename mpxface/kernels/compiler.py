@@ -1,0 +1,74 @@
+"""Compile kernels on first use, and keep them in Numba's disk cache."""
+
+import contextlib
+import hashlib
+import threading
+from collections.abc import Callable
+from importlib import resources
+from typing import Any
+
+import numba
+from numba import types
+
+# Numba notices edits only in the file that defines a kernel, but ours inline each other's helpers.
+_SOURCE_DIGEST = hashlib.sha256(
+    b"".join(
+        source.read_bytes()
+        for source in sorted(resources.files("mpxface.kernels").iterdir(), key=str)
+        if source.name.endswith(".py")
+    )
+).hexdigest()[:10]
+
+_compiling = threading.Lock()
+
+
+def reads(dtype: Any, ndim: int) -> Any:
+    """Return the type of a C-ordered array argument, which may be read-only."""
+    return types.Array(dtype, ndim, "C", readonly=True)
+
+
+def writes(dtype: Any, ndim: int) -> Any:
+    """Return the type of a C-ordered array argument that the kernel writes to."""
+    return types.Array(dtype, ndim, "C")
+
+
+def kernel(
+    *argument_types: Any, variant: str = ""
+) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Make a function a GIL-free kernel with one signature, compiled at its first call.
+
+    Parameters
+    ----------
+    *argument_types : numba types
+        The only argument types that the kernel accepts.
+    variant : str, optional
+        Tells apart closures of the same function. Each gets cache files of its own, because
+        processes that add to one Numba cache index at once can overwrite each other's code.
+    """
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        function.__qualname__ = f"{function.__name__}{variant}_{_SOURCE_DIGEST}"
+        dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
+        ready = False
+
+        def call(*arguments: Any) -> Any:
+            nonlocal ready
+            if not ready:
+                with _compiling:
+                    if not ready:
+                        _compile(dispatcher, argument_types)
+                        ready = True
+            return dispatcher(*arguments)
+
+        call.__doc__ = function.__doc__
+        return call
+
+    return decorate
+
+
+def _compile(dispatcher: Any, argument_types: tuple[Any, ...]) -> None:
+    # Numba raises this when it finds no folder to write to; the kernel then lives in memory.
+    with contextlib.suppress(RuntimeError):
+        dispatcher.enable_caching()
+    dispatcher.compile(argument_types)
+    dispatcher.disable_compile()

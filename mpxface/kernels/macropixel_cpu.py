@@ -1,0 +1,220 @@
+"""Macropixel matching, voting and error counting on the CPU.
+
+The kernels meet in a *table* of shape (locations, groups, LANES). For a block of probes, one to a
+lane, it holds the probe patch's longest projection on a unit patch of a group of gallery images:
+its best cosine times its own length, or zero if no cosine is positive.
+"""
+
+import functools
+from collections.abc import Callable
+
+import numpy as np
+from numba import float32, float64, int32, int64, uint16
+from numpy.typing import NDArray
+
+from mpxface.kernels import simd
+from mpxface.kernels.compiler import kernel, reads, writes
+from mpxface.kernels.macropixel_sweep import sweep, sweep_scale
+from mpxface.kernels.simd import LANES
+
+#: Rounding can part equal projections by this many float32 steps, so closer ones are tied.
+TIE_STEPS = 2
+
+# The error counter handles this many locations per template that it looks up.
+_TILE = 4
+_TILE_LANES = _TILE * LANES
+
+
+@functools.cache
+def match_kernel(patch_size: int, shift: int, stride: int, paired: bool) -> Callable[..., None]:
+    """Return the kernel that fills a table, for any image size.
+
+    Parameters
+    ----------
+    patch_size, shift : int
+        As in `MacropixelClassifier`.
+    stride : int
+        The step between locations along a row.
+    paired : bool
+        Whether pixels are int32 pairs from `pair_rows`, or else float32.
+    """
+    pixel = int32 if paired else float32
+    scale = sweep_scale(patch_size, shift, stride, paired)
+
+    @kernel(
+        reads(pixel, 3),
+        reads(pixel, 3),
+        reads(float32, 3),
+        reads(int64, 1),
+        reads(int64, 1),
+        writes(float32, 2),
+        writes(float32, 3),
+        variant=f"_{patch_size}_{shift}_{stride}_{pixel}",
+    )
+    def match(
+        probes: NDArray[np.int32 | np.float32],
+        gallery: NDArray[np.int32 | np.float32],
+        inverse_norms: NDArray[np.float32],
+        group_starts: NDArray[np.int64],
+        tops: NDArray[np.int64],
+        best: NDArray[np.float32],
+        table: NDArray[np.float32],
+    ) -> None:
+        """Fill `table` for the rows of locations whose search windows start at `tops`.
+
+        Group g is `gallery[group_starts[g]:group_starts[g + 1]]`. `best` is scratch space for
+        one row of locations.
+        """
+        n_columns, n_groups = len(best), len(group_starts) - 1
+        for column in range(n_columns):
+            simd.store(best, column * LANES, simd.full(LANES, 0))
+        for row, top in enumerate(tops):
+            for group in range(n_groups):
+                for image in range(group_starts[group], group_starts[group + 1]):
+                    sweep(
+                        probes, gallery, inverse_norms, best, image, top, patch_size, shift, stride
+                    )
+                for column in range(n_columns):
+                    projections = simd.scale(simd.load(best, column * LANES, LANES), scale)
+                    cell = (row * n_columns + column) * n_groups + group
+                    simd.store(table, cell * LANES, projections)
+                    simd.store(best, column * LANES, simd.full(LANES, 0))
+
+    return match
+
+
+@kernel(
+    reads(int32, 3),
+    reads(int32, 1),
+    reads(int64, 2),
+    reads(float64, 2),
+    reads(float32, 2),
+    int64,
+    float64,
+    writes(int64, 3),
+)
+def cast_votes(
+    table: NDArray[np.int32],
+    members: NDArray[np.int32],
+    person_starts: NDArray[np.int64],
+    weights: NDArray[np.float64],
+    probe_inverse_norms: NDArray[np.float32],
+    first_location: int,
+    tie_break: float,
+    scores: NDArray[np.int64],
+) -> None:
+    """Add each location's vote to the score of whoever wins it, in several galleries at once.
+
+    A vote is worth `weight * (1 + tie_break * cosine)`, shared between tied people. Scores are
+    integers so that the order of the additions cannot change them.
+
+    Parameters
+    ----------
+    table : ndarray of shape (n_locations, n_groups, LANES)
+        The bits of a table that starts at `first_location`.
+    members, person_starts : ndarray
+        In gallery g, person p owns `members[person_starts[g, p]:person_starts[g, p + 1]]`,
+        which are groups of the table.
+    weights : ndarray of shape (n_galleries, all locations)
+    probe_inverse_norms : ndarray of shape (n_probes, all locations)
+    first_location : int
+    tie_break : float
+    scores : ndarray of shape (n_probes, n_galleries, n_people)
+        There may be fewer probes than lanes.
+    """
+    n_probes, n_galleries, n_people = scores.shape
+    per_person = np.empty((n_people, LANES), np.int32)
+    podium = np.empty((3, LANES), np.int32)
+    for band_location in range(len(table)):
+        projections = table[band_location]
+        location = first_location + band_location
+        for gallery in range(n_galleries):
+            starts = person_starts[gallery]
+            first = second = winner = simd.full(LANES, 0)
+            for person in range(n_people):
+                own = simd.maximum_of_rows(
+                    projections, members, starts[person], starts[person + 1], LANES
+                )
+                simd.store(per_person, person * LANES, own)
+                second = simd.maximum(second, simd.where_greater(own, first, first, own))
+                winner = simd.where_greater(own, first, simd.full(LANES, person), winner)
+                first = simd.maximum(first, own)
+            simd.store(podium, 0, first)
+            simd.store(podium, LANES, second)
+            simd.store(podium, 2 * LANES, winner)
+
+            for lane in range(n_probes):
+                best = podium[0, lane]
+                if best == 0:
+                    continue
+                cosine = np.int32(best).view(np.float32) * probe_inverse_norms[lane, location]
+                vote = weights[gallery, location] * (1.0 + tie_break * cosine)
+                tied_from = max(best - TIE_STEPS, 1)
+                if podium[1, lane] < tied_from:
+                    scores[lane, gallery, podium[2, lane]] += np.int64(vote)
+                    continue
+                n_tied = 0
+                for person in range(n_people):
+                    n_tied += per_person[person, lane] >= tied_from
+                share = np.int64(vote / n_tied)
+                for person in range(n_people):
+                    scores[lane, gallery, person] += share * (per_person[person, lane] >= tied_from)
+
+
+@kernel(
+    reads(int32, 3),
+    reads(int64, 1),
+    reads(int64, 1),
+    reads(int32, 1),
+    reads(int64, 1),
+    reads(uint16, 1),
+    writes(uint16, 2),
+)
+def count_errors(
+    table: NDArray[np.int32],
+    image_people: NDArray[np.int64],
+    probe_people: NDArray[np.int64],
+    templates: NDArray[np.int32],
+    draw_starts: NDArray[np.int64],
+    probe_lanes: NDArray[np.uint16],
+    errors: NDArray[np.uint16],
+) -> None:
+    """Count, per location and draw of templates, the probes that their own person does not win.
+
+    A tie with someone else is an error, and so is a location that casts no vote.
+
+    Parameters
+    ----------
+    table : ndarray of shape (n_locations, n_images, LANES)
+        The bits of a table with one image to a group.
+    image_people, probe_people : ndarray of shape (n_images,) and (at most LANES,)
+    templates, draw_starts : ndarray
+        Draw d has the images `templates[draw_starts[d]:draw_starts[d + 1]]`.
+    probe_lanes : ndarray of shape (n_draws,)
+        Bit i is set if lane i is a probe of the draw.
+    errors : ndarray of shape (n_locations, n_draws)
+        Added to.
+    """
+    n_locations, n_images = table.shape[:2]
+    # A key sorts as its projection does, and its lowest bit is set for the probe's own person.
+    # Rivals get a head start, so the largest key is odd exactly when that person wins outright.
+    keys = np.zeros((n_images, _TILE, LANES), np.int32)
+    for tile_start in range(0, n_locations, _TILE):
+        tile_size = min(_TILE, n_locations - tile_start)
+        for offset in range(tile_size):
+            for image in range(n_images):
+                for lane in range(len(probe_people)):
+                    bits = table[tile_start + offset, image, lane]
+                    own = image_people[image] == probe_people[lane] and bits > 0
+                    key = 2 * bits + 1 if own else 2 * (bits + TIE_STEPS) + 2
+                    keys[image, offset, lane] = key - 2**31
+        for draw in range(len(probe_lanes)):
+            lanes = np.int64(probe_lanes[draw])
+            if lanes == 0:
+                continue
+            largest = simd.maximum_of_rows(
+                keys, templates, draw_starts[draw], draw_starts[draw + 1], _TILE_LANES
+            )
+            lost = ~simd.odd_lanes(largest)
+            for offset in range(tile_size):
+                errors[tile_start + offset, draw] += simd.count_bits(lost >> offset * LANES & lanes)

@@ -1,0 +1,365 @@
+"""The innermost macropixel loop, generated as LLVM vector code per patch size, shift and stride.
+
+A sweep compares one row of locations in `LANES` probes, a probe to a lane, with one gallery image
+at every shift. No patch is ever extracted:
+
+- The dot product of each patch *column* is taken once, and a patch is a sum of columns. Partial
+  sums stay in registers, so overlapping patches share them.
+- 8-bit pixels come as int16 pairs (a pixel and the one below), which x86 multiplies and adds
+  in one instruction. Other pixels are float32. Both are exact on 8-bit data.
+- A few horizontal shifts, the *chains*, advance together. Each lags one probe column behind the
+  last, so all read the same gallery pixel and the same inverse norm.
+- Non-negative floats sort as their bits do, so maxima use the cheaper integer instruction.
+"""
+
+import functools
+import math
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from mpxface.kernels.simd import INT32, LANES, emit_broadcast, emit_maximum
+
+_INDEX = cgutils.intp_t
+_INTS = ir.VectorType(INT32, LANES)
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_SHORTS = ir.VectorType(ir.IntType(16), 2 * LANES)
+_PAIR_MULTIPLY = "llvm.x86.avx512.pmaddw.d.512" if LANES == 16 else "llvm.x86.avx2.pmadd.wd"
+
+# Adding the bits of 1.0 to an integer n < 2**23 gives the float 1 + n / 2**23. One fused
+# multiply-subtract then both converts and normalises it, rounding as the two steps would.
+_BITS_OF_ONE = 0x3F800000
+_MANTISSA = 2**23
+
+# Taller patch columns are summed in a loop, which keeps compilation short.
+_MAX_UNROLLED_TAPS = 16
+_COLUMNS_PER_TURN = 4
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """What a sweep is compiled for, and the tuning that follows from it."""
+
+    patch_size: int
+    shift: int
+    stride: int
+    paired: bool
+
+    @property
+    def taps(self) -> range:
+        """The patch rows that are read."""
+        return range(0, self.patch_size, 2 if self.paired else 1)
+
+    @property
+    def biased(self) -> bool:
+        """Whether every `patch_size`-th column carries `_BITS_OF_ONE` into its patches."""
+        overlapping = self.stride < self.patch_size and self.patch_size % self.stride == 0
+        return self.paired and overlapping and (255 * self.patch_size) ** 2 < _MANTISSA
+
+    @property
+    def unroll(self) -> int:
+        """Locations per turn of the loop."""
+        period = self.patch_size // self.stride if self.biased else 1
+        return period * math.ceil(_COLUMNS_PER_TURN / (period * min(self.stride, self.patch_size)))
+
+    @property
+    def chain_counts(self) -> Counter[int]:
+        """How many passes along the row advance how many chains."""
+        # Five chains spill some registers, but shared loads more than pay for that. Large
+        # patches gain little from sharing, and their code would outgrow the instruction cache.
+        most = 5 if self.patch_size <= 10 else 2 if self.patch_size <= 20 else 1
+        n_shifts = 2 * self.shift + 1
+        n_passes = math.ceil(n_shifts / most)
+        return Counter(len(range(start, n_shifts, n_passes)) for start in range(n_passes))
+
+
+@functools.cache
+def _parts(width: int, offset: int = 0) -> list[tuple[int, int]]:
+    """List the (offset, width) of the partial sums of `width` columns, parts before wholes."""
+    if width == 1:
+        return [(offset, 1)]
+    left = _left_width(width)
+    return [*_parts(left, offset), *_parts(width - left, offset + left), (offset, width)]
+
+
+def _left_width(width: int) -> int:
+    return 1 << ((width - 1).bit_length() - 1)
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """Pointers to the first column that a pass reads in each array, and the row pitch."""
+
+    probes: ir.Value
+    gallery: ir.Value
+    inverse_norms: ir.Value
+    best: ir.Value
+    width: ir.Value
+
+
+class _Pass:
+    """Emits one pass along a row of locations, for `n_chains` neighbouring shifts.
+
+    Columns and locations are Python integers counted from `self.origin`, the run-time location
+    that the loop has reached. `self.live` maps (kind, column, ...) to values in registers.
+    """
+
+    def __init__(self, builder: ir.IRBuilder, plan: _Plan, rows: _Rows, n_chains: int) -> None:
+        self.builder = builder
+        self.plan = plan
+        self.rows = rows
+        self.n_chains = n_chains
+        self.origin = _INDEX(0)
+        self.live: dict[tuple[Any, ...], ir.Value] = {}
+        self.next_column = 0
+        self.n_started = 0
+
+    def emit(self, n_locations: ir.Value) -> None:
+        """Emit the steps that start every chain, the steady loop, and the steps left over."""
+        builder = self.builder
+        done = builder.append_basic_block("pass.done")
+        self._step()
+        while self.n_started * self.plan.stride < self.n_chains - 1:
+            self._leave_if_last(n_locations, done)
+            self._step()
+        self._loop(n_locations)
+        for _ in range(self.plan.unroll - 1):
+            self._leave_if_last(n_locations, done)
+            self._step()
+        self._drain()
+        builder.branch(done)
+        builder.position_at_end(done)
+
+    def _step(self) -> None:
+        """Advance until the leading chain has finished one more location."""
+        end = self.n_started * self.plan.stride + self.plan.patch_size
+        self.n_started += 1
+        self._advance(end, math.inf)
+
+    def _drain(self) -> None:
+        """Let the lagging chains finish the locations that the leading one has."""
+        self._advance(self.next_column + self.n_chains - 1, self.n_started)
+
+    def _leave_if_last(self, n_locations: ir.Value, done: ir.Block) -> None:
+        builder = self.builder
+        started = builder.add(self.origin, _INDEX(self.n_started))
+        leave, stay = builder.append_basic_block("drain"), builder.append_basic_block("step")
+        builder.cbranch(builder.icmp_signed("==", started, n_locations), leave, stay)
+        builder.position_at_end(leave)
+        before = dict(self.live), self.next_column
+        self._drain()
+        self.live, self.next_column = before
+        builder.branch(done)
+        builder.position_at_end(stay)
+
+    def _loop(self, n_locations: ir.Value) -> None:
+        builder, unroll = self.builder, self.plan.unroll
+        entry = builder.block
+        head, body, tail = (builder.append_basic_block(name) for name in ("head", "body", "tail"))
+        builder.branch(head)
+
+        # Everything live is carried round the loop; LLVM drops what no later step reads.
+        builder.position_at_end(head)
+        self.origin = builder.phi(_INDEX)
+        self.origin.add_incoming(_INDEX(0), entry)
+        carried = {key: builder.phi(value.type) for key, value in self.live.items()}
+        for key, phi in carried.items():
+            phi.add_incoming(self.live[key], entry)
+        last_origin = builder.sub(n_locations, _INDEX(self.n_started + unroll))
+        builder.cbranch(builder.icmp_signed("<=", self.origin, last_origin), body, tail)
+
+        builder.position_at_end(body)
+        self.live, progress = dict(carried), (self.next_column, self.n_started)
+        for _ in range(unroll):
+            self._step()
+        for (kind, column, *rest), phi in carried.items():
+            later = self.live[(kind, column + unroll * self.plan.stride, *rest)]
+            phi.add_incoming(later, builder.block)
+        self.origin.add_incoming(builder.add(self.origin, _INDEX(unroll)), builder.block)
+        builder.branch(head)
+
+        builder.position_at_end(tail)
+        self.live, (self.next_column, self.n_started) = carried, progress
+
+    def _advance(self, end: int, n_locations: float) -> None:
+        """Emit all the work on gallery columns before `end`, for the first `n_locations`."""
+        size, stride = self.plan.patch_size, self.plan.stride
+        for gallery_column in range(self.next_column, end):
+            broadcast = functools.cache(functools.partial(self._broadcast, gallery_column))
+            for chain in range(self.n_chains):
+                for offset, width in _parts(size):
+                    column = gallery_column - chain - width + 1
+                    location, misfit = divmod(column - offset, stride)
+                    key = ("sum", column, chain, width)
+                    if misfit or not 0 <= location < n_locations or key in self.live:
+                        continue
+                    if width == 1:
+                        self.live[key] = self._column_product(column, chain, broadcast)
+                    else:
+                        left = _left_width(width)
+                        self.live[key] = self._add(
+                            self.live["sum", column, chain, left],
+                            self.live["sum", column + left, chain, width - left],
+                        )
+                    if width == size:
+                        inverse_norm = broadcast(self.rows.inverse_norms, 0, 1 - size)
+                        self._keep_best(column, chain, self._project(self.live[key], inverse_norm))
+        self.next_column = end
+
+    def _column_product(self, column: int, chain: int, broadcast: Any) -> ir.Value:
+        builder, taps = self.builder, self.plan.taps
+        total = None
+        if len(taps) > _MAX_UNROLLED_TAPS:
+            slot = cgutils.alloca_once_value(builder, self._lanes_type([0] * LANES))
+            with cgutils.for_range(builder, _INDEX(len(taps))) as loop:
+                probes = self._probes(loop.index, column)
+                pixel = self._broadcast(column + chain, self.rows.gallery, loop.index)
+                builder.store(self._multiply_add(probes, pixel, builder.load(slot)), slot)
+            return builder.load(slot)
+        for row in taps:
+            pixel = broadcast(self.rows.gallery, row)
+            total = self._multiply_add(self._probes(row, column), pixel, total)
+        if self.plan.biased and column % self.plan.patch_size == 0:
+            total = builder.add(total, _INTS([_BITS_OF_ONE] * LANES))
+        return total
+
+    def _project(self, product: ir.Value, inverse_norm: ir.Value) -> ir.Value:
+        """Divide a patch's dot product by the gallery patch's length."""
+        builder = self.builder
+        if self.plan.biased:
+            operands = builder.bitcast(product, _FLOATS), inverse_norm, builder.fneg(inverse_norm)
+            return self._call(f"llvm.fma.v{LANES}f32", _FLOATS, *operands)
+        if self.plan.paired:
+            product = builder.sitofp(product, _FLOATS)
+        return builder.fmul(product, inverse_norm)
+
+    def _keep_best(self, column: int, chain: int, projection: ir.Value) -> None:
+        builder = self.builder
+        location = builder.add(self.origin, _INDEX(column // self.plan.stride))
+        address = builder.gep(builder.bitcast(self.rows.best, _INTS.as_pointer()), [location])
+        so_far = self.live["best", column, chain - 1] if chain else builder.load(address, align=4)
+        best = emit_maximum(builder, so_far, builder.bitcast(projection, _INTS))
+        self.live["best", column, chain] = best
+        if chain == self.n_chains - 1:
+            builder.store(best, address, align=4)
+
+    @property
+    def _lanes_type(self) -> ir.VectorType:
+        return _INTS if self.plan.paired else _FLOATS
+
+    def _pixel(self, start: ir.Value, row: int | ir.Value, column: int) -> ir.Value:
+        builder = self.builder
+        row_offset = builder.mul(_INDEX(row) if isinstance(row, int) else row, self.rows.width)
+        origin = builder.mul(self.origin, _INDEX(self.plan.stride))
+        for offset in (row_offset, origin, _INDEX(column)):
+            start = builder.gep(start, [offset], inbounds=True)
+        return start
+
+    def _probes(self, row: int | ir.Value, column: int) -> ir.Value:
+        start = self.builder.bitcast(self.rows.probes, self._lanes_type.as_pointer())
+        return self.builder.load(self._pixel(start, row, column), align=4)
+
+    def _broadcast(self, column: int, start: ir.Value, row: int | ir.Value, back: int = 0) -> Any:
+        builder = self.builder
+        lanes = emit_broadcast(builder, builder.load(self._pixel(start, row, column + back)), LANES)
+        if self.plan.paired and start is self.rows.gallery and row == self.plan.patch_size - 1:
+            # An odd patch ends in half a pair.
+            return builder.and_(lanes, _INTS([0xFFFF] * LANES))
+        return lanes
+
+    def _multiply_add(self, probes: ir.Value, pixel: ir.Value, total: ir.Value | None) -> ir.Value:
+        builder = self.builder
+        if self.plan.paired:
+            pairs = builder.bitcast(probes, _SHORTS), builder.bitcast(pixel, _SHORTS)
+            product = self._call(_PAIR_MULTIPLY, _INTS, *pairs)
+            return product if total is None else builder.add(total, product)
+        if total is None:
+            return builder.fmul(probes, pixel)
+        return self._call(f"llvm.fmuladd.v{LANES}f32", _FLOATS, probes, pixel, total)
+
+    def _add(self, first: ir.Value, second: ir.Value) -> ir.Value:
+        return (self.builder.add if self.plan.paired else self.builder.fadd)(first, second)
+
+    def _call(self, name: str, result: ir.Type, *operands: ir.Value) -> ir.Value:
+        signature = ir.FunctionType(result, [operand.type for operand in operands])
+        function = cgutils.get_or_insert_function(self.builder.module, signature, name)
+        return self.builder.call(function, operands)
+
+
+def _align_stack(builder: ir.IRBuilder) -> None:
+    """Give the function one vector-aligned local, without which LLVM spills to unaligned slots."""
+    byte = ir.IntType(8)
+    local = cgutils.alloca_once(builder, byte)
+    local.align = 4 * LANES
+    volatile_fill = builder.module.declare_intrinsic("llvm.memset", (local.type, _INDEX))
+    builder.call(volatile_fill, [local, byte(0), _INDEX(1), cgutils.true_bit])
+
+
+def sweep_scale(patch_size: int, shift: int, stride: int, paired: bool) -> float:
+    """Return the power of two that turns a sweep's results into true projections."""
+    return float(_MANTISSA) if _Plan(patch_size, shift, stride, paired).biased else 1.0
+
+
+@intrinsic(prefer_literal=True)
+def sweep(
+    _: Any,
+    probes: Any,
+    gallery: Any,
+    inverse_norms: Any,
+    best: Any,
+    image: Any,
+    top: Any,
+    patch_size: Any,
+    shift: Any,
+    stride: Any,
+) -> Any:
+    """Raise `best` to each probe patch's largest projection on a shifted patch of `image`.
+
+    `probes` is (height, width, LANES), `gallery` and `inverse_norms` are (n, height, width), and
+    `best` is (locations in a row, LANES). `top` is the highest gallery row that is compared. The
+    last three arguments are compile-time constants.
+    """
+    paired = gallery.dtype == types.int32
+    plan = _Plan(patch_size.literal_value, shift.literal_value, stride.literal_value, paired)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array_types = signature.args[:4]
+        arrays = [
+            context.make_array(array_type)(context, builder, argument)
+            for array_type, argument in zip(array_types, arguments, strict=False)
+        ]
+        image, top = arguments[4:6]
+
+        def pointer(which: int, *index: ir.Value) -> ir.Value:
+            array_type, array = array_types[which], arrays[which]
+            return cgutils.get_item_pointer(context, builder, array_type, array, index)
+
+        _align_stack(builder)
+        width = builder.extract_value(arrays[0].shape, 1)
+        n_locations = builder.extract_value(arrays[3].shape, 0)
+        margin = _INDEX(plan.shift)
+        probe_row = pointer(0, builder.add(top, margin), margin, _INDEX(0))
+        first = 0
+        for n_chains, n_passes in plan.chain_counts.items():
+            lefts = _INDEX(first), _INDEX(first + n_chains * n_passes), _INDEX(n_chains)
+            with (
+                cgutils.for_range_slice(builder, *lefts) as (left, _),
+                cgutils.for_range(builder, _INDEX(2 * plan.shift + 1)) as down,
+            ):
+                corner = image, builder.add(top, down.index), left
+                rows = _Rows(
+                    probe_row, pointer(1, *corner), pointer(2, *corner), arrays[3].data, width
+                )
+                _Pass(builder, plan, rows, n_chains).emit(n_locations)
+            first += n_chains * n_passes
+        return context.get_dummy_value()
+
+    indices = types.intp, types.intp
+    return types.none(
+        probes, gallery, inverse_norms, best, *indices, patch_size, shift, stride
+    ), emit

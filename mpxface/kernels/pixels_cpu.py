@@ -1,0 +1,86 @@
+"""Per-image preparation for the matching kernels."""
+
+import math
+
+import numpy as np
+from numba import float32, float64, int64
+from numpy.typing import NDArray
+
+from mpxface.kernels.compiler import kernel, reads, writes
+
+# In images scaled to about 255, fainter patches would underflow float32.
+_FAINTEST_SQUARED_LENGTH = 1e-30
+
+
+@kernel(reads(float64, 2), float64, writes(float32, 2))
+def rescale_images(
+    images: NDArray[np.float64], tolerance: float, rescaled: NDArray[np.float32]
+) -> bool:
+    """Scale each flat image on its own, and return whether all of them were 8-bit.
+
+    An 8-bit image, be it stored as 0..1, 0..255 or 0..65535, becomes whole numbers 0..255. Any
+    other is multiplied by a power of two, which keeps its products within float32's range.
+    """
+    all_8_bit = True
+    for index in range(len(images)):
+        image, out = images[index], rescaled[index]
+        is_8_bit = False
+        for factor in (255.0, 1.0, 1 / 257):
+            n_misfits = 0
+            for pixel in range(len(image)):
+                value = image[pixel] * factor
+                level = np.rint(value)
+                out[pixel] = level
+                off_level = abs(value - level) > tolerance * (level != 0)
+                n_misfits += off_level | (level < 0) | (level > 255)
+            if n_misfits == 0:
+                is_8_bit = True
+                break
+        if not is_8_bit:
+            all_8_bit = False
+            largest = 0.0
+            for pixel in range(len(image)):
+                largest = max(largest, abs(image[pixel]))
+            factor = math.ldexp(1.0, min(8 - math.frexp(largest)[1], 1000))
+            for pixel in range(len(image)):
+                out[pixel] = image[pixel] * factor
+    return all_8_bit
+
+
+@kernel(reads(float32, 3), int64, writes(float32, 3))
+def invert_patch_norms(
+    images: NDArray[np.float32], patch_size: int, inverse_norms: NDArray[np.float32]
+) -> None:
+    """Write 1 / length of the patch at each top-left corner, or 0 for an all-zero patch."""
+    n_images, height, width = images.shape
+    n_columns = width - patch_size + 1
+    column_sums, sums = np.empty(width), np.empty(n_columns)
+    for index in range(n_images):
+        for top in range(height - patch_size + 1):
+            column_sums[:] = 0
+            for row in range(top, top + patch_size):
+                pixels = images[index, row]
+                for column in range(width):
+                    column_sums[column] += np.float64(pixels[column]) * pixels[column]
+            sums[:] = 0
+            for offset in range(patch_size):
+                shifted = column_sums[offset:]
+                for column in range(n_columns):
+                    sums[column] += shifted[column]
+            out = inverse_norms[index, top]
+            for column in range(n_columns):
+                total = sums[column]
+                out[column] = 1 / math.sqrt(total) if total > _FAINTEST_SQUARED_LENGTH else 0
+
+
+@kernel(reads(float32, 2), writes(float64, 1))
+def fingerprint_images(images: NDArray[np.float32], fingerprints: NDArray[np.float64]) -> None:
+    """Write one number per flat image that depends on its content but not on its brightness."""
+    golden_ratio = (1 + math.sqrt(5)) / 2
+    for index in range(len(images)):
+        projection = squared_length = 0.0
+        for pixel in range(images.shape[1]):
+            value, phase = np.float64(images[index, pixel]), pixel * golden_ratio
+            projection += value * (phase - np.floor(phase) - 0.5)
+            squared_length += value * value
+        fingerprints[index] = projection / math.sqrt(squared_length) if squared_length else 0.0

@@ -1,0 +1,178 @@
+"""Explicit int32 vectors for Numba, whose auto-vectoriser does not keep reductions in registers.
+
+The operations are portable LLVM vector code. Offsets count elements from the start of a
+C-ordered array.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.registry import cpu_target
+from numba.extending import intrinsic, models, register_model
+from numpy.typing import DTypeLike, NDArray
+
+# What Numba compiles for, which follows NUMBA_CPU_NAME and NUMBA_CPU_FEATURES.
+_FEATURES = set(cpu_target.target_context.codegen().magic_tuple()[2].split(","))
+
+#: Whether one instruction multiplies pairs of int16 and adds the products (x86's pmaddwd).
+HAS_PAIR_MULTIPLY = {"+avx2", "+fma"} <= _FEATURES
+#: 32-bit values per vector register.
+LANES = 16 if "+avx512bw" in _FEATURES else 8 if "+avx" in _FEATURES else 4
+
+INT32 = ir.IntType(32)
+_CACHE_LINE = 64
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """Allocate an array that starts on a cache line, so that no vector straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.empty(size + _CACHE_LINE, np.uint8)
+    start = -raw.__array_interface__["data"][0] % _CACHE_LINE
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+def emit_broadcast(builder: ir.IRBuilder, value: ir.Value, width: int) -> ir.Value:
+    """Emit a vector with `value` in every lane."""
+    blank = ir.VectorType(value.type, width)(ir.Undefined)
+    first = builder.insert_element(blank, value, INT32(0))
+    return builder.shuffle_vector(first, blank, ir.VectorType(INT32, width)([0] * width))
+
+
+def emit_maximum(builder: ir.IRBuilder, first: ir.Value, second: ir.Value) -> ir.Value:
+    """Emit the larger of two signed integers, lane by lane."""
+    return builder.select(builder.icmp_signed(">", first, second), first, second)
+
+
+class Vector(types.Type):
+    """The Numba type of `width` int32 values held in registers."""
+
+    def __init__(self, width: int) -> None:
+        self.width = width
+        super().__init__(f"Vector({width})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        super().__init__(manager, vector, ir.VectorType(INT32, vector.width))
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, vector: Vector) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    element = builder.gep(data, [arguments[1]])
+    return builder.bitcast(element, context.get_value_type(vector).as_pointer())
+
+
+@intrinsic(prefer_literal=True)
+def load(_: Any, array: Any, offset: Any, width: Any) -> Any:
+    """Read `width` 32-bit values, a compile-time constant, starting at `offset`."""
+    vector = Vector(width.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments, vector), align=4)
+
+    return vector(array, types.intp, width), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
+    """Write a vector's bits starting at `offset`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments, vector)
+        builder.store(arguments[2], address, align=4)
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp, vector), emit
+
+
+@intrinsic(prefer_literal=True)
+def full(_: Any, width: Any, value: Any) -> Any:
+    """Make a vector with `value` in each of `width` lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return emit_broadcast(builder, arguments[1], width.literal_value)
+
+    return Vector(width.literal_value)(width, types.int32), emit
+
+
+@intrinsic
+def maximum(_: Any, first: Any, second: Any) -> Any:
+    """Take the larger value in each lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return emit_maximum(builder, *arguments)
+
+    return first(first, first), emit
+
+
+@intrinsic(prefer_literal=True)
+def maximum_of_rows(_: Any, array: Any, rows: Any, start: Any, stop: Any, width: Any) -> Any:
+    """Take each lane's maximum over the rows `rows[start:stop]` of an array `width` values wide.
+
+    With no rows, the result is the lowest int32.
+    """
+    vector = Vector(width.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector_type = context.get_value_type(vector)
+        data, indices = (
+            context.make_array(signature.args[i])(context, builder, arguments[i]).data
+            for i in (0, 1)
+        )
+        vectors = builder.bitcast(data, vector_type.as_pointer())
+        largest = cgutils.alloca_once_value(builder, vector_type([-(2**31)] * vector.width))
+        with cgutils.for_range(builder, arguments[3], start=arguments[2]) as loop:
+            row = builder.load(builder.gep(indices, [loop.index]))
+            values = builder.load(builder.gep(vectors, [row]), align=4)
+            builder.store(emit_maximum(builder, builder.load(largest), values), largest)
+        return builder.load(largest)
+
+    return vector(array, rows, types.intp, types.intp, width), emit
+
+
+@intrinsic
+def scale(_: Any, vector: Any, factor: Any) -> Any:
+    """Multiply the float32 values whose bits a vector holds."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        factors = emit_broadcast(builder, arguments[1], vector.width)
+        product = builder.fmul(builder.bitcast(arguments[0], factors.type), factors)
+        return builder.bitcast(product, arguments[0].type)
+
+    return vector(vector, types.float32), emit
+
+
+@intrinsic
+def where_greater(_: Any, first: Any, second: Any, if_greater: Any, otherwise: Any) -> Any:
+    """Choose between two vectors by `first > second`, lane by lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.icmp_signed(">", *arguments[:2]), *arguments[2:])
+
+    return first(first, first, first, first), emit
+
+
+@intrinsic
+def odd_lanes(_: Any, vector: Any) -> Any:
+    """Make an int64 whose bit i is set where lane i is odd."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        flags = builder.trunc(arguments[0], ir.VectorType(cgutils.bool_t, vector.width))
+        return builder.zext(builder.bitcast(flags, ir.IntType(vector.width)), ir.IntType(64))
+
+    return types.int64(vector), emit
+
+
+@intrinsic
+def count_bits(_: Any, value: Any) -> Any:
+    """Count the set bits of an int64."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(types.int64), emit

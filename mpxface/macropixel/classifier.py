@@ -1,0 +1,259 @@
+"""The macropixel classifier of Li's thesis."""
+
+import os
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import clone
+from sklearn.utils.validation import check_is_fitted
+
+from mpxface.base import FaceClassifier
+from mpxface.exceptions import InputError
+from mpxface.macropixel import weight_maps
+from mpxface.macropixel.grid import Grid
+from mpxface.macropixel.matching import PackedGallery
+from mpxface.macropixel.pixels import Pixels, to_pixels
+from mpxface.macropixel.sharing import Indices, plan_runs
+from mpxface.macropixel.voting import Rosters, vote
+from mpxface.macropixel.weighting import MAX_SAMPLE, learn_weights
+from mpxface.parallel import count_threads
+from mpxface.progress import Meter, ProgressCallback
+from mpxface.validation import check_integer
+
+
+class MacropixelClassifier(FaceClassifier):
+    """Identify faces by letting small patches vote.
+
+    Each patch of a probe is scaled to unit length and compared with the patches at and around the
+    same place in every gallery image. The owner of the nearest one gets that location's vote, and
+    the most votes win. See ``docs/macropixel.md``.
+
+    Parameters
+    ----------
+    patch_size : int, default=4
+        The side of a patch, or macropixel.
+    shift : int, default=2
+        How many pixels a patch may move along each axis to find its match.
+    stride : int or (int, int), default=1
+        The step between locations, or the steps between their rows and their columns.
+        ``stride=patch_size`` is the original method, in which patches do not overlap.
+    weights : "learn", None, array-like or path, default="learn"
+        What each location's vote is worth. "learn" measures, within the gallery, how often the
+        location names the right person. None makes all votes equal. A map shaped like `weights_`,
+        or a file from `save_weights`, reuses what was learned elsewhere.
+    weight_images : int, default=1
+        The templates per person when learning weights; the other gallery images are the probes.
+    n_repeats : int, default=100
+        How many random draws of templates the learned weights average.
+    image_shape : (int, int), optional
+        The (height, width) of flat rows of pixels. Square images do not need it.
+    random_state : int, RandomState instance or None, default=0
+        Seeds the draws of templates.
+    n_jobs : int, optional
+        The number of threads; by default, all the cores that the process is allowed.
+    device : {"cpu"}, default="cpu"
+        Where the kernels run.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The people.
+    weights_ : ndarray of shape (n_location_rows, n_location_columns)
+        The weight of each location (equation 4.3 of the thesis); ones if `weights` is None.
+    image_shape_ : (int, int)
+        The height and width of the images.
+    n_features_in_ : int
+        The pixels per image.
+
+    Notes
+    -----
+    Weights are learned from at most 512 gallery images, sampled evenly over people, so the time
+    that `fit` takes is linear in the size of the gallery.
+
+    References
+    ----------
+    .. [1] Y. Li, "Face Recognition Using Convolutional Macropixel Comparison Approach", MSc
+       thesis, University of Northern British Columbia, 2018.
+
+    Examples
+    --------
+    >>> from mpxface import MacropixelClassifier
+    >>> from mpxface.datasets import load_orl
+    >>> X, y = load_orl(image_shape=(32, 32), return_X_y=True)
+    >>> model = MacropixelClassifier().fit(X[::2], y[::2])
+    >>> model.predict(X[[1, 11]])
+    array([1, 2])
+    >>> model.weights_.shape
+    (25, 25)
+    """
+
+    def __init__(
+        self,
+        patch_size: int = 4,
+        shift: int = 2,
+        stride: int | tuple[int, int] = 1,
+        weights: ArrayLike | os.PathLike[str] | None = "learn",
+        weight_images: int = 1,
+        n_repeats: int = 100,
+        *,
+        image_shape: tuple[int, int] | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+        n_jobs: int | None = None,
+        device: str = "cpu",
+    ) -> None:
+        self.patch_size = patch_size
+        self.shift = shift
+        self.stride = stride
+        self.weights = weights
+        self.weight_images = weight_images
+        self.n_repeats = n_repeats
+        self.image_shape = image_shape
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.device = device
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Store the gallery and weight the locations.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_images, height, width) or (n_images, height * width)
+            Grey faces, of any numeric dtype.
+        y : array-like of shape (n_images,)
+            Who is in each image.
+
+        Returns
+        -------
+        self
+        """
+        # A fit that fails must not leave the old gallery under the new labels.
+        self.__dict__.pop("_gallery", None)
+        pixels, people, grid = self._prepare(X, y)
+        (weights,) = self._weigh(pixels, people, [np.arange(len(people))], grid, None)
+        self.weights_ = weights.reshape(grid.shape)
+        by_person = np.argsort(people, kind="stable")
+        self._gallery = PackedGallery(pixels[by_person], grid, np.bincount(people))
+        return self
+
+    def predict_splits(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        splits: Sequence[tuple[Indices, Indices]],
+        progress: ProgressCallback | None = None,
+    ) -> list[NDArray[Any]]:
+        """Predict the probes of many splits, which share the comparison of each pair of images.
+
+        The result equals ``[clone(self).fit(X[gallery], y[gallery]).predict(X[probes]) for
+        gallery, probes in splits]``. This estimator is left as it is.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_images, height, width) or (n_images, height * width)
+            Every image of the data set.
+        y : array-like of shape (n_images,)
+            Who is in each image. Only a split's gallery labels affect its predictions.
+        splits : sequence of (ndarray, ndarray)
+            The indices of the gallery and of the probes of each split.
+        progress : callable, optional
+            Called with the name of a stage and the fraction of it that is done.
+
+        Returns
+        -------
+        list of ndarray
+            The labels predicted for each split's probes.
+        """
+        model = clone(self)
+        pixels, people, grid = model._prepare(X, y)
+        positions = np.arange(len(people))
+        splits = [(positions[gallery], positions[probes]) for gallery, probes in splits]
+        if not all(len(gallery) and len(probes) for gallery, probes in splits):
+            raise InputError("A split is empty: each needs a gallery and probes.")
+        weights = model._weigh(pixels, people, [gallery for gallery, _ in splits], grid, progress)
+
+        runs = plan_runs(splits, most_splits=max(1, len(splits)))
+        meter = Meter(progress, "Matching", sum(run.n_pairs for run in runs))
+        predictions = []
+        for run in runs:
+            galleries = [run.gallery.searchsorted(splits[number][0]) for number in run.splits]
+            batches = vote(
+                PackedGallery(pixels[run.gallery], grid),
+                Rosters(galleries, people[run.gallery], len(model.classes_)),
+                weights[run.splits],
+                pixels[run.probes],
+                count_threads(self.n_jobs),
+                meter,
+            )
+            winners = np.concatenate([scores.argmax(axis=2) for scores in batches])
+            for number, column in zip(run.splits, winners.T, strict=True):
+                predictions.append(
+                    model.classes_[column[run.probes.searchsorted(splits[number][1])]]
+                )
+        return predictions
+
+    def save_weights(self, path: str | os.PathLike[str]) -> None:
+        """Write `weights_` to a file that another model can take as its `weights`.
+
+        Parameters
+        ----------
+        path : path-like
+            Written in NumPy's ``.npy`` format, followed by the settings that the map is for.
+        """
+        check_is_fitted(self)
+        weight_maps.save_weights(path, self.weights_, self._gallery.grid)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_gallery")
+
+    def _score_people(self, probes: NDArray[Any]) -> NDArray[np.float64]:
+        people = np.arange(len(self.classes_))
+        batches = vote(
+            self._gallery,
+            Rosters([people], people, len(people)),
+            weight_maps.check_weights(self.weights_, self._gallery.grid).reshape(1, -1),
+            probes,
+            count_threads(self.n_jobs),
+            Meter(),
+        )
+        return np.concatenate([scores[:, 0] for scores in batches])
+
+    def _prepare(self, X: ArrayLike, y: ArrayLike) -> tuple[Pixels, Indices, Grid]:
+        if self.device != "cpu":
+            raise InputError(f"device={self.device!r} is not available: the kernels run on 'cpu'.")
+        images, people = self._check_gallery(X, y)
+        grid = Grid.checked(self.image_shape_, self.patch_size, self.shift, self.stride)
+        return to_pixels(images), people, grid
+
+    def _weigh(
+        self,
+        pixels: Pixels,
+        people: Indices,
+        galleries: Sequence[Indices],
+        grid: Grid,
+        progress: ProgressCallback | None,
+    ) -> NDArray[np.float64]:
+        """Return (n_galleries, n_locations) weights."""
+        per_person = check_integer("weight_images", self.weight_images, 1, MAX_SAMPLE // 2 - 1)
+        n_repeats = check_integer("n_repeats", self.n_repeats, 1, 10_000)
+        n_threads = count_threads(self.n_jobs)
+        if self.weights is None:
+            weights = np.ones(grid.shape)
+        elif not isinstance(self.weights, str | os.PathLike):
+            weights = weight_maps.check_weights(self.weights, grid)
+        elif self.weights != "learn":
+            weights = weight_maps.load_weights(self.weights, grid)
+        else:
+            return learn_weights(
+                pixels,
+                people,
+                galleries,
+                grid,
+                per_person=per_person,
+                n_repeats=n_repeats,
+                random_state=self.random_state,
+                n_threads=n_threads,
+                progress=progress,
+            )
+        return np.tile(weights.ravel(), (len(galleries), 1))

@@ -1,0 +1,47 @@
+"""Decide which splits of a data set share one comparison of their images."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Indices = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Run:
+    """Some splits, with the sorted images that any of them uses as gallery or as probes."""
+
+    splits: range
+    gallery: Indices
+    probes: Indices
+
+    @property
+    def n_pairs(self) -> int:
+        """The number of pairs of images that the run compares."""
+        return len(self.gallery) * len(self.probes)
+
+
+def plan_runs(splits: Sequence[tuple[Indices, Indices]], most_splits: int) -> list[Run]:
+    """Group (gallery, probes) splits into runs of up to `most_splits`.
+
+    Splits that overlap so little that sharing would compare more pairs run on their own.
+    """
+
+    def merge(numbers: range) -> Run:
+        gallery, probes = (
+            np.unique(np.concatenate([splits[number][side] for number in numbers]))
+            for side in (0, 1)
+        )
+        return Run(numbers, gallery, probes)
+
+    runs = []
+    for start in range(0, len(splits), most_splits):
+        numbers = range(start, min(start + most_splits, len(splits)))
+        shared = merge(numbers)
+        if shared.n_pairs <= sum(len(splits[i][0]) * len(splits[i][1]) for i in numbers):
+            runs.append(shared)
+        else:
+            runs.extend(merge(range(i, i + 1)) for i in numbers)
+    return runs

@@ -1,0 +1,113 @@
+"""Turn matches into scores, by one weighted vote per location."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mpxface.kernels.macropixel_cpu import cast_votes
+from mpxface.kernels.simd import LANES
+from mpxface.macropixel.matching import PackedGallery, starts_of
+from mpxface.macropixel.pixels import Pixels, inverse_patch_norms, to_pixels
+from mpxface.macropixel.sharing import Indices
+from mpxface.progress import Meter
+
+#: The most that the cosines which break tied counts add to a score, in votes of weight 1.
+TIE_BREAK = 1e-5
+
+_BATCH_BYTES = 2**25
+
+
+class Rosters:
+    """Whose each group of a packed gallery is, in one or more galleries drawn from it.
+
+    Parameters
+    ----------
+    galleries : sequence of ndarray
+        The groups in each gallery.
+    people : ndarray of shape (n_groups,)
+        The person of each group, from 0 to `n_people - 1`.
+    n_people : int
+    """
+
+    def __init__(self, galleries: Sequence[Indices], people: Indices, n_people: int) -> None:
+        by_person = [groups[np.argsort(people[groups], kind="stable")] for groups in galleries]
+        self.members = np.concatenate(by_person).astype(np.int32)
+        self.sizes = np.array([np.bincount(people[g], minlength=n_people) for g in galleries])
+        starts = starts_of(self.sizes.ravel())
+        self.person_starts = np.column_stack(
+            [starts[:-1].reshape(self.sizes.shape), starts[n_people::n_people]]
+        )
+
+
+def vote(
+    gallery: PackedGallery,
+    rosters: Rosters,
+    weights: NDArray[np.float64],
+    probes: NDArray[Any],
+    n_threads: int,
+    meter: Meter,
+) -> Iterator[NDArray[np.float64]]:
+    """Score successive batches of probes, so that memory does not grow with their number.
+
+    Parameters
+    ----------
+    gallery : PackedGallery
+    rosters : Rosters
+    weights : ndarray of shape (n_galleries, n_locations)
+    probes : ndarray of shape (n_probes, height, width)
+    n_threads : int
+    meter : Meter
+
+    Yields
+    ------
+    ndarray of shape (batch size, n_galleries, n_people)
+        Votes won. Someone who is absent from a gallery scores minus infinity there.
+    """
+    # The kernel adds integers. A power of two per gallery spreads its votes over an int64.
+    exponents = 61 - np.frexp(weights.sum(axis=1, keepdims=True))[1]
+    scaled_weights = np.ldexp(weights, exponents)
+    bytes_per_probe = 16 * (rosters.sizes.size + probes[0].size)
+    batch_size = max(n_threads, _BATCH_BYTES // (bytes_per_probe * LANES)) * LANES
+    for start in range(0, len(probes), batch_size):
+        batch = to_pixels(probes[start : start + batch_size])
+        scores = np.ldexp(
+            _vote_batch(gallery, rosters, scaled_weights, batch, n_threads, meter), -exponents
+        )
+        scores[:, rosters.sizes == 0] = -np.inf
+        yield scores
+
+
+def _vote_batch(
+    gallery: PackedGallery,
+    rosters: Rosters,
+    weights: NDArray[np.float64],
+    probes: Pixels,
+    n_threads: int,
+    meter: Meter,
+) -> NDArray[np.int64]:
+    grid = gallery.grid
+    rows, columns = (slice(c.start, c.stop, c.step) for c in map(grid.corners, (0, 1)))
+    inverse_norms = inverse_patch_norms(probes, grid.patch_size)[:, rows, columns]
+    inverse_norms = np.ascontiguousarray(inverse_norms).reshape(len(probes), -1)
+    tie_break = TIE_BREAK / grid.n_locations
+    scores = np.zeros((len(probes), *rosters.sizes.shape), np.int64)
+    locks = {start: threading.Lock() for start in range(0, len(probes), LANES)}
+
+    def read(table: NDArray[np.float32], lanes: slice, locations: slice) -> None:
+        with locks[lanes.start]:
+            cast_votes(
+                table.view(np.int32),
+                rosters.members,
+                rosters.person_starts,
+                weights,
+                inverse_norms[lanes],
+                locations.start,
+                tie_break,
+                scores[lanes],
+            )
+
+    gallery.scan(probes, read, n_threads, meter)
+    return scores

@@ -1,0 +1,86 @@
+"""Check, save and load weight maps.
+
+A file is two NumPy ``.npy`` records, one after the other: the map, so that `numpy.load` reads it,
+and a JSON string with the format version and the grid that the map was learned on.
+"""
+
+import dataclasses
+import json
+import os
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mpxface.exceptions import InputError
+from mpxface.macropixel.grid import Grid
+
+FORMAT_VERSION = 1
+
+
+def check_weights(weights: Any, grid: Grid) -> NDArray[np.float64]:
+    """Return a private float copy of a map, or raise if it cannot weight the grid's locations."""
+    weights = np.asarray(weights)
+    if weights.dtype.kind not in "biuf" or weights.ndim == 0:
+        raise InputError("weights must be 'learn', None, an array of numbers or a file's path.")
+    if weights.shape != grid.shape:
+        raise InputError(
+            f"The weight map has shape {weights.shape}, but {grid} need shape {grid.shape}. "
+            "Learn the map with the same image size, patch size, shift and stride."
+        )
+    weights = np.array(weights, np.float64, order="C")
+    if not (weights.min() >= 0 and 0 < weights.sum() < np.inf):
+        raise InputError("The weights must be finite (no NaN), non-negative and not all zero.")
+    return weights
+
+
+def save_weights(path: str | os.PathLike[str], weights: NDArray[np.float64], grid: Grid) -> None:
+    """Write a map. An existing file is replaced only once the new one is whole."""
+    path = Path(path)
+    description = {"version": FORMAT_VERSION, **dataclasses.asdict(grid)}
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        draft = Path(folder, path.name)
+        with draft.open("wb") as file:
+            np.save(file, weights)
+            np.save(file, json.dumps(description))
+        draft.replace(path)
+
+
+def load_weights(path: str | os.PathLike[str], grid: Grid) -> NDArray[np.float64]:
+    """Read a map written by `save_weights` or by `numpy.save`, and check it against `grid`."""
+    try:
+        with Path(path).open("rb") as file:
+            weights = np.lib.format.read_array(file)
+            description = json.loads(np.lib.format.read_array(file).item()) if file.peek() else None
+        if description is not None:
+            _check_description(description, grid)
+        return check_weights(weights, grid)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    except OSError as error:
+        raise InputError(
+            f"Cannot open the weights file {path}: {error.strerror}. weights takes 'learn', None, "
+            "an array or the path of a saved map."
+        ) from error
+    except (ValueError, KeyError, TypeError, MemoryError) as error:
+        raise InputError(
+            f"{path} is truncated or is not a weight map. Make one with eval --save-weights."
+        ) from error
+
+
+def _check_description(description: dict[str, Any], grid: Grid) -> None:
+    if description["version"] > FORMAT_VERSION:
+        raise InputError("This weight map was saved by a newer mpxface. Upgrade to read it.")
+    saved = Grid.checked(
+        tuple(description["image_shape"]),
+        description["patch_size"],
+        description["shift"],
+        description["stride"],
+    )
+    if saved != grid:
+        raise InputError(
+            f"The weight map (shape {saved.shape}) was learned on {saved}, not on {grid}. Use "
+            "the same settings, or learn another map."
+        )

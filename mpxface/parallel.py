@@ -1,0 +1,66 @@
+"""Run GIL-free kernels on plain threads.
+
+Numba's own threading layers abort under concurrent calls or after a fork, depending on which one
+a machine has. Threads that live for one call are safe in both cases.
+"""
+
+import threading
+from collections.abc import Callable, Iterable
+from numbers import Integral
+from typing import TypeVar
+
+import joblib
+import numba
+
+from mpxface.exceptions import InputError
+
+Task = TypeVar("Task")
+
+
+def count_threads(n_jobs: int | None) -> int:
+    """Turn `n_jobs` into a number of threads.
+
+    None means every core that the process is allowed; joblib lowers that in its workers through
+    NUMBA_NUM_THREADS. Negative numbers count back from there, -1 being all of them.
+    """
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise InputError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
+    if n_jobs == 1:
+        return 1
+    n_cores = joblib.cpu_count()
+    allowed = min(n_cores, numba.config.NUMBA_NUM_THREADS)
+    if n_jobs is None:
+        return allowed
+    return min(n_jobs, n_cores) if n_jobs > 0 else max(1, allowed + 1 + n_jobs)
+
+
+def run_tasks(work: Callable[[Task], None], tasks: Iterable[Task], n_threads: int) -> None:
+    """Call `work` on each task, using this thread and up to `n_threads - 1` others.
+
+    An error or Ctrl-C lets the running tasks finish, drops the rest, and is raised here.
+    """
+    waiting = list(tasks)[::-1]
+    errors: list[BaseException] = []
+
+    def drain() -> None:
+        try:
+            while not errors:
+                try:
+                    task = waiting.pop()
+                except IndexError:
+                    return
+                work(task)
+        except BaseException as error:
+            errors.append(error)
+
+    helpers = [threading.Thread(target=drain) for _ in range(min(n_threads, len(waiting)) - 1)]
+    try:
+        for helper in helpers:
+            helper.start()
+        drain()
+    finally:
+        waiting.clear()
+    for helper in helpers:
+        helper.join()
+    if errors:
+        raise errors[0]

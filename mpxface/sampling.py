@@ -1,0 +1,18 @@
+"""Choose some of each person's images at random."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def rank_within_people(people: NDArray[Any], keys: NDArray[np.float64]) -> NDArray[np.intp]:
+    """Rank each image among its person's by `keys`, whose last axis is the images.
+
+    With random keys, ``ranks < k`` picks k images of everyone, however people are labelled.
+    """
+    order = np.lexsort((keys, np.broadcast_to(people, keys.shape)))
+    grouped = np.sort(people)
+    ranks = np.empty(keys.shape, np.intp)
+    np.put_along_axis(ranks, order, np.arange(len(people)) - grouped.searchsorted(grouped), -1)
+    return ranks

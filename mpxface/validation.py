@@ -1,0 +1,55 @@
+"""Checks on parameters and image arrays, shared by the estimators and the loaders."""
+
+import math
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mpxface.exceptions import InputError
+
+#: The largest image, in pixels, that is taken for a cropped face.
+MAX_FACE_PIXELS = 1024 * 1024
+
+
+def check_integer(name: str, value: Any, lowest: int, highest: float = math.inf) -> int:
+    """Return `value` as an int, or raise if it is not a whole number in the range."""
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        number = int(value)
+        if lowest <= number <= highest:
+            return number
+    bounds = f"of at least {lowest}" if highest == math.inf else f"from {lowest} to {highest}"
+    raise InputError(f"{name} must be a whole number {bounds}, not {value!r}.")
+
+
+def check_pair(name: str, value: Any) -> tuple[int, int]:
+    """Return `value` as two positive ints, for rows and columns."""
+    if not isinstance(value, tuple | list | np.ndarray) or np.shape(value) != (2,):
+        raise InputError(f"{name} must be two whole numbers, (rows, columns), not {value!r}.")
+    return check_integer(name, value[0], 1), check_integer(name, value[1], 1)
+
+
+def describe_shape(image_shape: tuple[int, ...]) -> str:
+    """Spell out a (height, width), since arrays and the command line order the two differently."""
+    return f"{image_shape[1]} wide by {image_shape[0]} high"
+
+
+def check_face_shape(image_shape: tuple[int, int], subject: str = "The images") -> None:
+    """Raise if images are too large to be cropped faces."""
+    if math.prod(image_shape) > MAX_FACE_PIXELS:
+        raise InputError(
+            f"{subject}: {describe_shape(image_shape)} is over the limit of {MAX_FACE_PIXELS:,} "
+            "pixels for a cropped face. Resize, for example with --size 64x64."
+        )
+
+
+def check_finite(images: NDArray[Any]) -> None:
+    """Raise, naming the first such image, if any pixel is NaN or infinite."""
+    if images.dtype.kind != "f":
+        return
+    is_finite = np.isfinite(images).reshape(len(images), -1).all(axis=1)
+    if not is_finite.all():
+        index = int(np.argmin(is_finite))
+        cause = "NaN" if np.isnan(images[index]).any() else "infinity"
+        raise InputError(f"Image {index} contains {cause}. Every pixel must be a finite number.")
