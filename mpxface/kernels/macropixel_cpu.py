@@ -1,6 +1,6 @@
 """Macropixel matching, voting and error counting on the CPU.
 
-The kernels meet in a *table* of shape (locations, groups, LANES). For a block of probes, one to a
+The kernels meet in a *table* of shape (groups, locations, LANES). For a block of probes, one to a
 lane, it holds the probe patch's longest projection on a unit patch of a group of gallery images:
 its best cosine times its own length, or zero if no cosine is positive.
 """
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from mpxface.kernels import simd
 from mpxface.kernels.compiler import kernel, reads, writes
-from mpxface.kernels.macropixel_sweep import sweep, sweep_scale
+from mpxface.kernels.macropixel_sweep import Plan, sweep
 from mpxface.kernels.simd import LANES
 
 #: Rounding can part equal projections by this many float32 steps, so closer ones are tied.
@@ -26,59 +26,52 @@ _TILE_LANES = _TILE * LANES
 
 
 @functools.cache
-def match_kernel(patch_size: int, shift: int, stride: int, paired: bool) -> Callable[..., None]:
-    """Return the kernel that fills a table, for any image size.
-
-    Parameters
-    ----------
-    patch_size, shift : int
-        As in `MacropixelClassifier`.
-    stride : int
-        The step between locations along a row.
-    paired : bool
-        Whether pixels are int32 pairs from `pair_rows`, or else float32.
-    """
-    pixel = int32 if paired else float32
-    scale = sweep_scale(patch_size, shift, stride, paired)
+def match_kernel(plan: Plan) -> Callable[..., None]:
+    """Return the kernel that fills a table, for any image size."""
+    patch_size, shift, stride, paired, halved = plan
+    pixel, scale = int32 if paired else float32, plan.scale
 
     @kernel(
         reads(pixel, 3),
         reads(pixel, 3),
         reads(float32, 3),
         reads(int64, 1),
-        reads(int64, 1),
-        writes(float32, 2),
+        int64,
+        int64,
         writes(float32, 3),
-        variant=f"_{patch_size}_{shift}_{stride}_{pixel}",
+        writes(float32, 4),
+        variant="".join(f"_{int(setting)}" for setting in plan),
     )
     def match(
         probes: NDArray[np.int32 | np.float32],
         gallery: NDArray[np.int32 | np.float32],
         inverse_norms: NDArray[np.float32],
         group_starts: NDArray[np.int64],
-        tops: NDArray[np.int64],
-        best: NDArray[np.float32],
+        top: int,
+        row_stride: int,
+        halves: NDArray[np.float32],
         table: NDArray[np.float32],
     ) -> None:
-        """Fill `table` for the rows of locations whose search windows start at `tops`.
+        """Fill a (groups, rows, columns, LANES) table whose first search windows start at `top`.
 
-        Group g is `gallery[group_starts[g]:group_starts[g + 1]]`. `best` is scratch space for
-        one row of locations.
+        Group g is `gallery[group_starts[g]:group_starts[g + 1]]`. `halves` is scratch space of
+        shape (2 * shift + 1, columns, LANES).
         """
-        n_columns, n_groups = len(best), len(group_starts) - 1
-        for column in range(n_columns):
-            simd.store(best, column * LANES, simd.full(LANES, 0))
-        for row, top in enumerate(tops):
-            for group in range(n_groups):
+        row_step = patch_size // 2 // row_stride if halved else 1
+        for group in range(len(table)):
+            best = table[group]
+            for offset in range(0, best.size, LANES):
+                simd.store(best, offset, simd.full(LANES, 0))
+            for first_row in range(min(row_step, len(best))):
+                rows = first_row, row_step, top, row_stride
                 for image in range(group_starts[group], group_starts[group + 1]):
+                    pixels, norms = gallery[image], inverse_norms[image]
                     sweep(
-                        probes, gallery, inverse_norms, best, image, top, patch_size, shift, stride
+                        probes, pixels, norms, best, halves, rows, patch_size, shift, stride, halved
                     )
-                for column in range(n_columns):
-                    projections = simd.scale(simd.load(best, column * LANES, LANES), scale)
-                    cell = (row * n_columns + column) * n_groups + group
-                    simd.store(table, cell * LANES, projections)
-                    simd.store(best, column * LANES, simd.full(LANES, 0))
+            if scale != 1:
+                for offset in range(0, best.size, LANES):
+                    simd.store(best, offset, simd.scale(simd.load(best, offset, LANES), scale))
 
     return match
 
@@ -110,7 +103,7 @@ def cast_votes(
 
     Parameters
     ----------
-    table : ndarray of shape (n_locations, n_groups, LANES)
+    table : ndarray of shape (n_groups, n_locations, LANES)
         The bits of a table that starts at `first_location`.
     members, person_starts : ndarray
         In gallery g, person p owns `members[person_starts[g, p]:person_starts[g, p + 1]]`,
@@ -125,8 +118,13 @@ def cast_votes(
     n_probes, n_galleries, n_people = scores.shape
     per_person = np.empty((n_people, LANES), np.int32)
     podium = np.empty((3, LANES), np.int32)
-    for band_location in range(len(table)):
-        projections = table[band_location]
+    n_groups, n_locations = table.shape[:2]
+    projections = np.empty((n_groups, LANES), np.int32)
+    for band_location in range(n_locations):
+        # Side by side, a location's projections stay in cache for all the galleries.
+        for group in range(n_groups):
+            cell = simd.load(table, (group * n_locations + band_location) * LANES, LANES)
+            simd.store(projections, group * LANES, cell)
         location = first_location + band_location
         for gallery in range(n_galleries):
             starts = person_starts[gallery]
@@ -185,7 +183,7 @@ def count_errors(
 
     Parameters
     ----------
-    table : ndarray of shape (n_locations, n_images, LANES)
+    table : ndarray of shape (n_images, n_locations, LANES)
         The bits of a table with one image to a group.
     image_people, probe_people : ndarray of shape (n_images,) and (at most LANES,)
     templates, draw_starts : ndarray
@@ -195,16 +193,16 @@ def count_errors(
     errors : ndarray of shape (n_locations, n_draws)
         Added to.
     """
-    n_locations, n_images = table.shape[:2]
+    n_images, n_locations = table.shape[:2]
     # A key sorts as its projection does, and its lowest bit is set for the probe's own person.
     # Rivals get a head start, so the largest key is odd exactly when that person wins outright.
     keys = np.zeros((n_images, _TILE, LANES), np.int32)
     for tile_start in range(0, n_locations, _TILE):
         tile_size = min(_TILE, n_locations - tile_start)
-        for offset in range(tile_size):
-            for image in range(n_images):
+        for image in range(n_images):
+            for offset in range(tile_size):
                 for lane in range(len(probe_people)):
-                    bits = table[tile_start + offset, image, lane]
+                    bits = table[image, tile_start + offset, lane]
                     own = image_people[image] == probe_people[lane] and bits > 0
                     key = 2 * bits + 1 if own else 2 * (bits + TIE_STEPS) + 2
                     keys[image, offset, lane] = key - 2**31

@@ -1,10 +1,12 @@
 """The innermost macropixel loop, generated as LLVM vector code per patch size, shift and stride.
 
-A sweep compares one row of locations in `LANES` probes, a probe to a lane, with one gallery image
-at every shift. No patch is ever extracted:
+A sweep compares some rows of locations in `LANES` probes, a probe to a lane, with one gallery
+image at every shift. No patch is ever extracted:
 
 - The dot product of each patch *column* is taken once, and a patch is a sum of columns. Partial
-  sums stay in registers, so overlapping patches share them.
+  sums stay in registers, so patches that overlap sideways share them.
+- The lower half of one patch is the upper half of another. Where both are locations, the halves'
+  sums are taken once and kept for a row.
 - 8-bit pixels come as int16 pairs (a pixel and the one below), which x86 multiplies and adds
   in one instruction. Other pixels are float32. Both are exact on 8-bit data.
 - A few horizontal shifts, the *chains*, advance together. Each lags one probe column behind the
@@ -16,7 +18,7 @@ import functools
 import math
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from llvmlite import ir
 from numba import types
@@ -41,19 +43,48 @@ _MAX_UNROLLED_TAPS = 16
 _COLUMNS_PER_TURN = 4
 
 
-@dataclass(frozen=True)
-class _Plan:
-    """What a sweep is compiled for, and the tuning that follows from it."""
+class Plan(NamedTuple):
+    """What a sweep is compiled for, and the tuning that follows from it.
+
+    Attributes
+    ----------
+    patch_size, shift : int
+    stride : int
+        The step between locations along a row.
+    paired : bool
+        Whether pixels are int16 pairs rather than float32.
+    halved : bool
+        Whether patches are summed in halves. A sweep's rows must then be half a patch apart.
+    """
 
     patch_size: int
     shift: int
     stride: int
     paired: bool
+    halved: bool
+
+    @classmethod
+    def fastest(cls, patch_size: int, shift: int, strides: tuple[int, int], paired: bool) -> "Plan":
+        """Choose the plan for a grid with these (row, column) strides."""
+        halves_are_shared = patch_size % (2 * strides[0]) == 0
+        # Keeping a half costs a load and a store, which only pays if enough products are saved.
+        saves_enough = patch_size > 2 and (strides[1] > 1 or not paired)
+        return cls(patch_size, shift, strides[1], paired, halves_are_shared and saves_enough)
+
+    @property
+    def height(self) -> int:
+        """The rows of pixels that a pass sums."""
+        return self.patch_size // 2 if self.halved else self.patch_size
 
     @property
     def taps(self) -> range:
-        """The patch rows that are read."""
-        return range(0, self.patch_size, 2 if self.paired else 1)
+        """The rows that a pass reads."""
+        return range(0, self.height, 2 if self.paired else 1)
+
+    @property
+    def scale(self) -> float:
+        """The power of two that turns a sweep's results into true projections."""
+        return float(_MANTISSA) if self.biased else 1.0
 
     @property
     def biased(self) -> bool:
@@ -97,8 +128,10 @@ class _Rows:
 
     probes: ir.Value
     gallery: ir.Value
-    inverse_norms: ir.Value
-    best: ir.Value
+    halves: ir.Value
+    #: These two are None in the pass that only sums the first upper halves.
+    inverse_norms: ir.Value | None
+    best: ir.Value | None
     width: ir.Value
 
 
@@ -109,7 +142,7 @@ class _Pass:
     that the loop has reached. `self.live` maps (kind, column, ...) to values in registers.
     """
 
-    def __init__(self, builder: ir.IRBuilder, plan: _Plan, rows: _Rows, n_chains: int) -> None:
+    def __init__(self, builder: ir.IRBuilder, plan: Plan, rows: _Rows, n_chains: int) -> None:
         self.builder = builder
         self.plan = plan
         self.rows = rows
@@ -207,8 +240,7 @@ class _Pass:
                             self.live["sum", column + left, chain, width - left],
                         )
                     if width == size:
-                        inverse_norm = broadcast(self.rows.inverse_norms, 0, 1 - size)
-                        self._keep_best(column, chain, self._project(self.live[key], inverse_norm))
+                        self._finish(column, chain, self.live[key], broadcast)
         self.next_column = end
 
     def _column_product(self, column: int, chain: int, broadcast: Any) -> ir.Value:
@@ -225,8 +257,30 @@ class _Pass:
             pixel = broadcast(self.rows.gallery, row)
             total = self._multiply_add(self._probes(row, column), pixel, total)
         if self.plan.biased and column % self.plan.patch_size == 0:
-            total = builder.add(total, _INTS([_BITS_OF_ONE] * LANES))
+            bias = _BITS_OF_ONE // 2 if self.plan.halved else _BITS_OF_ONE
+            total = builder.add(total, _INTS([bias] * LANES))
         return total
+
+    def _finish(self, column: int, chain: int, product: ir.Value, broadcast: Any) -> None:
+        """Use the sum of a patch's columns."""
+        builder = self.builder
+        location = builder.add(self.origin, _INDEX(column // self.plan.stride))
+        if self.plan.halved:
+            halves = builder.bitcast(self.rows.halves, self._lanes_type.as_pointer())
+            slot = builder.add(builder.mul(location, _INDEX(self.n_chains)), _INDEX(chain))
+            half, address = product, builder.gep(halves, [slot])
+            if self.rows.best is not None:
+                product = self._add(builder.load(address, align=4), half)
+            builder.store(half, address, align=4)
+        if self.rows.best is None:
+            return
+        inverse_norm = broadcast(self.rows.inverse_norms, 0, 1 - self.plan.patch_size)
+        projection = builder.bitcast(self._project(product, inverse_norm), _INTS)
+        address = builder.gep(builder.bitcast(self.rows.best, _INTS.as_pointer()), [location])
+        so_far = self.live["best", column, chain - 1] if chain else builder.load(address, align=4)
+        best = self.live["best", column, chain] = emit_maximum(builder, so_far, projection)
+        if chain == self.n_chains - 1:
+            builder.store(best, address, align=4)
 
     def _project(self, product: ir.Value, inverse_norm: ir.Value) -> ir.Value:
         """Divide a patch's dot product by the gallery patch's length."""
@@ -237,16 +291,6 @@ class _Pass:
         if self.plan.paired:
             product = builder.sitofp(product, _FLOATS)
         return builder.fmul(product, inverse_norm)
-
-    def _keep_best(self, column: int, chain: int, projection: ir.Value) -> None:
-        builder = self.builder
-        location = builder.add(self.origin, _INDEX(column // self.plan.stride))
-        address = builder.gep(builder.bitcast(self.rows.best, _INTS.as_pointer()), [location])
-        so_far = self.live["best", column, chain - 1] if chain else builder.load(address, align=4)
-        best = emit_maximum(builder, so_far, builder.bitcast(projection, _INTS))
-        self.live["best", column, chain] = best
-        if chain == self.n_chains - 1:
-            builder.store(best, address, align=4)
 
     @property
     def _lanes_type(self) -> ir.VectorType:
@@ -267,8 +311,8 @@ class _Pass:
     def _broadcast(self, column: int, start: ir.Value, row: int | ir.Value, back: int = 0) -> Any:
         builder = self.builder
         lanes = emit_broadcast(builder, builder.load(self._pixel(start, row, column + back)), LANES)
-        if self.plan.paired and start is self.rows.gallery and row == self.plan.patch_size - 1:
-            # An odd patch ends in half a pair.
+        if self.plan.paired and start is self.rows.gallery and row == self.plan.height - 1:
+            # An odd number of rows ends in half a pair.
             return builder.and_(lanes, _INTS([0xFFFF] * LANES))
         return lanes
 
@@ -300,11 +344,6 @@ def _align_stack(builder: ir.IRBuilder) -> None:
     builder.call(volatile_fill, [local, byte(0), _INDEX(1), cgutils.true_bit])
 
 
-def sweep_scale(patch_size: int, shift: int, stride: int, paired: bool) -> float:
-    """Return the power of two that turns a sweep's results into true projections."""
-    return float(_MANTISSA) if _Plan(patch_size, shift, stride, paired).biased else 1.0
-
-
 @intrinsic(prefer_literal=True)
 def sweep(
     _: Any,
@@ -312,38 +351,60 @@ def sweep(
     gallery: Any,
     inverse_norms: Any,
     best: Any,
-    image: Any,
-    top: Any,
+    halves: Any,
+    rows: Any,
     patch_size: Any,
     shift: Any,
     stride: Any,
+    halved: Any,
 ) -> Any:
-    """Raise `best` to each probe patch's largest projection on a shifted patch of `image`.
+    """Raise `best` to each probe patch's largest projection on a shifted patch of one image.
 
-    `probes` is (height, width, LANES), `gallery` and `inverse_norms` are (n, height, width), and
-    `best` is (locations in a row, LANES). `top` is the highest gallery row that is compared. The
-    last three arguments are compile-time constants.
+    `probes` is (height, width, LANES), and `gallery` and `inverse_norms` are (height, width).
+    `best` is (rows, columns, LANES), and `halves` is scratch space for `2 * shift + 1` of its rows.
+    `rows` is (first, step, top, spacing): row r of `best`, for r = first, first + step and so on,
+    has its search windows at image row `top + r * spacing`. The rest is the `Plan`, as constants.
     """
-    paired = gallery.dtype == types.int32
-    plan = _Plan(patch_size.literal_value, shift.literal_value, stride.literal_value, paired)
+    constants = patch_size, shift, stride, halved
+    plan = Plan(
+        patch_size.literal_value,
+        shift.literal_value,
+        stride.literal_value,
+        gallery.dtype == types.int32,
+        halved.literal_value,
+    )
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        array_types = signature.args[:4]
+        _align_stack(builder)
+        array_types = signature.args[:5]
         arrays = [
             context.make_array(array_type)(context, builder, argument)
             for array_type, argument in zip(array_types, arguments, strict=False)
         ]
-        image, top = arguments[4:6]
+        first_row, row_step, top, spacing = cgutils.unpack_tuple(builder, arguments[5])
+        width = builder.extract_value(arrays[0].shape, 1)
+        n_rows, n_columns, _ = cgutils.unpack_tuple(builder, arrays[3].shape)
+        margin, zero = _INDEX(plan.shift), _INDEX(0)
 
         def pointer(which: int, *index: ir.Value) -> ir.Value:
             array_type, array = array_types[which], arrays[which]
             return cgutils.get_item_pointer(context, builder, array_type, array, index)
 
-        _align_stack(builder)
-        width = builder.extract_value(arrays[0].shape, 1)
-        n_locations = builder.extract_value(arrays[3].shape, 0)
-        margin = _INDEX(plan.shift)
-        probe_row = pointer(0, builder.add(top, margin), margin, _INDEX(0))
+        def emit_pass(n_chains: int, row: Any, down: Any, left: Any, is_last_half: bool) -> None:
+            window = builder.add(top, builder.mul(row, spacing))
+            summed = builder.add(
+                window, _INDEX(plan.patch_size - plan.height if is_last_half else 0)
+            )
+            pointers = _Rows(
+                probes=pointer(0, builder.add(summed, margin), margin, zero),
+                gallery=pointer(1, builder.add(summed, down), left),
+                halves=arrays[4].data,
+                inverse_norms=pointer(2, builder.add(window, down), left) if is_last_half else None,
+                best=pointer(3, row, zero, zero) if is_last_half else None,
+                width=width,
+            )
+            _Pass(builder, plan, pointers, n_chains).emit(n_columns)
+
         first = 0
         for n_chains, n_passes in plan.chain_counts.items():
             lefts = _INDEX(first), _INDEX(first + n_chains * n_passes), _INDEX(n_chains)
@@ -351,15 +412,12 @@ def sweep(
                 cgutils.for_range_slice(builder, *lefts) as (left, _),
                 cgutils.for_range(builder, _INDEX(2 * plan.shift + 1)) as down,
             ):
-                corner = image, builder.add(top, down.index), left
-                rows = _Rows(
-                    probe_row, pointer(1, *corner), pointer(2, *corner), arrays[3].data, width
-                )
-                _Pass(builder, plan, rows, n_chains).emit(n_locations)
+                if plan.halved:
+                    emit_pass(n_chains, first_row, down.index, left, is_last_half=False)
+                with cgutils.for_range_slice(builder, first_row, n_rows, row_step) as (row, _):
+                    emit_pass(n_chains, row, down.index, left, is_last_half=True)
             first += n_chains * n_passes
         return context.get_dummy_value()
 
-    indices = types.intp, types.intp
-    return types.none(
-        probes, gallery, inverse_norms, best, *indices, patch_size, shift, stride
-    ), emit
+    arrays = probes, gallery, inverse_norms, best, halves
+    return types.none(*arrays, types.UniTuple(types.intp, 4), *constants), emit

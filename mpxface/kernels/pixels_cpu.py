@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 from numba import float32, float64, int64
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from mpxface.kernels.compiler import kernel, reads, writes
@@ -51,26 +52,35 @@ def rescale_images(
 def invert_patch_norms(
     images: NDArray[np.float32], patch_size: int, inverse_norms: NDArray[np.float32]
 ) -> None:
-    """Write 1 / length of the patch at each top-left corner, or 0 for an all-zero patch."""
+    """Write 1 / length of the patch at each top-left corner, or 0 for an all-zero patch.
+
+    Corners too near the right edge for a patch get values that mean nothing.
+    """
     n_images, height, width = images.shape
-    n_columns = width - patch_size + 1
-    column_sums, sums = np.empty(width), np.empty(n_columns)
+    # Loops over the flattened image are long enough to vectorise well; loops over rows are not.
+    n_columns = (height - patch_size + 1) * width
+    n_corners = n_columns - patch_size + 1
+    squares, column_sums, sums = np.empty(height * width), np.empty(n_columns), np.empty(n_corners)
     for index in range(n_images):
-        for top in range(height - patch_size + 1):
-            column_sums[:] = 0
-            for row in range(top, top + patch_size):
-                pixels = images[index, row]
-                for column in range(width):
-                    column_sums[column] += np.float64(pixels[column]) * pixels[column]
-            sums[:] = 0
-            for offset in range(patch_size):
-                shifted = column_sums[offset:]
-                for column in range(n_columns):
-                    sums[column] += shifted[column]
-            out = inverse_norms[index, top]
-            for column in range(n_columns):
-                total = sums[column]
-                out[column] = 1 / math.sqrt(total) if total > _FAINTEST_SQUARED_LENGTH else 0
+        pixels, out = images[index].reshape(-1), inverse_norms[index].reshape(-1)
+        for pixel in range(len(pixels)):
+            squares[pixel] = np.float64(pixels[pixel]) * pixels[pixel]
+        _sum_shifted(squares, patch_size, width, column_sums)
+        _sum_shifted(column_sums, patch_size, 1, sums)
+        for corner in range(n_corners):
+            total = sums[corner]
+            out[corner] = 1 / math.sqrt(total) if total > _FAINTEST_SQUARED_LENGTH else 0
+
+
+@register_jitable
+def _sum_shifted(
+    values: NDArray[np.float64], n_terms: int, step: int, sums: NDArray[np.float64]
+) -> None:
+    sums[:] = 0
+    for term in range(n_terms):
+        shifted = values[term * step :]
+        for index in range(len(sums)):
+            sums[index] += shifted[index]
 
 
 @kernel(reads(float32, 2), writes(float64, 1))

@@ -1,6 +1,6 @@
 """Compare probes with a gallery, a block of probes and a band of locations at a time."""
 
-import itertools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -8,15 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mpxface.kernels.macropixel_cpu import match_kernel
+from mpxface.kernels.macropixel_sweep import Plan
 from mpxface.kernels.simd import LANES, aligned_empty
 from mpxface.macropixel.grid import Grid
 from mpxface.macropixel.pixels import Pixels, can_pair, inverse_patch_norms, to_blocks, to_planes
 from mpxface.parallel import run_tasks
 from mpxface.progress import Meter
 
-# A band's table should stay in the level-2 cache, and its work should not delay Ctrl-C.
-_BAND_BYTES = 2**19
-_BAND_COMPARISONS = 10**8
+# Tall bands read the gallery fewer times. These limit a band's table, and its delay of Ctrl-C.
+_BAND_BYTES = 2**23
+_BAND_COMPARISONS = 2 * 10**9
 
 #: Takes a table (see `mpxface.kernels.macropixel_cpu`), its probes and its locations.
 TableReader = Callable[[NDArray[np.float32], slice, slice], None]
@@ -58,39 +59,37 @@ class PackedGallery:
         if paired not in self._planes:
             self._planes[paired] = to_planes(self.pixels, paired)
         planes, blocks = self._planes[paired], to_blocks(to_planes(probes, paired))
-        match = match_kernel(grid.patch_size, grid.shift, grid.stride[1], paired)
-        tops = np.array(grid.corners(0)) - grid.shift
+        match = match_kernel(Plan.fastest(grid.patch_size, grid.shift, grid.stride, paired))
+        gallery = planes, self._inverse_norms, self.group_starts
         n_rows, n_columns = grid.shape
-        n_groups = len(self.group_starts) - 1
+        n_groups, row_stride = len(self.group_starts) - 1, grid.stride[0]
 
-        def compare(task: tuple[slice, int]) -> None:
-            rows, block = task
-            locations = slice(rows.start * n_columns, rows.stop * n_columns)
+        def compare(task: tuple[int, range]) -> None:
+            block, rows = task
+            halves = aligned_empty((2 * grid.shift + 1, n_columns, LANES), np.float32)
+            table = aligned_empty((n_groups, len(rows), n_columns, LANES), np.float32)
+            match(blocks[block], *gallery, rows.start * row_stride, row_stride, halves, table)
             lanes = slice(block * LANES, min((block + 1) * LANES, len(probes)))
-            best = aligned_empty((n_columns, LANES), np.float32)
-            table = aligned_empty((locations.stop - locations.start, n_groups, LANES), np.float32)
-            match(
-                blocks[block],
-                planes,
-                self._inverse_norms,
-                self.group_starts,
-                tops[rows],
-                best,
-                table,
-            )
-            read(table, lanes, locations)
-            n_pairs = (lanes.stop - lanes.start) * len(planes)
-            meter.advance(n_pairs * (rows.stop - rows.start) / n_rows)
+            locations = slice(rows.start * n_columns, rows.stop * n_columns)
+            read(table.reshape(n_groups, -1, LANES), lanes, locations)
+            meter.advance((lanes.stop - lanes.start) * len(planes) * len(rows) / n_rows)
 
-        # Band by band, so that all blocks meet the same gallery rows while those are in cache.
-        run_tasks(compare, itertools.product(self._bands(), range(len(blocks))), n_threads)
+        # The blocks left over after whole rounds are cut finer, so that no thread ends up idle.
+        n_whole = len(blocks) - len(blocks) % n_threads
+        tasks = [(block, rows) for rows in self._bands(1) for block in range(n_whole)]
+        if left_over := range(n_whole, len(blocks)):
+            bands = self._bands(math.ceil(n_threads / len(left_over)))
+            tasks += [(block, rows) for rows in bands for block in left_over]
+        run_tasks(compare, tasks, n_threads)
 
-    def _bands(self) -> list[slice]:
+    def _bands(self, at_least: int) -> list[range]:
+        """Cut the rows of locations into bands of nearly equal height."""
         n_rows, n_columns = self.grid.shape
         row_bytes = n_columns * (len(self.group_starts) - 1) * LANES * 4
         row_comparisons = n_columns * len(self.pixels) * LANES * self.grid.n_shifts
-        height = max(1, min(_BAND_BYTES // row_bytes, _BAND_COMPARISONS // row_comparisons))
-        return [slice(top, min(top + height, n_rows)) for top in range(0, n_rows, height)]
+        tallest = max(1, min(_BAND_BYTES // row_bytes, _BAND_COMPARISONS // row_comparisons))
+        n_bands = min(n_rows, max(at_least, math.ceil(n_rows / tallest)))
+        return [range(i * n_rows // n_bands, (i + 1) * n_rows // n_bands) for i in range(n_bands)]
 
 
 def starts_of(sizes: Sequence[int] | NDArray[Any]) -> NDArray[np.int64]:
