@@ -46,10 +46,10 @@ def decode_grey(image: Image.Image) -> NDArray[Any]:
     """Return grey levels as a viewer shows them: upright, and on white where transparent."""
     ImageOps.exif_transpose(image, in_place=True)
     # Pillow's own conversion would clip deep pixels to white.
-    if image.mode == "F":
-        return to_grey_levels(np.asarray(image))
-    if image.mode.startswith("I"):
-        return to_grey_levels(np.asarray(image).clip(0, 65535).astype(np.uint16))
+    if image.mode.startswith(("I", "F")):
+        # It also widens 16-bit PGM to int32, which would lose the meaning of the range.
+        dtype = np.uint16 if (image.format, image.mode) == ("PPM", "I") else None
+        return to_grey_levels(np.asarray(image, dtype))
     if image.has_transparency_data:
         white = Image.new("RGBA", image.size, "white")
         image = Image.alpha_composite(white, image.convert("RGBA"))

@@ -83,7 +83,8 @@ def _as_labels(stored: Any) -> NDArray[Any]:
         if not (np.isfinite(labels) & (labels == np.rint(labels))).all():
             raise InputError("Labels must be names or whole numbers, with no NaN.")
         return labels.astype(np.int64)
-    return labels.astype(str) if labels.dtype.kind in "OS" else labels
+    # MATLAB pads a matrix of names with spaces.
+    return np.char.rstrip(labels.astype(str)) if labels.dtype.kind in "OSU" else labels
 
 
 def _as_stack(stored: Any, n_images: int, stored_shape: Any, order: Any) -> NDArray[Any]:

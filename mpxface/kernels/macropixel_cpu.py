@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from mpxface.kernels import simd
 from mpxface.kernels.compiler import kernel, reads, writes
-from mpxface.kernels.macropixel_sweep import Plan, sweep
+from mpxface.kernels.macropixel_plan import Plan
+from mpxface.kernels.macropixel_sweep import sweep
 from mpxface.kernels.simd import LANES
 
 #: Rounding can part equal projections by this many float32 steps, so closer ones are tied.

@@ -15,16 +15,17 @@ image at every shift. No patch is ever extracted:
 """
 
 import functools
+import itertools
 import math
-from collections import Counter
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from mpxface.kernels.macropixel_plan import Plan
 from mpxface.kernels.simd import INT32, LANES, emit_broadcast, emit_maximum
 
 _INDEX = cgutils.intp_t
@@ -36,77 +37,9 @@ _PAIR_MULTIPLY = "llvm.x86.avx512.pmaddw.d.512" if LANES == 16 else "llvm.x86.av
 # Adding the bits of 1.0 to an integer n < 2**23 gives the float 1 + n / 2**23. One fused
 # multiply-subtract then both converts and normalises it, rounding as the two steps would.
 _BITS_OF_ONE = 0x3F800000
-_MANTISSA = 2**23
 
 # Taller patch columns are summed in a loop, which keeps compilation short.
 _MAX_UNROLLED_TAPS = 16
-_COLUMNS_PER_TURN = 4
-
-
-class Plan(NamedTuple):
-    """What a sweep is compiled for, and the tuning that follows from it.
-
-    Attributes
-    ----------
-    patch_size, shift : int
-    stride : int
-        The step between locations along a row.
-    paired : bool
-        Whether pixels are int16 pairs rather than float32.
-    halved : bool
-        Whether patches are summed in halves. A sweep's rows must then be half a patch apart.
-    """
-
-    patch_size: int
-    shift: int
-    stride: int
-    paired: bool
-    halved: bool
-
-    @classmethod
-    def fastest(cls, patch_size: int, shift: int, strides: tuple[int, int], paired: bool) -> "Plan":
-        """Choose the plan for a grid with these (row, column) strides."""
-        halves_are_shared = patch_size % (2 * strides[0]) == 0
-        # Keeping a half costs a load and a store, which only pays if enough products are saved.
-        saves_enough = patch_size > 2 and (strides[1] > 1 or not paired)
-        return cls(patch_size, shift, strides[1], paired, halves_are_shared and saves_enough)
-
-    @property
-    def height(self) -> int:
-        """The rows of pixels that a pass sums."""
-        return self.patch_size // 2 if self.halved else self.patch_size
-
-    @property
-    def taps(self) -> range:
-        """The rows that a pass reads."""
-        return range(0, self.height, 2 if self.paired else 1)
-
-    @property
-    def scale(self) -> float:
-        """The power of two that turns a sweep's results into true projections."""
-        return float(_MANTISSA) if self.biased else 1.0
-
-    @property
-    def biased(self) -> bool:
-        """Whether every `patch_size`-th column carries `_BITS_OF_ONE` into its patches."""
-        overlapping = self.stride < self.patch_size and self.patch_size % self.stride == 0
-        return self.paired and overlapping and (255 * self.patch_size) ** 2 < _MANTISSA
-
-    @property
-    def unroll(self) -> int:
-        """Locations per turn of the loop."""
-        period = self.patch_size // self.stride if self.biased else 1
-        return period * math.ceil(_COLUMNS_PER_TURN / (period * min(self.stride, self.patch_size)))
-
-    @property
-    def chain_counts(self) -> Counter[int]:
-        """How many passes along the row advance how many chains."""
-        # Five chains spill some registers, but shared loads more than pay for that. Large
-        # patches gain little from sharing, and their code would outgrow the instruction cache.
-        most = 5 if self.patch_size <= 10 else 2 if self.patch_size <= 20 else 1
-        n_shifts = 2 * self.shift + 1
-        n_passes = math.ceil(n_shifts / most)
-        return Counter(len(range(start, n_shifts, n_passes)) for start in range(n_passes))
 
 
 @functools.cache
@@ -153,6 +86,33 @@ class _Pass:
         self.n_started = 0
 
     def emit(self, n_locations: ir.Value) -> None:
+        """Emit the pass."""
+        if self.plan.sliding:
+            self._emit_sliding(n_locations)
+        else:
+            self._emit_whole_patches(n_locations)
+
+    def _emit_whole_patches(self, n_locations: ir.Value) -> None:
+        """Emit a loop that sums each patch row by row, with that probe row in registers."""
+        size, chains = self.plan.patch_size, range(self.n_chains)
+        with cgutils.for_range(self.builder, n_locations) as loop:
+            self.origin = loop.index
+            # Alternate rows go to separate sums, unless the chains alone hide the adder's latency.
+            sums = [[None] * self.n_chains for _ in range(2 if self.n_chains <= 5 else 1)]
+            for row, totals in zip(self.plan.taps, itertools.cycle(sums)):
+                probes = [self._probes(row, column) for column in range(size)]
+                for column in range(size + self.n_chains - 1):
+                    pixel = self._broadcast(column, self.rows.gallery, row)
+                    for chain in chains[max(0, column - size + 1) : column + 1]:
+                        totals[chain] = self._multiply_add(
+                            probes[column - chain], pixel, totals[chain]
+                        )
+            for chain in chains:
+                parts = (totals[chain] for totals in sums[: len(self.plan.taps)])
+                broadcast = functools.partial(self._broadcast, chain + size - 1)
+                self._finish(0, chain, functools.reduce(self._add, parts), broadcast)
+
+    def _emit_sliding(self, n_locations: ir.Value) -> None:
         """Emit the steps that start every chain, the steady loop, and the steps left over."""
         builder = self.builder
         done = builder.append_basic_block("pass.done")

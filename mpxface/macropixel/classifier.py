@@ -237,6 +237,8 @@ class MacropixelClassifier(FaceClassifier):
         """Return (n_galleries, n_locations) weights."""
         per_person = check_integer("weight_images", self.weight_images, 1, MAX_SAMPLE // 2 - 1)
         n_repeats = check_integer("n_repeats", self.n_repeats, 1, 10_000)
+        if not isinstance(self.random_state, np.random.RandomState | None):
+            check_integer("random_state", self.random_state, 0, 2**32 - 1)
         n_threads = count_threads(self.n_jobs)
         if self.weights is None:
             weights = np.ones(grid.shape)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mpxface.kernels.macropixel_cpu import match_kernel
-from mpxface.kernels.macropixel_sweep import Plan
+from mpxface.kernels.macropixel_plan import Plan
 from mpxface.kernels.simd import LANES, aligned_empty
 from mpxface.macropixel.grid import Grid
 from mpxface.macropixel.pixels import Pixels, can_pair, inverse_patch_norms, to_blocks, to_planes

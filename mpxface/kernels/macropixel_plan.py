@@ -1,0 +1,81 @@
+"""Choose how the macropixel sweep is laid out for a patch size, shift and stride."""
+
+import math
+from collections import Counter
+from typing import NamedTuple
+
+_MANTISSA = 2**23
+_COLUMNS_PER_TURN = 4
+
+
+class Plan(NamedTuple):
+    """What a sweep is compiled for, and the tuning that follows from it.
+
+    Attributes
+    ----------
+    patch_size, shift : int
+    stride : int
+        The step between locations along a row.
+    paired : bool
+        Whether pixels are int16 pairs rather than float32.
+    halved : bool
+        Whether patches are summed in halves. A sweep's rows must then be half a patch apart.
+    """
+
+    patch_size: int
+    shift: int
+    stride: int
+    paired: bool
+    halved: bool
+
+    @classmethod
+    def fastest(cls, patch_size: int, shift: int, strides: tuple[int, int], paired: bool) -> "Plan":
+        """Choose the plan for a grid with these (row, column) strides."""
+        halves_are_shared = patch_size % (2 * strides[0]) == 0
+        # Keeping a half costs a load and a store, which only pays if enough products are saved.
+        saves_enough = patch_size > 2 and (strides[1] > 1 or not paired)
+        return cls(patch_size, shift, strides[1], paired, halves_are_shared and saves_enough)
+
+    @property
+    def height(self) -> int:
+        """The rows of pixels that a pass sums."""
+        return self.patch_size // 2 if self.halved else self.patch_size
+
+    @property
+    def taps(self) -> range:
+        """The rows that a pass reads."""
+        return range(0, self.height, 2 if self.paired else 1)
+
+    @property
+    def scale(self) -> float:
+        """The power of two that turns a sweep's results into true projections."""
+        return float(_MANTISSA) if self.biased else 1.0
+
+    @property
+    def sliding(self) -> bool:
+        """Whether patches overlap enough to share columns, which costs a load per product."""
+        too_little_from = self.patch_size if self.paired else self.patch_size / 2
+        return self.stride < too_little_from or self.halved or self.patch_size > 10
+
+    @property
+    def biased(self) -> bool:
+        """Whether every `patch_size`-th column carries the bits of 1.0 into its patches."""
+        overlapping = self.stride < self.patch_size and self.patch_size % self.stride == 0
+        return self.paired and overlapping and (255 * self.patch_size) ** 2 < _MANTISSA
+
+    @property
+    def unroll(self) -> int:
+        """Locations per turn of the loop."""
+        period = self.patch_size // self.stride if self.biased else 1
+        return period * math.ceil(_COLUMNS_PER_TURN / (period * min(self.stride, self.patch_size)))
+
+    @property
+    def chain_counts(self) -> Counter[int]:
+        """How many passes along the row advance how many chains."""
+        # Five chains spill some registers, but shared loads more than pay for that. Large
+        # patches gain little from sharing, and their code would outgrow the instruction cache.
+        most = 5 if self.patch_size <= 10 else 2 if self.patch_size <= 20 else 1
+        most = most if self.sliding else 7
+        n_shifts = 2 * self.shift + 1
+        n_passes = math.ceil(n_shifts / most)
+        return Counter(len(range(start, n_shifts, n_passes)) for start in range(n_passes))

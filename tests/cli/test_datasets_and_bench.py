@@ -1,0 +1,50 @@
+import json
+
+import pytest
+
+from mpxface.benchmark import peers
+from mpxface.datasets import REGISTRY
+
+
+def test_datasets_says_where_each_is_and_on_what_terms(mpxface, tmp_path, monkeypatch):
+    monkeypatch.setenv("MPXFACE_DATA", str(tmp_path))
+    (tmp_path / "Yale_32x32.mat").touch()
+    listing = mpxface("datasets").stdout
+    for entry in REGISTRY.values():
+        assert f"{entry.name}: {entry.title}" in listing
+        assert entry.terms in listing
+    assert f"where: {tmp_path / 'Yale_32x32.mat'}" in listing
+    assert f"put AR.zip in {tmp_path}" in listing
+    rows = json.loads(mpxface("datasets ar cai-yale-32 --format json").stdout)
+    assert [row["path"] for row in rows] == [None, str(tmp_path / "Yale_32x32.mat")]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("lfw", "No data set is named 'lfw'"),
+        ("--fetch", "needs the name"),
+        ("--fetch ar", "AR.zip"),
+    ],
+)
+def test_datasets_mistakes_get_one_line(mpxface, arguments, cause):
+    (line,) = mpxface(f"datasets {arguments}", fails=True).stderr.splitlines()
+    assert cause in line
+
+
+def test_bench_times_every_suite_and_compares_answers(mpxface):
+    rows = json.loads(mpxface("bench --quick --format json").stdout)["results"]
+    assert {row["suite"] for row in rows} == {"matching", "threads", "splits", "thesis"}
+    for row in rows:
+        assert row["seconds"] > 0
+        if row["peer"]:
+            assert row["speedup"] == row["peer_seconds"] / row["seconds"]
+            assert row["agreement"] > 0.99
+
+
+def test_bench_fails_when_a_peer_disagrees(mpxface, monkeypatch):
+    search = peers._numpy_search
+    monkeypatch.setattr(peers, "_numpy_search", lambda queries, rows: search(-queries, rows))
+    result = mpxface("bench --quick --suite matching", fails=True)
+    assert "NumPy matmul + argmax" in result.stdout
+    assert "The answers differ" in result.stderr

@@ -1,0 +1,182 @@
+import csv
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from mpxface import MacropixelClassifier
+from mpxface.datasets import load_orl, make_splits
+from mpxface.evaluation import evaluate
+from tests.helpers import run_python, write_folders
+
+
+@pytest.fixture(autouse=True)
+def small_set(faces, tmp_path):
+    np.savez(tmp_path / "small.npz", images=faces[0], target=faces[1])
+
+
+def errors(result):
+    return [row["split_errors"] for row in json.loads(result.stdout)["results"]]
+
+
+def library_errors(faces, model, **arguments):
+    return [list(result.split_errors) for result in evaluate(model, *faces, **arguments)]
+
+
+def test_the_main_job(mpxface):
+    header, table = mpxface("eval --db orl --stride 1").stdout.split("\n\n")
+    for fact in ("orl", "400 images of 40 people", "32x32", "seed 0", "stride=1", "weights=learn"):
+        assert fact in header
+    rows = [line.split() for line in table.splitlines()[2:]]
+    assert [row[:3] for row in rows] == [["macropixel", str(size), "10"] for size in range(2, 9)]
+    (expected,) = evaluate(
+        MacropixelClassifier(), *load_orl(image_shape=(32, 32), return_X_y=True), train=2
+    )
+    assert rows[0][3:6] == [f"{expected.error_percent:.2f}", "±", f"{expected.error_std:.2f}"]
+    assert float(rows[0][3]) < 15
+    assert float(rows[-1][3]) < 2
+
+
+def test_options_reach_the_estimator_and_the_json_repeats_the_run(mpxface, faces):
+    result = mpxface(
+        "eval --db small.npz --train 5,2-3 --splits 4 --seed 7 --stride 1,2 --patch-size 3 "
+        "--shift 1 --set n_repeats=5 --jobs 1 --format json"
+    )
+    model = MacropixelClassifier(3, 1, (1, 2), n_repeats=5, random_state=7)
+    assert errors(result) == library_errors(faces, model, train=[2, 3, 5], splits=4, seed=7)
+    report = json.loads(result.stdout)
+    assert (report["dataset"], report["size"]) == ("small.npz", "17x20")
+    assert report["versions"]["numpy"] == np.__version__
+    again = MacropixelClassifier(**report["results"][0]["parameters"])
+    arguments = {"splits": report["splits"], "seed": report["seed"]}
+    assert errors(result) == library_errors(faces, again, train=[2, 3, 5], **arguments)
+
+
+def test_size_is_width_by_height(mpxface):
+    result = mpxface("eval --size 12x16 --train 2 --splits 1 --format json")
+    faces = load_orl(image_shape=(16, 12), return_X_y=True)
+    assert errors(result) == library_errors(faces, MacropixelClassifier(), train=2, splits=1)
+    native = mpxface("eval --size native --stride 4 --train 1 --splits 1")
+    assert "92x112" in native.stdout
+
+
+def test_a_folder_gives_the_same_table_as_the_arrays(mpxface, faces, tmp_path):
+    write_folders(tmp_path / "my faces", *faces, suffix=".pgm")
+    assert errors(mpxface("eval --db 'my faces/' --format json")) == errors(
+        mpxface("eval --db small.npz --format json")
+    )
+
+
+def test_csv_keeps_a_file_name_as_text(mpxface):
+    Path("small.npz").rename("=1+1.npz")
+    lines = mpxface("eval --db =1+1.npz --train 2,3 --format csv").stdout.splitlines()
+    rows = list(csv.DictReader(lines))
+    assert [(row["train"], row["dataset"]) for row in rows] == [(n, "'=1+1.npz") for n in "23"]
+    assert 0 < float(rows[0]["error_percent"]) < 50
+
+
+def test_weights_are_saved_reused_and_turned_off(mpxface, faces):
+    mpxface("eval --db small.npz --train 1-3 --save-weights map.npy")
+    gallery = make_splits(faces[1], 2)[2][0].gallery
+    learned = MacropixelClassifier().fit(faces[0][gallery], faces[1][gallery]).weights_
+    np.testing.assert_array_equal(np.load("map.npy"), learned)
+    for option, weights in [("map.npy", learned), ("none", None), ("None", None)]:
+        result = mpxface(f"eval --db small.npz --train 2 --weights {option} --format json")
+        assert errors(result) == library_errors(
+            faces, MacropixelClassifier(weights=weights), train=2
+        )
+
+
+def test_official_splits(mpxface, benchmark_file):
+    faces, splits = benchmark_file("Yale_32x32.mat"), benchmark_file("Yale_splits.zip")
+    result = mpxface(f"eval --db '{faces}' --splits '{splits}' --stride 4 --format json")
+    rows = json.loads(result.stdout)["results"]
+    assert [(row["train"], row["splits"]) for row in rows] == [(n, 50) for n in range(2, 9)]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--db nowhere", "'nowhere' is not a file, a folder or a registered data set"),
+        ("--db notes.txt", "notes.txt is not a data set"),
+        ("--db notes.mat", "notes.mat is truncated or is not a MATLAB file"),
+        ("--train 11", "has only 10"),
+        ("--train 8-2", "--train"),
+        ("--train two", "--train"),
+        ("--splits 0", "splits must be"),
+        ("--splits notes.txt", "notes.txt is truncated or is not a MATLAB file"),
+        ("--size 6x6", "too small"),
+        ("--size 32", "--size"),
+        ("--size 9000x9000", "over the limit"),
+        ("--stride 0", "--stride"),
+        ("--stride 2 --set stride=4", "stride is given twice"),
+        ("--set strid=2", "strid is not a parameter"),
+        ("--set shift=far", "shift must be"),
+        ("--set stride", "NAME=VALUE"),
+        ("--method magic", "--method"),
+        ("--jobs 0", "n_jobs"),
+        ("--device cuda", "device='cuda' is not available"),
+        ("--weights notes.txt", "notes.txt is truncated or is not a weight map"),
+        ("--weights missing.npy", "missing.npy"),
+        ("--weights none --save-weights map.npy", "learned weights"),
+        ("--train 1 --save-weights map.npy", "--train of at least 2"),
+        ("--save-weights small.npz", "would overwrite the input"),
+        ("--save-weights missing/map.npy", "does not exist"),
+    ],
+)
+def test_a_mistake_gets_one_line(mpxface, options, cause):
+    for name in ("notes.txt", "notes.mat"):
+        Path(name).write_text("These are not faces.")
+    result = mpxface(f"eval --db small.npz {options}", fails=True)
+    assert result.stdout == ""
+    (line,) = result.stderr.splitlines()
+    assert cause in line
+
+
+def test_help_loads_no_heavy_library():
+    log = run_python("-X", "importtime", "-m", "mpxface_cli", "eval", "--help").stderr
+    imported = {line.split("|")[-1].strip() for line in log.splitlines()}
+    assert "click" in imported
+    assert not imported & {"numba", "sklearn", "numpy"}
+
+
+def test_compilation_is_announced_once_for_all_image_sizes(tmp_path):
+    def notices(size):
+        options = f"eval --size {size} --train 2 --splits 1".split()
+        return run_python("-m", "mpxface_cli", *options, NUMBA_CACHE_DIR=tmp_path).stderr
+
+    assert notices("12x12") == "Compiling kernels; later runs reuse them.\n"
+    assert notices("19x15") == ""
+
+
+@pytest.mark.skipif(not hasattr(os, "openpty"), reason="this system has no pseudo-terminals")
+def test_a_terminal_shows_a_bar_and_ctrl_c_stops_the_run():
+    terminal, child_side = os.openpty()
+    # Minutes of work, were it not interrupted.
+    options = ["eval", "--size", "400x400", "--train", "5", "--weights", "none"]
+    with subprocess.Popen(
+        [sys.executable, "-m", "mpxface_cli", *options],
+        stdout=subprocess.PIPE,
+        stderr=child_side,
+        env=os.environ | {"TERM": "xterm"},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        os.close(child_side)
+        try:
+            shown = b""
+            while b"Matching" not in shown:
+                shown += os.read(terminal, 4096)
+            process.send_signal(signal.SIGINT)
+            while b"Interrupted." not in shown:
+                shown += os.read(terminal, 4096)
+            assert process.wait(30) == 130
+            assert process.stdout.read() == b""
+            assert b"Traceback" not in shown
+        finally:
+            process.kill()
+            os.close(terminal)

@@ -1,0 +1,38 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from mpxface.datasets import load_orl
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
+settings.load_profile("seeded")
+
+# Tests change the working directory.
+if os.environ.get("MPXFACE_DATA"):
+    os.environ["MPXFACE_DATA"] = str(Path(os.environ["MPXFACE_DATA"]).resolve())
+
+
+@pytest.fixture(scope="session")
+def benchmark_file():
+    """Return a function that finds a file in MPXFACE_DATA, or skips the test."""
+    folder = os.environ.get("MPXFACE_DATA")
+    if not folder:
+        pytest.skip("MPXFACE_DATA does not name a folder of benchmark files")
+
+    def find(name):
+        path = Path(folder, name)
+        if not path.exists():
+            pytest.skip(f"{name} is not in MPXFACE_DATA")
+        return path
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def faces():
+    """Ten images each of eight people, 20 high and 17 wide, read-only."""
+    images, labels = load_orl(image_shape=(20, 17), return_X_y=True)
+    images.flags.writeable = False
+    return images[:80], labels[:80]

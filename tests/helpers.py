@@ -1,0 +1,30 @@
+"""What several test files need."""
+
+import os
+import subprocess
+import sys
+
+from PIL import Image
+
+
+def write_folders(root, images, labels, suffix=".png"):
+    """Save a folder per person, and return `root`."""
+    for number, (image, label) in enumerate(zip(images, labels, strict=True)):
+        folder = root / f"s{label}"
+        folder.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image).save(folder / f"{number}{suffix}")
+    return root
+
+
+def run_python(*arguments, cwd=None, **environment):
+    """Run a fresh interpreter, require that it succeeds, and return the finished process."""
+    process = subprocess.run(
+        [sys.executable, *map(str, arguments)],
+        env=os.environ | {name: str(value) for name, value in environment.items()},
+        cwd=cwd,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert process.returncode == 0, process.stderr
+    return process

@@ -1,0 +1,73 @@
+"""Slow, plain versions of the kernels, in float64. Nothing here comes from mpxface."""
+
+import itertools
+
+import numpy as np
+
+
+def unit_patch(images, top, left, size):
+    patches = images[:, top : top + size, left : left + size].reshape(len(images), -1).astype(float)
+    lengths = np.linalg.norm(patches, axis=1, keepdims=True)
+    return np.divide(patches, lengths, out=np.zeros_like(patches), where=lengths > 0)
+
+
+def corners(image_shape, patch_size, shift, stride):
+    strides = stride if isinstance(stride, tuple) else (stride, stride)
+    axes = [
+        range(shift, length - shift - patch_size + 1, step)
+        for length, step in zip(image_shape, strides, strict=True)
+    ]
+    return list(itertools.product(*axes))
+
+
+def best_cosines(probes, gallery, patch_size, shift, stride):
+    """Return (probe, gallery image, location) cosines: the best over shifts, and at least 0."""
+    locations = corners(probes.shape[1:], patch_size, shift, stride)
+    best = np.zeros((len(probes), len(gallery), len(locations)))
+    for location, (top, left) in enumerate(locations):
+        probe_patches = unit_patch(probes, top, left, patch_size)
+        for down, right in itertools.product(range(-shift, shift + 1), repeat=2):
+            cosines = probe_patches @ unit_patch(gallery, top + down, left + right, patch_size).T
+            best[:, :, location] = np.maximum(best[:, :, location], cosines)
+    return best
+
+
+def per_person(cosines, people, n_people):
+    return np.stack(
+        [cosines[:, people == person].max(axis=1, initial=0) for person in range(n_people)], axis=1
+    )
+
+
+def winners(cosines, tolerance=0.0):
+    """Mark who is best, or tied for best, in (probe, person, location) cosines."""
+    return (cosines >= cosines.max(axis=1, keepdims=True) - tolerance) & (cosines > 0)
+
+
+def votes(cosines, weights, tie_break=0.0, tolerance=0.0):
+    """Return (probe, person) scores from (probe, person, location) cosines."""
+    won = winners(cosines, tolerance)
+    shares = won / np.maximum(won.sum(axis=1, keepdims=True), 1)
+    return (shares * weights * (1 + tie_break * cosines.max(axis=1, keepdims=True))).sum(axis=2)
+
+
+def error_counts(cosines, people, templates, probes, tolerance=0.0):
+    """Count per location the probes that their own person does not win alone."""
+    by_person = per_person(cosines[probes][:, templates], people[templates], people.max() + 1)
+    won = winners(by_person, tolerance)
+    is_right = won[np.arange(len(probes)), people[probes]] & (won.sum(axis=1) == 1)
+    return (~is_right).sum(axis=0)
+
+
+def weight_map(cosines, people, template_draws, tolerance=0.0):
+    maps = []
+    for templates in template_draws:
+        probes = np.setdiff1d(np.arange(len(people)), templates)
+        right = len(probes) - error_counts(cosines, people, templates, probes, tolerance)
+        maps.append(right / right.max() if right.any() else np.ones(len(right)))
+    return np.mean(maps, axis=0)
+
+
+def inverse_norms(images, patch_size):
+    windows = np.lib.stride_tricks.sliding_window_view(images, (patch_size,) * 2, axis=(1, 2))
+    lengths = np.sqrt((windows.astype(float) ** 2).sum(axis=(3, 4)))
+    return np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 0)

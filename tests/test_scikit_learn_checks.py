@@ -1,0 +1,67 @@
+"""scikit-learn's own checks, on every registered method.
+
+Their tables have a handful of columns, so an adapter draws each row as an image.
+"""
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.utils.estimator_checks import estimator_checks_generator, parametrize_with_checks
+
+from mpxface.methods import METHODS
+
+
+def draw_rows(X):
+    """Map rows to flat images that are alike where the rows are. Bad input stays bad."""
+    if sparse.issparse(X):
+        return X
+    table = np.asarray(X)
+    if table.ndim != 2 or table.size == 0 or table.dtype.kind == "c":
+        return X
+    # The size follows the width, so that a change of width is a change of image shape.
+    n_pixels = (11 + min(table.shape[1], 20)) ** 2
+    random = np.random.default_rng(0)
+    waves, phases = random.normal(size=(table.shape[1], n_pixels)), 7 * random.random(n_pixels)
+    with np.errstate(invalid="ignore"):
+        angles = (table.astype(float)[:, :, None] * waves).sum(axis=1) + phases
+        return np.rint(128 + 100 * np.sin(angles))
+
+
+class RowsAsImages:
+    def _check_gallery(self, X, y):
+        return super()._check_gallery(draw_rows(X), y)
+
+    def _check_probes(self, X):
+        return super()._check_probes(draw_rows(X))
+
+
+def adapt(method):
+    # Pickle looks classes up by name in their module.
+    bases = (RowsAsImages, method.load())
+    globals()[method.class_name] = type(method.class_name, bases, {"__module__": __name__})
+    return globals()[method.class_name]()
+
+
+ESTIMATORS = [adapt(method) for method in METHODS.values()]
+EXPECTED_FAILURES = dict.fromkeys(
+    ["check_n_features_in", "check_n_features_in_after_fitting"],
+    "n_features_in_ counts the pixels that the adapter drew, not the table's columns",
+)
+
+
+@parametrize_with_checks(ESTIMATORS, expected_failed_checks=lambda _: EXPECTED_FAILURES)
+def test_scikit_learn_check(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS, ids=METHODS)
+def test_no_tag_switches_the_checks_off(estimator):
+    assert len(list(estimator_checks_generator(estimator))) >= 50
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_n_features_in_counts_pixels(method, faces):
+    model = METHODS[method].load()().fit(*faces)
+    assert model.n_features_in_ == 20 * 17
+    with pytest.raises(ValueError, match=r"X has 339 features, but \w+ is expecting 340 features"):
+        model.predict(np.ones((2, 339)))
