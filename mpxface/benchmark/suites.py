@@ -134,7 +134,7 @@ def _threads(n_jobs: int | None, quick: bool, report: ProgressCallback) -> Itera
     for case in cases:
         inputs = case.inputs()
         runners = [case.runner(inputs, n_threads), case.runner(inputs, 1)]
-        (seconds, scores), (serial_seconds, serial_scores) = race(runners, n_rounds=9)
+        (seconds, scores), (serial_seconds, serial_scores) = race(runners, n_rounds=15)
         agreement = float(np.mean(scores == serial_scores))
         yield Measurement(
             "threads", str(case), n_threads, seconds, "one thread", serial_seconds, agreement

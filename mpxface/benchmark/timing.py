@@ -1,7 +1,6 @@
 """Time rival functions fairly on a noisy machine."""
 
 import platform
-import statistics
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -22,7 +21,7 @@ class Measurement:
     suite, case : str
     threads : int
     seconds : float
-        Our median time.
+        Our best time.
     peer : str, optional
     peer_seconds : float, optional
     agreement : float, optional
@@ -54,9 +53,10 @@ class Measurement:
 
 
 def race(rivals: Sequence[Callable[[], Any]], n_rounds: int) -> list[tuple[float, Any]]:
-    """Return each function's median seconds and its answer.
+    """Return each function's best time and its answer.
 
-    The functions take turns, so that a slow spell of the machine falls on all of them.
+    The functions take turns, so that a slow spell of the machine falls on all of them. Noise only
+    ever adds time, so the best round says most about the code.
     """
     times: list[list[float]] = [[] for _ in rivals]
     answers: list[Any] = [None] * len(rivals)
@@ -65,7 +65,7 @@ def race(rivals: Sequence[Callable[[], Any]], n_rounds: int) -> list[tuple[float
             start = time.perf_counter()
             answers[number] = rival()
             times[number].append(time.perf_counter() - start)
-    return list(zip(map(statistics.median, times), answers, strict=True))
+    return list(zip(map(min, times), answers, strict=True))
 
 
 def describe_machine() -> str:

@@ -59,6 +59,8 @@ def match_kernel(plan: Plan) -> Callable[..., None]:
         shape (2 * shift + 1, columns, LANES).
         """
         row_step = patch_size // 2 // row_stride if halved else 1
+        height, width = gallery.shape[1:]
+        n_tops = min((table.shape[1] - 1) * row_stride, 8) + 2 * shift + 1
         for group in range(len(table)):
             best = table[group]
             for offset in range(0, best.size, LANES):
@@ -66,6 +68,11 @@ def match_kernel(plan: Plan) -> Callable[..., None]:
             for first_row in range(min(row_step, len(best))):
                 rows = first_row, row_step, top, row_stride
                 for image in range(group_starts[group], group_starts[group + 1]):
+                    if first_row == 0:
+                        # A short band jumps from image to image, which no hardware predicts.
+                        start = ((image + 1) * height + top) * width
+                        simd.prefetch(gallery, start, start + (n_tops + patch_size - 1) * width)
+                        simd.prefetch(inverse_norms, start, start + n_tops * width)
                     pixels, norms = gallery[image], inverse_norms[image]
                     sweep(
                         probes, pixels, norms, best, halves, rows, patch_size, shift, stride, halved

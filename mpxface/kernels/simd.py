@@ -90,6 +90,24 @@ def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
     return types.none(array, types.intp, vector), emit
 
 
+@intrinsic
+def prefetch(_: Any, array: Any, start: Any, stop: Any) -> Any:
+    """Ask for a run of 32-bit values to be brought into cache. It may lie outside the array."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        hints = [INT32(0), INT32(2), INT32(1)]  # Data, to be read, into the level-2 cache.
+        function_type = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INT32, INT32, INT32])
+        function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        line = cgutils.intp_t(_CACHE_LINE // 4)
+        with cgutils.for_range_slice(builder, *arguments[1:], line) as (offset, _):
+            address = builder.bitcast(builder.gep(data, [offset]), cgutils.voidptr_t)
+            builder.call(function, [address, *hints])
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp, types.intp), emit
+
+
 @intrinsic(prefer_literal=True)
 def full(_: Any, width: Any, value: Any) -> Any:
     """Make a vector with `value` in each of `width` lanes."""

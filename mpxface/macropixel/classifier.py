@@ -15,7 +15,7 @@ from mpxface.macropixel import weight_maps
 from mpxface.macropixel.grid import Grid
 from mpxface.macropixel.matching import PackedGallery
 from mpxface.macropixel.pixels import Pixels, to_pixels
-from mpxface.macropixel.sharing import Indices, plan_runs
+from mpxface.macropixel.sharing import Indices, group_images, plan_runs
 from mpxface.macropixel.voting import Rosters, vote
 from mpxface.macropixel.weighting import MAX_SAMPLE, learn_weights
 from mpxface.parallel import count_threads
@@ -177,10 +177,10 @@ class MacropixelClassifier(FaceClassifier):
         meter = Meter(progress, "Matching", sum(run.n_pairs for run in runs))
         predictions = []
         for run in runs:
-            galleries = [run.gallery.searchsorted(splits[number][0]) for number in run.splits]
+            images, sizes, galleries = group_images([splits[i][0] for i in run.splits], people)
             batches = vote(
-                PackedGallery(pixels[run.gallery], grid),
-                Rosters(galleries, people[run.gallery], len(model.classes_)),
+                PackedGallery(pixels[images], grid, sizes),
+                Rosters(galleries, people[images[sizes.cumsum() - 1]], len(model.classes_)),
                 weights[run.splits],
                 pixels[run.probes],
                 count_threads(self.n_jobs),

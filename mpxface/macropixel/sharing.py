@@ -45,3 +45,30 @@ def plan_runs(splits: Sequence[tuple[Indices, Indices]], most_splits: int) -> li
         else:
             runs.extend(merge(range(i, i + 1)) for i in numbers)
     return runs
+
+
+def group_images(
+    galleries: Sequence[Indices], people: Indices
+) -> tuple[Indices, Indices, list[Indices]]:
+    """Merge the images that belong to the same person and the same galleries.
+
+    Only the best match within such a group matters, so fewer results are stored and voted on.
+
+    Returns
+    -------
+    images : ndarray
+        The images that are in any gallery, each group's next to each other.
+    group_sizes : ndarray
+    galleries : list of ndarray
+        The groups in each gallery.
+    """
+    is_member = np.zeros((len(people), len(galleries)), bool)
+    for number, gallery in enumerate(galleries):
+        is_member[gallery, number] = True
+    used = np.flatnonzero(is_member.any(axis=1))
+    traits = np.column_stack([people[used], np.packbits(is_member[used], axis=1)])
+    groups = np.unique(traits, axis=0, return_inverse=True)[1].ravel()
+    images = used[np.argsort(groups, kind="stable")]
+    sizes = np.bincount(groups)
+    last_images = images[sizes.cumsum() - 1]
+    return images, sizes, [np.flatnonzero(column) for column in is_member[last_images].T]
