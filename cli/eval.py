@@ -44,6 +44,7 @@ _UNLISTED_PARAMETERS = ("image_shape", "n_jobs", "device")
 @click.option(
     "--train",
     type=Numbers(),
+    multiple=True,
     help="Gallery images per person. [default: 2-8, or the sizes in the split files]",
 )
 @click.option(
@@ -77,7 +78,7 @@ def eval_command(
     db: str,
     size: tuple[int, int] | str | None,
     methods: tuple[str, ...],
-    train: list[int] | None,
+    train: tuple[list[int], ...],
     splits: str,
     save_weights: Path | None,
     settings: tuple[tuple[str, Any], ...],
@@ -100,9 +101,9 @@ def eval_command(
     split_source = int(splits) if splits.strip().isdecimal() else splits
     with output.show_progress() as progress, output.announce_compilation():
         faces = load(db, image_shape=_image_shape(db, size), progress=progress)
-        by_size = make_splits(faces.target, train, split_source, seed)
+        by_size = make_splits(faces.target, set().union(*train) or None, split_source, seed)
         if save_weights:
-            _save_weights(save_weights, estimators, faces, by_size, Path(splits))
+            _save_weights(save_weights, estimators, faces, by_size)
         rows = [
             {
                 "method": method,
@@ -191,21 +192,19 @@ def _save_weights(
     estimators: dict[str, Any],
     faces: Faces,
     by_size: dict[int, list[Split]],
-    split_path: Path,
 ) -> None:
     from sklearn.base import clone
+
+    from mpxface.validation import check_integer
 
     model = estimators.get("macropixel")
     if model is None or model.weights != "learn":
         raise click.UsageError("--save-weights needs --method macropixel with learned weights.")
-    if path.resolve() in (faces.source.resolve(), split_path.resolve()):
-        raise click.UsageError(f"--save-weights would overwrite the input {path}. Choose another.")
-    if not path.parent.is_dir():
-        raise click.UsageError(f"--save-weights: the folder {path.parent} does not exist.")
-    size = next((size for size in by_size if size > model.weight_images), None)
+    templates = check_integer("weight_images", model.weight_images, 1)
+    size = next((size for size in by_size if size > templates), None)
     if size is None:
         raise click.UsageError(
-            f"--save-weights needs a --train of at least {model.weight_images + 1} to learn from."
+            f"--save-weights needs a --train of at least {templates + 1} to learn from."
         )
     gallery = by_size[size][0].gallery
     clone(model).fit(faces.images[gallery], faces.target[gallery]).save_weights(path)

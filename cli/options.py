@@ -75,5 +75,5 @@ class Setting(click.ParamType):
             text = text.capitalize()
         try:
             return name.replace("-", "_"), ast.literal_eval(text)
-        except (ValueError, SyntaxError):
+        except (ValueError, TypeError, SyntaxError):
             return name.replace("-", "_"), text

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mpxface.exceptions import InputError
-from mpxface.validation import check_face_shape, check_finite, check_pair, describe_shape
+from mpxface.validation import as_array, check_face_shape, check_finite, check_pair, describe_shape
 
 
 class FaceClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
@@ -98,11 +99,8 @@ class FaceClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
 
 def _flatten(X: Any) -> tuple[Any, Any]:
     """Return X with one row per image, and (height, width) if it came as a stack."""
-    if not hasattr(X, "shape"):
-        try:
-            X = np.asarray(X)
-        except ValueError as error:
-            raise InputError("The images differ in size. Resize them all to one shape.") from error
+    if len(getattr(X, "shape", ())) < 2 and not issparse(X):
+        X = as_array(X)
     if X.shape[:1] == (0,):
         raise InputError("X is empty: it has 0 samples, and at least one image is needed.")
     if len(X.shape) < 3:
@@ -110,7 +108,7 @@ def _flatten(X: Any) -> tuple[Any, Any]:
     if X.shape[3:] not in ((), (1,)):
         raise InputError(
             f"X has shape {tuple(X.shape)}, but grey images of shape (n, height, width) are "
-            "needed. Convert colour images to grey first."
+            "needed. Convert colour images to grey, or drop the channel axis."
         )
     return np.asarray(X).reshape(len(X), -1), tuple(X.shape[1:3])
 

@@ -5,7 +5,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from mpxface.exceptions import InputError
 
@@ -53,3 +53,24 @@ def check_finite(images: NDArray[Any]) -> None:
         index = int(np.argmin(is_finite))
         cause = "NaN" if np.isnan(images[index]).any() else "infinity"
         raise InputError(f"Image {index} contains {cause}. Every pixel must be a finite number.")
+
+
+def check_labels(y: ArrayLike) -> NDArray[Any]:
+    """Return the labels of a set that can be evaluated, flattened if they came as a column."""
+    labels = np.asarray(y)
+    if labels.size == 0:
+        raise InputError("The set is empty.")
+    if labels.shape[1:] not in ((), (1,)) or labels.ndim == 0:
+        raise InputError(f"y must be one label per image, not an array of shape {labels.shape}.")
+    if (labels == labels.flat[0]).all():
+        raise InputError("All the images are of one person. Identification needs at least two.")
+    return labels.ravel()
+
+
+def as_array(X: Any) -> NDArray[Any]:
+    """Stack a list or a column of images."""
+    is_column = getattr(X, "dtype", None) == np.dtype(object) and X.ndim == 1
+    try:
+        return np.asarray(list(X) if is_column else X)
+    except ValueError as error:
+        raise InputError("The images differ in size. Resize them all to one shape.") from error

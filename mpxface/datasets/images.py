@@ -1,5 +1,6 @@
 """Decode image files to grey arrays, and resize them."""
 
+import re
 from typing import IO, Any
 
 import numpy as np
@@ -12,28 +13,9 @@ from mpxface.grey import to_grey_levels
 _FORMATS = ("JPEG", "PNG", "PPM", "GIF", "BMP", "TIFF", "WEBP", "JPEG2000", "AVIF")
 
 #: A file with one of these suffixes is meant to be an image, so failing to read it is an error.
-IMAGE_SUFFIXES = frozenset(
-    [
-        ".avif",
-        ".bmp",
-        ".gif",
-        ".heic",
-        ".heif",
-        ".jfif",
-        ".jp2",
-        ".jpe",
-        ".jpeg",
-        ".jpg",
-        ".mpo",
-        ".pbm",
-        ".pgm",
-        ".png",
-        ".pnm",
-        ".ppm",
-        ".tif",
-        ".tiff",
-        ".webp",
-    ]
+IMAGE_SUFFIX = re.compile(
+    r"\.(avif|bmp|gif|hei[cf]|jfif|jp[2eg]|jpeg|mpo|p[bgnp]m|png|tiff?|webp)",
+    re.IGNORECASE,
 )
 
 

@@ -70,7 +70,7 @@ def _find_key(variables: Mapping[str, Any], keys: Sequence[str], role: str) -> s
         if key in variables:
             return key
     raise InputError(
-        f"The {role} must be in a variable named {' or '.join(keys)}, but the file has "
+        f"The {role} must be in a top-level variable named {' or '.join(keys)}, but the file has "
         f"{', '.join(variables) or 'none'}."
     )
 
@@ -79,12 +79,14 @@ def _as_labels(stored: Any) -> NDArray[Any]:
     labels = np.atleast_1d(np.squeeze(stored))
     if labels.ndim != 1:
         raise InputError(f"Expected one label per image, not an array of shape {labels.shape}.")
-    if labels.dtype.kind == "f":
-        if not (np.isfinite(labels) & (labels == np.rint(labels))).all():
+    if labels.dtype.kind == "S":
+        labels = np.char.decode(labels, "utf-8", "backslashreplace")
+    if labels.dtype.kind in "fcV":
+        if labels.dtype.kind != "f" or not (np.isfinite(labels) & (labels == labels.round())).all():
             raise InputError("Labels must be names or whole numbers, with no NaN.")
         return labels.astype(np.int64)
     # MATLAB pads a matrix of names with spaces.
-    return np.char.rstrip(labels.astype(str)) if labels.dtype.kind in "OSU" else labels
+    return np.char.rstrip(labels.astype(str)) if labels.dtype.kind in "OU" else labels
 
 
 def _as_stack(stored: Any, n_images: int, stored_shape: Any, order: Any) -> NDArray[Any]:
@@ -99,19 +101,31 @@ def _as_stack(stored: Any, n_images: int, stored_shape: Any, order: Any) -> NDAr
             "Expected grey images as numbers, of shape (n, height, width) or (n, pixels), not "
             f"{pixels.dtype} of shape {pixels.shape}."
         )
-    # MATLAB code usually stacks images along the last axis.
-    is_last = order == "F" and pixels.ndim == 3
-    if pixels.shape[-1] == n_images and (is_last or len(pixels) != n_images):
+    is_ambiguous = pixels.ndim == 3 and pixels.shape[0] == pixels.shape[-1] == n_images
+    if _is_stacked_last(pixels) if is_ambiguous else len(pixels) != n_images == pixels.shape[-1]:
         pixels = np.moveaxis(pixels, -1, 0)
     if len(pixels) != n_images:
         raise InputError(f"There are {n_images} labels for images of shape {pixels.shape}.")
     if pixels.ndim == 3:
         return pixels
     side = math.isqrt(pixels.shape[1])
-    shape = [side, side] if stored_shape is None else np.ravel(stored_shape).astype(int).tolist()
+    stated = np.ravel([side, side] if stored_shape is None else stored_shape)
+    shape = stated.astype(int).tolist() if stated.dtype.kind in "iuf" else []
     if len(shape) != 2 or min(shape) < 1 or math.prod(shape) != pixels.shape[1]:
         raise InputError(
-            f"Cannot tell the shape of images with {pixels.shape[1]} pixels. Store it in a "
-            "variable image_shape = [height, width]."
+            f"Images of {pixels.shape[1]} pixels are not of shape {stated.tolist()}. Store their "
+            "shape as two numbers, in a variable image_shape = [height, width]."
         )
     return pixels.reshape((n_images, *shape), order=order)
+
+
+def _is_stacked_last(pixels: NDArray[Any]) -> bool:
+    """Tell which end axis counts images when both could: pixels change less than images do."""
+    values = pixels.astype(np.float32)
+    first, last = (np.abs(np.diff(values, axis=axis)).sum() for axis in (0, -1))
+    if max(first, last) < 1.5 * min(first, last):
+        raise InputError(
+            f"Cannot tell whether the first or the last axis of {pixels.shape} counts the images. "
+            "Save them as (n, pixels), with a variable image_shape = [height, width]."
+        )
+    return bool(last > first)

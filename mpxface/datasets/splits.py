@@ -1,6 +1,7 @@
 """Split a data set into galleries and probes, at random or as files say."""
 
 import os
+import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -10,10 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mpxface.datasets.matrices import read_mat
+from mpxface.datasets.registry import data_folders
 from mpxface.datasets.trees import ARCHIVE_SUFFIXES, natural_order, open_tree
 from mpxface.exceptions import InputError
 from mpxface.sampling import rank_within_people
-from mpxface.validation import check_integer
+from mpxface.validation import check_integer, check_labels
 
 DEFAULT_SIZES = range(2, 9)
 MAX_SPLITS = 10_000
@@ -52,12 +54,12 @@ def make_splits(
     dict of int to list of Split
         The splits of each gallery size, sizes ascending.
     """
-    labels = np.asarray(y)
-    if labels.ndim != 1 or len(labels) == 0:
-        raise InputError(f"The set is empty or y is not a list of labels: shape {labels.shape}.")
+    labels = check_labels(y)
     sizes = None
     if train is not None:
-        wanted: Any = train if isinstance(train, Iterable) else [train]
+        wanted: Any = (
+            train if isinstance(train, Iterable) and not isinstance(train, str) else [train]
+        )
         sizes = sorted({check_integer("train", size, 1) for size in wanted})
         if not sizes:
             raise InputError("train is empty. Give at least one gallery size.")
@@ -65,7 +67,7 @@ def make_splits(
         n_splits = check_integer("splits", splits, 1, MAX_SPLITS)
         return _random_splits(labels, sizes, n_splits, check_integer("seed", seed, 0))
 
-    found = _read_splits(Path(splits).expanduser(), labels)
+    found = _read_splits(_find_split_files(splits), labels)
     if missing := [size for size in sizes or () if size not in found]:
         raise InputError(
             f"{splits} has no splits with {missing[0]} gallery images per person. Its sizes are "
@@ -78,11 +80,14 @@ def _random_splits(
     labels: NDArray[Any], sizes: list[int] | None, n_splits: int, seed: int
 ) -> dict[int, list[Split]]:
     names, people, counts = np.unique(labels, return_inverse=True, return_counts=True)
-    sizes = sizes or [size for size in DEFAULT_SIZES if size < counts.min()] or [1]
+    fewest = f"person '{names[counts.argmin()]}' has only {counts.min()}"
+    if sizes is None:
+        sizes = [size for size in DEFAULT_SIZES if size < counts.min()] or [1]
+        if sizes[-1] < DEFAULT_SIZES[-1] < counts.max():
+            warnings.warn(f"Gallery sizes stop at {sizes[-1]}, since {fewest}.", stacklevel=3)
     if sizes[-1] > counts.min():
         raise InputError(
-            f"Cannot put {sizes[-1]} images per person in the gallery: person "
-            f"'{names[counts.argmin()]}' has only {counts.min()}. Lower --train."
+            f"Cannot put {sizes[-1]} images per person in the gallery: {fewest}. Lower --train."
         )
     if sizes[-1] == counts.max():
         raise InputError(
@@ -95,6 +100,14 @@ def _random_splits(
         size: [Split(np.flatnonzero(row < size), np.flatnonzero(row >= size)) for row in ranks]
         for size in sizes
     }
+
+
+def _find_split_files(splits: str | os.PathLike[str]) -> Path:
+    path = Path(splits).expanduser()
+    for candidate in (path, *(folder / path for folder in data_folders())):
+        if splits != "" and candidate.exists():
+            return candidate
+    raise InputError(f"splits must be a count or the path of split files; '{splits}' is neither.")
 
 
 def _read_splits(path: Path, labels: NDArray[Any]) -> dict[int, list[Split]]:
@@ -124,8 +137,6 @@ def _read_splits(path: Path, labels: NDArray[Any]) -> dict[int, list[Split]]:
 
 def _split_files(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     """Yield each split file's name and variables. Cai publishes a zip per gallery size."""
-    if not path.exists():
-        raise InputError(f"splits must be a count or the path of split files; {path} is neither.")
     if not path.is_dir() and not path.name.lower().endswith(ARCHIVE_SUFFIXES):
         with path.open("rb") as single:
             yield str(path), read_mat(single, path)
@@ -133,18 +144,16 @@ def _split_files(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     with open_tree(path) as tree:
         names = sorted(tree, key=natural_order)
         matrices = [name for name in names if name.suffix.lower() == ".mat"]
-        n_found = 0
         for name in matrices:
             with tree[name]() as file:
                 variables = read_mat(file, f"{path}/{name}")
             # The faces themselves often lie beside their splits.
             if "trainIdx" in variables or "testIdx" in variables:
-                n_found += 1
                 yield f"{path}/{name}", variables
-    if not n_found and path.is_dir():
-        for name in names:
-            if name.name.lower().endswith("train.zip"):
-                yield from _split_files(path / name)
+    for name in names if path.is_dir() else ():
+        is_unpacked = (path / name).with_suffix("").is_dir()
+        if name.name.lower().endswith("train.zip") and not is_unpacked:
+            yield from _split_files(path / name)
 
 
 def _indices(variables: dict[str, Any], key: str, where: str) -> NDArray[np.intp]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import lzma
 import os
 import re
 import tarfile
@@ -16,7 +17,7 @@ from mpxface.exceptions import InputError
 #: Maps each file's path within a tree to a function that opens it.
 Tree = dict[PurePosixPath, Callable[[], IO[bytes]]]
 
-ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz")
+ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 
 _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir")
 
@@ -42,8 +43,14 @@ def open_tree(path: Path) -> Iterator[Tree]:
                 }
             else:
                 tar = stack.enter_context(tarfile.open(path))
-                openers = {m.name: functools.partial(tar.extractfile, m) for m in tar if m.isfile()}
-        except (zipfile.BadZipFile, tarfile.TarError, EOFError, zlib.error) as error:
+                openers = {m.name: functools.partial(tar.extractfile, m) for m in _tar_files(tar)}
+        except (
+            zipfile.BadZipFile,
+            tarfile.TarError,
+            EOFError,
+            zlib.error,
+            lzma.LZMAError,
+        ) as error:
             raise InputError(
                 f"{path} is truncated or is not a {path.suffix} archive. Copy or download it again."
             ) from error
@@ -63,7 +70,17 @@ def natural_order(name: PurePosixPath) -> list[list[Any]]:
 
 
 def _is_visible(name: str) -> bool:
-    return not name.startswith(".") and name not in _SYSTEM_FOLDERS
+    return name == ".." or not (name.startswith(".") or name in _SYSTEM_FOLDERS)
+
+
+def _tar_files(tar: tarfile.TarFile) -> list[tarfile.TarInfo]:
+    members = [member for member in tar if not member.isdir()]
+    # tarfile takes a cut between two members for the end, though the end marker is then missing.
+    stream: Any = tar.fileobj
+    stream.seek(tar.offset)
+    if stream.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+        raise EOFError
+    return members
 
 
 def _walk(folder: Path, ancestors: tuple[str, ...] = ()) -> Iterator[Path]:
@@ -74,6 +91,7 @@ def _walk(folder: Path, ancestors: tuple[str, ...] = ()) -> Iterator[Path]:
         if entry.is_dir():
             if _is_visible(entry.name):
                 yield from _walk(entry, (*ancestors, real))
-        # A broken link is kept, so that a missing photo is reported rather than dropped.
-        elif entry.is_file() or not entry.exists():
+        elif entry.is_file():
             yield entry
+        elif not entry.exists() and _is_visible(entry.name):
+            raise InputError(f"{entry} is a broken link. Mend it or remove it.")

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import clone
+from sklearn.base import clone, is_regressor
 from sklearn.utils import get_tags
 
 from mpxface.datasets.splits import Split, make_splits
 from mpxface.exceptions import InputError
 from mpxface.progress import Meter, ProgressCallback
+from mpxface.validation import as_array, check_labels
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ def evaluate(
         It is cloned, not changed. One whose class defines ``predict_splits`` gets all the splits
         at once, so that it can share work between them.
     X : array-like of shape (n_images, height, width) or (n_images, n_features)
-        Images are flattened for estimators that take only two dimensions.
+        Images are flattened if the estimator, or its first step, takes only two dimensions.
     y : array-like of shape (n_images,)
         Who is in each image.
     train, splits, seed
@@ -92,7 +93,9 @@ def evaluate(
     >>> [(result.train, result.splits) for result in results]
     [(2, 3), (5, 3)]
     """
-    images, labels = np.asarray(X), np.asarray(y)
+    if is_regressor(estimator):
+        raise InputError(f"{type(estimator).__name__} is a regressor, and a classifier is needed.")
+    images, labels = as_array(X), check_labels(y)
     if len(images) != len(labels):
         raise InputError(f"There are {len(images)} images but {len(labels)} labels.")
     by_size = splits if isinstance(splits, Mapping) else make_splits(labels, train, splits, seed)

@@ -19,26 +19,37 @@ from mpxface.macropixel.grid import Grid
 
 FORMAT_VERSION = 1
 
+_UNREADABLE = (ValueError, KeyError, TypeError, MemoryError)
+
 
 def check_weights(weights: Any, grid: Grid) -> NDArray[np.float64]:
     """Return a private float copy of a map, or raise if it cannot weight the grid's locations."""
-    weights = np.asarray(weights)
-    if weights.dtype.kind not in "biuf" or weights.ndim == 0:
-        raise InputError("weights must be 'learn', None, an array of numbers or a file's path.")
+    try:
+        weights = np.array(weights, np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise InputError("weights must be 'learn', None, an array of numbers or a path.") from error
     if weights.shape != grid.shape:
         raise InputError(
-            f"The weight map has shape {weights.shape}, but {grid} need shape {grid.shape}. "
-            "Learn the map with the same image size, patch size, shift and stride."
+            f"The weights have shape {weights.shape}, but the weight map for {grid} needs shape "
+            f"{grid.shape}. Learn the map with the same image size, patch size, shift and stride."
         )
-    weights = np.array(weights, np.float64, order="C")
     if not (weights.min() >= 0 and 0 < weights.sum() < np.inf):
         raise InputError("The weights must be finite (no NaN), non-negative and not all zero.")
     return weights
 
 
 def save_weights(path: str | os.PathLike[str], weights: NDArray[np.float64], grid: Grid) -> None:
-    """Write a map. An existing file is replaced only once the new one is whole."""
-    path = Path(path)
+    """Write a map. It replaces nothing but another map, and that only once it is whole."""
+    path = Path(path).expanduser()
+    if not path.parent.is_dir():
+        raise InputError(f"Cannot save the weights: the folder {path.parent} does not exist.")
+    if path.exists() and path.stat().st_size:
+        try:
+            is_map = _read(path)[1] is not None
+        except _UNREADABLE:
+            is_map = False
+        if not is_map:
+            raise InputError(f"{path} exists and is not a weight map. Choose another name.")
     description = {"version": FORMAT_VERSION, **dataclasses.asdict(grid)}
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
         draft = Path(folder, path.name)
@@ -51,9 +62,7 @@ def save_weights(path: str | os.PathLike[str], weights: NDArray[np.float64], gri
 def load_weights(path: str | os.PathLike[str], grid: Grid) -> NDArray[np.float64]:
     """Read a map written by `save_weights` or by `numpy.save`, and check it against `grid`."""
     try:
-        with Path(path).open("rb") as file:
-            weights = np.lib.format.read_array(file)
-            description = json.loads(np.lib.format.read_array(file).item()) if file.peek() else None
+        weights, description = _read(Path(path).expanduser())
         if description is not None:
             _check_description(description, grid)
         return check_weights(weights, grid)
@@ -64,10 +73,16 @@ def load_weights(path: str | os.PathLike[str], grid: Grid) -> NDArray[np.float64
             f"Cannot open the weights file {path}: {error.strerror}. weights takes 'learn', None, "
             "an array or the path of a saved map."
         ) from error
-    except (ValueError, KeyError, TypeError, MemoryError) as error:
+    except _UNREADABLE as error:
         raise InputError(
             f"{path} is truncated or is not a weight map. Make one with eval --save-weights."
         ) from error
+
+
+def _read(path: Path) -> tuple[NDArray[Any], Any]:
+    with path.open("rb") as file:
+        weights = np.lib.format.read_array(file)
+        return weights, json.loads(np.lib.format.read_array(file).item()) if file.peek() else None
 
 
 def _check_description(description: dict[str, Any], grid: Grid) -> None:

@@ -44,8 +44,8 @@ def test_the_main_job(mpxface):
 
 def test_options_reach_the_estimator_and_the_json_repeats_the_run(mpxface, faces):
     result = mpxface(
-        "eval --db small.npz --train 5,2-3 --splits 4 --seed 7 --stride 1,2 --patch-size 3 "
-        "--shift 1 --set n_repeats=5 --jobs 1 --format json"
+        "eval --db small.npz --train 5,2 --train 2-3 --splits 4 --seed 7 --stride 1,2 "
+        "--patch-size 3 --shift 1 --set n_repeats=5 --jobs 1 --format json"
     )
     model = MacropixelClassifier(3, 1, (1, 2), n_repeats=5, random_state=7)
     assert errors(result) == library_errors(faces, model, train=[2, 3, 5], splits=4, seed=7)
@@ -93,7 +93,7 @@ def test_weights_are_saved_reused_and_turned_off(mpxface, faces):
 
 
 def test_official_splits(mpxface, benchmark_file):
-    faces, splits = benchmark_file("Yale_32x32.mat"), benchmark_file("Yale_splits.zip")
+    faces, splits = benchmark_file("Yale_32x32.mat"), benchmark_file("Yale_splits.zip").name
     result = mpxface(f"eval --db '{faces}' --splits '{splits}' --stride 4 --format json")
     rows = json.loads(result.stdout)["results"]
     assert [(row["train"], row["splits"]) for row in rows] == [(n, 50) for n in range(2, 9)]
@@ -125,7 +125,10 @@ def test_official_splits(mpxface, benchmark_file):
         ("--weights missing.npy", "missing.npy"),
         ("--weights none --save-weights map.npy", "learned weights"),
         ("--train 1 --save-weights map.npy", "--train of at least 2"),
-        ("--save-weights small.npz", "would overwrite the input"),
+        ("--save-weights small.npz", "small.npz exists and is not a weight map"),
+        ("--set weight_images=none --save-weights map.npy", "weight_images must be"),
+        ("--set weights=[[1,2],[3]]", "weights must be"),
+        ("--splits ''", "'' is neither"),
         ("--save-weights missing/map.npy", "does not exist"),
     ],
 )

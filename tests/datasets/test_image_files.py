@@ -1,5 +1,7 @@
 import io
+import os
 import shutil
+import tarfile
 import zipfile
 
 import numpy as np
@@ -25,7 +27,7 @@ def test_a_folder_per_person(folder, faces):
     assert_is_the_folder(load(folder), faces)
 
 
-@pytest.mark.parametrize("kind", ["zip", "gztar"])
+@pytest.mark.parametrize("kind", ["zip", "tar", "gztar", "xztar"])
 @pytest.mark.parametrize("wrapped", [False, True])
 def test_an_archive_of_one(folder, faces, kind, wrapped):
     inside = (folder.parent, folder.name) if wrapped else (folder,)
@@ -54,7 +56,7 @@ def test_clutter_and_odd_names_change_nothing(folder, faces):
 
 
 def test_an_image_outside_every_folder_is_reported(folder, faces):
-    shutil.copy(folder / "s1/0.png", folder / "preview.png")
+    Image.new("L", (2000, 1500)).save(folder / "preview.png")
     with pytest.warns(UserWarning, match=r"Skipped 1 .* preview\.png"):
         assert_is_the_folder(load(folder), faces)
 
@@ -128,10 +130,10 @@ def test_a_truncated_image_is_named(folder, faces, image_format, share_kept):
 
 @pytest.mark.parametrize("kind", ["zip", "gztar"])
 def test_a_truncated_archive_is_named(folder, kind):
-    with open(shutil.make_archive(folder, kind, folder), "r+b") as archive:  # noqa: PTH123
-        archive.truncate(3000)
+    path = shutil.make_archive(folder, kind, folder)
+    os.truncate(path, 3000)
     with pytest.raises(InputError, match=r"faces\.\S+ is truncated"):
-        load(archive.name)
+        load(path)
 
 
 @pytest.mark.parametrize(
@@ -156,8 +158,42 @@ def test_layouts_that_do_not_say_who_is_who(folder, tmp_path):
         load(folder / "s1")
     for subset in ("Train", "test"):
         shutil.copytree(folder, tmp_path / "split" / subset)
-    with pytest.raises(InputError, match=r"subsets \(test, train\)"):
+    with pytest.raises(InputError, match=r"groups \(Train, test\)"):
         load(tmp_path / "split")
     (tmp_path / "empty").mkdir()
     with pytest.raises(InputError, match="holds no images"):
         load(tmp_path / "empty")
+
+
+def test_groups_of_people_are_not_taken_for_people(faces, tmp_path):
+    for day in ("monday", "friday"):
+        write_folders(tmp_path / day, *faces)
+    with pytest.raises(InputError, match=r"groups \(friday, monday\)"):
+        load(tmp_path)
+
+
+def test_people_with_albums_are_people(faces, tmp_path):
+    for person in range(4):
+        write_folders(tmp_path / f"p{person}", faces[0][:6], range(6))
+    assert load(tmp_path).target.tolist() == np.repeat(["p0", "p1", "p2", "p3"], 6).tolist()
+
+
+def test_nobody_is_dropped_in_silence(folder, faces):
+    (folder / "Bob").mkdir()
+    (folder / "Bob/1.CR2").write_text("raw")
+    with pytest.warns(UserWarning, match="no readable image in 1 folder.* Bob"):
+        assert_is_the_folder(load(folder), faces)
+    (folder / "Carl").symlink_to(folder / "moved")
+    with pytest.raises(InputError, match="Carl is a broken link"):
+        load(folder)
+
+
+def test_a_tar_keeps_its_hard_links_and_needs_its_end(folder):
+    (folder / "s3/30.png").hardlink_to(folder / "s3/29.png")
+    path = shutil.make_archive(folder, "tar", folder)
+    assert len(load(path).images) == 31
+    with tarfile.open(path) as tar:
+        between_members = tar.getmembers()[-3].offset
+    os.truncate(path, between_members)
+    with pytest.raises(InputError, match="truncated"):
+        load(path)

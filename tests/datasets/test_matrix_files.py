@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import io, sparse
 
-from mpxface.datasets import load
+from mpxface.datasets import load, load_orl
 from mpxface.exceptions import InputError
 
 
@@ -66,9 +66,11 @@ def test_resizing_does_not_depend_on_the_units(square, tmp_path):
     ("variables", "cause"),
     [
         ({"pictures": np.ones((2, 9, 9)), "y": [1, 2]}, "variable named images.* has pictures, y"),
-        ({"X": np.ones((2, 9, 9))}, "labels must be in a variable"),
+        ({"X": np.ones((2, 9, 9))}, "labels must be in a top-level variable"),
         ({"X": np.ones((2, 9, 9)), "y": [1, 2, 3]}, "3 labels"),
         ({"X": np.ones((2, 90)), "y": [1, 2]}, "image_shape"),
+        ({"X": np.ones((2, 90)), "y": [1, 2], "image_shape": "9x10"}, "two numbers"),
+        ({"X": np.eye(3)[:, None], "y": [1, 2, 3]}, "first or the last axis"),
         ({"X": np.ones((2, 9, 9, 3)), "y": [1, 2]}, "grey images"),
         ({"X": np.ones((0, 9, 9)), "y": []}, "empty"),
         ({"X": np.full((2, 9, 9), np.nan), "y": [1, 2]}, "NaN"),
@@ -94,3 +96,16 @@ def test_matlab_7_3_gets_its_remedy(tmp_path):
     (tmp_path / "new.mat").write_bytes(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM")
     with pytest.raises(InputError, match="Save it again with '-v7'"):
         load(tmp_path / "new.mat")
+
+
+@pytest.mark.parametrize("name", ["cube.mat", "cube.npz"])
+@pytest.mark.parametrize("axis", [0, 2])
+def test_as_many_images_as_pixels_along_a_side(tmp_path, name, axis):
+    images, labels = (part[:64] for part in load_orl(image_shape=(64, 64), return_X_y=True))
+    path = save(tmp_path / name, {"X": np.moveaxis(images, 0, axis), "y": labels})
+    np.testing.assert_array_equal(load(path).images, images)
+
+
+def test_names_stored_as_bytes(tmp_path):
+    path = save(tmp_path / "a.npz", {"X": np.ones((2, 9, 9)), "y": ["José".encode(), b"Al"]})
+    assert load(path).target.tolist() == ["José", "Al"]

@@ -27,9 +27,14 @@ def test_a_split_depends_only_on_the_seed():
     assert set(make_splits(LABELS, seed=1)[3][1].gallery) != set(expected)
 
 
-@pytest.mark.parametrize(("counts", "sizes"), [([4, 9], [2, 3]), ([2, 2], [1]), ([1, 5], [1])])
+@pytest.mark.parametrize(("counts", "sizes"), [([4, 5], [2, 3]), ([2, 2], [1]), ([1, 5], [1])])
 def test_default_sizes_fit_the_data(counts, sizes):
     assert list(make_splits(np.repeat([0, 1], counts))) == sizes
+
+
+def test_someone_who_holds_the_sizes_down_is_named():
+    with pytest.warns(UserWarning, match="stop at 2, since person 'Bo' has only 3"):
+        assert list(make_splits(np.repeat(["Al", "Bo"], [20, 3]))) == [2]
 
 
 @pytest.mark.parametrize(
@@ -38,9 +43,10 @@ def test_default_sizes_fit_the_data(counts, sizes):
         (LABELS, {"train": [2, 11]}, "11 images per person .* person 'b' has only 10"),
         ([0, 0, 1, 1], {"train": 2}, "no probes are left"),
         ([], {}, "empty"),
+        ([7, 7, 7], {}, "one person"),
         (LABELS, {"train": 0}, "train must be"),
         (LABELS, {"splits": 0}, "splits must be"),
-        (LABELS, {"splits": "missing.zip"}, "missing.zip is neither"),
+        (LABELS, {"splits": "missing.zip"}, "'missing.zip' is neither"),
     ],
 )
 def test_impossible_requests_name_the_cause(labels, arguments, cause):
@@ -72,6 +78,8 @@ def test_split_files_in_a_folder_a_zip_or_a_zip_per_size(official, tmp_path):
     io.savemat(tmp_path / "zips" / "faces.mat", {"fea": [1]})
     for path in (folder, shutil.make_archive(folder, "zip", folder), tmp_path / "zips"):
         assert as_lists(make_splits(LABELS, splits=path)) == as_lists(by_size)
+    shutil.copytree(folder / "2Train", tmp_path / "zips" / "2Train")
+    assert as_lists(make_splits(LABELS, splits=tmp_path / "zips")) == as_lists(by_size)
     assert list(make_splits(LABELS, 10, folder)) == [10]
     one = make_splits(LABELS, splits=folder / "2Train" / "3.mat")
     assert as_lists(one) == as_lists({2: by_size[2][2:3]})

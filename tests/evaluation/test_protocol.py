@@ -60,3 +60,11 @@ def test_each_stage_reports_rising_progress_to_the_end(faces):
         assert fractions == sorted(fractions)
         assert fractions[0] < 0.5
         assert fractions[-1] == pytest.approx(1)
+
+
+def test_labels_may_be_a_column(faces):
+    images, labels = faces
+    splits = make_splits(labels[:, None], 2, 2)
+    (as_column,) = evaluate(KNeighborsClassifier(1), images, labels[:, None], splits=splits)
+    (flat,) = evaluate(KNeighborsClassifier(1), images, labels, train=2, splits=2)
+    assert as_column.split_errors == flat.split_errors

@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.exceptions import NotFittedError
 
@@ -54,6 +55,7 @@ def test_scores_are_the_weighted_votes(faces, stride):
         np.asfortranarray,
         lambda images: images[..., None],
         lambda images: images.tolist(),
+        lambda images: pd.Series(list(images)),
     ],
 )
 def test_storage_does_not_change_the_scores(faces, convert):
@@ -158,7 +160,7 @@ def test_parameters_set_after_fit_cannot_reach_the_kernels(faces):
     model = MacropixelClassifier().fit(images[::2], labels[::2]).set_params(patch_size=99)
     np.testing.assert_array_equal(model.decision_function(images[1::2]), scores_of(images, labels))
     model.weights_ = np.ones((2, 2))
-    with pytest.raises(InputError, match="weight map has shape"):
+    with pytest.raises(InputError, match="weights have shape"):
         model.predict(images)
 
 

@@ -106,7 +106,7 @@ def test_a_map_for_other_settings_is_refused_even_if_its_shape_fits(faces, saved
 
 
 def test_a_wrong_shaped_map_names_both_shapes(faces):
-    with pytest.raises(InputError, match=r"shape \(10, 13\), .* need shape \(13, 10\)"):
+    with pytest.raises(InputError, match=r"shape \(10, 13\), .* needs shape \(13, 10\)"):
         MacropixelClassifier(weights=np.ones((10, 13))).fit(*faces)
 
 
