@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from mpxface.methods import METHODS
 
 if TYPE_CHECKING:
+    from mpxface.fused import FusedMacropixelClassifier as FusedMacropixelClassifier
     from mpxface.macropixel import MacropixelClassifier as MacropixelClassifier
 
 _ESTIMATORS = {method.class_name: method for method in METHODS.values()}

@@ -1,9 +1,10 @@
-"""The one rule for what an image's numbers mean in grey levels."""
+"""Grey levels: the one rule for what an image's numbers mean, and resampling under it."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 #: How far from a whole grey level still counts as one. It covers k / 255 stored as float32.
 LEVEL_TOLERANCE = 1e-4
@@ -35,3 +36,12 @@ def to_grey_levels(images: NDArray[Any]) -> NDArray[Any]:
     whole = np.rint(levels).clip(0, 255)
     is_8_bit = (np.abs(levels - whole) <= LEVEL_TOLERANCE).all(**each_image)
     return whole.astype(np.uint8) if is_8_bit.all() else np.where(is_8_bit, whole, levels)
+
+
+def resize(image: NDArray[Any], image_shape: tuple[int, int] | None) -> NDArray[Any]:
+    """Resample an image to (height, width) grey levels with an anti-aliased bicubic filter."""
+    if image_shape is None or image.shape == image_shape:
+        return image
+    levels = to_grey_levels(image)
+    resized = Image.fromarray(levels).resize(image_shape[::-1], Image.Resampling.BICUBIC)
+    return np.asarray(resized)

@@ -17,4 +17,5 @@ class Method(NamedTuple):
 
 METHODS = {
     "macropixel": Method("mpxface.macropixel", "MacropixelClassifier"),
+    "fused": Method("mpxface.fused", "FusedMacropixelClassifier"),
 }

@@ -23,6 +23,12 @@ def check_integer(name: str, value: Any, lowest: int, highest: float = math.inf)
     raise InputError(f"{name} must be a whole number {bounds}, not {value!r}.")
 
 
+def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:
+    """Raise unless `value` is one of a few words, truth values or None."""
+    if not (isinstance(value, str | bool | np.bool_ | None) and value in choices):
+        raise InputError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
+
+
 def check_pair(name: str, value: Any) -> tuple[int, int]:
     """Return `value` as two positive ints, for rows and columns."""
     if not isinstance(value, tuple | list | np.ndarray) or np.shape(value) != (2,):

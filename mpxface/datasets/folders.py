@@ -11,10 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mpxface.datasets.faces import Faces
-from mpxface.datasets.images import IMAGE_SUFFIX, decode_grey, open_image, resize
+from mpxface.datasets.images import IMAGE_SUFFIX, decode_grey, open_image
 from mpxface.datasets.registry import REGISTRY
 from mpxface.datasets.trees import natural_order, open_tree
 from mpxface.exceptions import InputError
+from mpxface.grey import resize
 from mpxface.progress import Meter, ProgressCallback
 from mpxface.validation import check_face_shape, check_finite, describe_shape
 

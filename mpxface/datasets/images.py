@@ -1,4 +1,4 @@
-"""Decode image files to grey arrays, and resize them."""
+"""Decode image files to grey arrays."""
 
 import re
 from typing import IO, Any
@@ -36,12 +36,3 @@ def decode_grey(image: Image.Image) -> NDArray[Any]:
         white = Image.new("RGBA", image.size, "white")
         image = Image.alpha_composite(white, image.convert("RGBA"))
     return np.asarray(image.convert("L"))
-
-
-def resize(image: NDArray[Any], image_shape: tuple[int, int] | None) -> NDArray[Any]:
-    """Resample an image to (height, width) grey levels with an anti-aliased bicubic filter."""
-    if image_shape is None or image.shape == image_shape:
-        return image
-    levels = to_grey_levels(image)
-    resized = Image.fromarray(levels).resize(image_shape[::-1], Image.Resampling.BICUBIC)
-    return np.asarray(resized)

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mpxface.datasets.faces import Faces
-from mpxface.datasets.images import resize
 from mpxface.exceptions import InputError
+from mpxface.grey import resize
 from mpxface.validation import check_finite
 
 _IMAGE_KEYS = ("images", "fea", "X", "x", "data", "faces")

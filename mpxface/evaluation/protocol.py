@@ -103,8 +103,7 @@ def evaluate(
         images = images.reshape(len(images), -1)
 
     every_split = [split for size in sorted(by_size) for split in by_size[size]]
-    # Not inherited: a subclass may have changed what fit or predict do.
-    predict = _predict_together if "predict_splits" in vars(type(estimator)) else _predict_each
+    predict = _predict_together if _shares_work(estimator) else _predict_each
     outcomes = iter(predict(estimator, images, labels, every_split, progress))
     results = []
     for size in sorted(by_size):
@@ -144,6 +143,13 @@ def _predict_each(
         outcomes.append((predicted, time.perf_counter() - start))
         meter.advance(1)
     return outcomes
+
+
+def _shares_work(estimator: Any) -> bool:
+    # A user's subclass may have changed what fit or predict do, so inheriting is not enough.
+    kind = type(estimator)
+    is_ours = kind.__module__.startswith("mpxface.")
+    return "predict_splits" in (dir(kind) if is_ours else vars(kind))
 
 
 def _takes_stacks(estimator: Any) -> bool:

@@ -29,7 +29,7 @@ _TILE_LANES = _TILE * LANES
 @functools.cache
 def match_kernel(plan: Plan) -> Callable[..., None]:
     """Return the kernel that fills a table, for any image size."""
-    patch_size, shift, stride, paired, halved = plan
+    patch_size, shift, stride, paired, halved, biased = plan
     pixel, scale = int32 if paired else float32, plan.scale
 
     @kernel(
@@ -75,11 +75,23 @@ def match_kernel(plan: Plan) -> Callable[..., None]:
                         simd.prefetch(inverse_norms, start, start + n_tops * width)
                     pixels, norms = gallery[image], inverse_norms[image]
                     sweep(
-                        probes, pixels, norms, best, halves, rows, patch_size, shift, stride, halved
+                        probes,
+                        pixels,
+                        norms,
+                        best,
+                        halves,
+                        rows,
+                        patch_size,
+                        shift,
+                        stride,
+                        halved,
+                        biased,
                     )
             if scale != 1:
                 for offset in range(0, best.size, LANES):
-                    simd.store(best, offset, simd.scale(simd.load(best, offset, LANES), scale))
+                    simd.store(
+                        best, offset, simd.load(best, offset, LANES) * simd.full(LANES, scale)
+                    )
 
     return match
 

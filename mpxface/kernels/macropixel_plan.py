@@ -20,6 +20,9 @@ class Plan(NamedTuple):
         Whether pixels are int16 pairs rather than float32.
     halved : bool
         Whether patches are summed in halves. A sweep's rows must then be half a patch apart.
+    biased : bool
+        Whether every `patch_size`-th column carries the bits of 1.0 into its patches, which saves
+        converting their sums to floats.
     """
 
     patch_size: int
@@ -27,14 +30,20 @@ class Plan(NamedTuple):
     stride: int
     paired: bool
     halved: bool
+    biased: bool
 
     @classmethod
-    def fastest(cls, patch_size: int, shift: int, strides: tuple[int, int], paired: bool) -> "Plan":
+    def fastest(
+        cls, patch_size: int, shift: int, strides: tuple[int, int], paired: bool, is_8_bit: bool
+    ) -> "Plan":
         """Choose the plan for a grid with these (row, column) strides."""
-        halves_are_shared = patch_size % (2 * strides[0]) == 0
+        row_stride, stride = strides
         # Keeping a half costs a load and a store, which only pays if enough products are saved.
-        saves_enough = patch_size > 2 and (strides[1] > 1 or not paired)
-        return cls(patch_size, shift, strides[1], paired, halves_are_shared and saves_enough)
+        saves_enough = patch_size > 2 and (stride > 1 or not paired)
+        halved = saves_enough and patch_size % (2 * row_stride) == 0
+        sums_fit = paired and is_8_bit and (255 * patch_size) ** 2 < _MANTISSA
+        biased = sums_fit and stride < patch_size and patch_size % stride == 0
+        return cls(patch_size, shift, stride, paired, halved, biased)
 
     @property
     def height(self) -> int:
@@ -56,12 +65,6 @@ class Plan(NamedTuple):
         """Whether patches overlap enough to share columns, which costs a load per product."""
         too_little_from = self.patch_size if self.paired else self.patch_size / 2
         return self.stride < too_little_from or self.halved or self.patch_size > 10
-
-    @property
-    def biased(self) -> bool:
-        """Whether every `patch_size`-th column carries the bits of 1.0 into its patches."""
-        overlapping = self.stride < self.patch_size and self.patch_size % self.stride == 0
-        return self.paired and overlapping and (255 * self.patch_size) ** 2 < _MANTISSA
 
     @property
     def unroll(self) -> int:

@@ -7,8 +7,8 @@ image at every shift. No patch is ever extracted:
   sums stay in registers, so patches that overlap sideways share them.
 - The lower half of one patch is the upper half of another. Where both are locations, the halves'
   sums are taken once and kept for a row.
-- 8-bit pixels come as int16 pairs (a pixel and the one below), which x86 multiplies and adds
-  in one instruction. Other pixels are float32. Both are exact on 8-bit data.
+- Whole-number pixels come as int16 pairs (a pixel and the one below), which x86 multiplies and
+  adds in one instruction. Others are float32. Both are exact while sums stay below 2**24.
 - A few horizontal shifts, the *chains*, advance together. Each lags one probe column behind the
   last, so all read the same gallery pixel and the same inverse norm.
 - Non-negative floats sort as their bits do, so maxima use the cheaper integer instruction.
@@ -26,7 +26,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from mpxface.kernels.macropixel_plan import Plan
-from mpxface.kernels.simd import INT32, LANES, emit_broadcast, emit_maximum
+from mpxface.kernels.simd import INT32, LANES, emit_broadcast, emit_call, emit_maximum
 
 _INDEX = cgutils.intp_t
 _INTS = ir.VectorType(INT32, LANES)
@@ -247,7 +247,7 @@ class _Pass:
         builder = self.builder
         if self.plan.biased:
             operands = builder.bitcast(product, _FLOATS), inverse_norm, builder.fneg(inverse_norm)
-            return self._call(f"llvm.fma.v{LANES}f32", _FLOATS, *operands)
+            return emit_call(builder, f"llvm.fma.v{LANES}f32", _FLOATS, *operands)
         if self.plan.paired:
             product = builder.sitofp(product, _FLOATS)
         return builder.fmul(product, inverse_norm)
@@ -280,19 +280,14 @@ class _Pass:
         builder = self.builder
         if self.plan.paired:
             pairs = builder.bitcast(probes, _SHORTS), builder.bitcast(pixel, _SHORTS)
-            product = self._call(_PAIR_MULTIPLY, _INTS, *pairs)
+            product = emit_call(builder, _PAIR_MULTIPLY, _INTS, *pairs)
             return product if total is None else builder.add(total, product)
         if total is None:
             return builder.fmul(probes, pixel)
-        return self._call(f"llvm.fmuladd.v{LANES}f32", _FLOATS, probes, pixel, total)
+        return emit_call(builder, f"llvm.fmuladd.v{LANES}f32", _FLOATS, probes, pixel, total)
 
     def _add(self, first: ir.Value, second: ir.Value) -> ir.Value:
         return (self.builder.add if self.plan.paired else self.builder.fadd)(first, second)
-
-    def _call(self, name: str, result: ir.Type, *operands: ir.Value) -> ir.Value:
-        signature = ir.FunctionType(result, [operand.type for operand in operands])
-        function = cgutils.get_or_insert_function(self.builder.module, signature, name)
-        return self.builder.call(function, operands)
 
 
 def _align_stack(builder: ir.IRBuilder) -> None:
@@ -317,6 +312,7 @@ def sweep(
     shift: Any,
     stride: Any,
     halved: Any,
+    biased: Any,
 ) -> Any:
     """Raise `best` to each probe patch's largest projection on a shifted patch of one image.
 
@@ -325,13 +321,14 @@ def sweep(
     `rows` is (first, step, top, spacing): row r of `best`, for r = first, first + step and so on,
     has its search windows at image row `top + r * spacing`. The rest is the `Plan`, as constants.
     """
-    constants = patch_size, shift, stride, halved
+    constants = patch_size, shift, stride, halved, biased
     plan = Plan(
         patch_size.literal_value,
         shift.literal_value,
         stride.literal_value,
         gallery.dtype == types.int32,
         halved.literal_value,
+        biased.literal_value,
     )
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

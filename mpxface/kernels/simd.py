@@ -1,10 +1,11 @@
-"""Explicit int32 vectors for Numba, whose auto-vectoriser does not keep reductions in registers.
+"""Explicit vectors for Numba, whose auto-vectoriser does not keep reductions in registers.
 
-The operations are portable LLVM vector code. Offsets count elements from the start of a
-C-ordered array.
+Vectors hold int32 or float32, and take +, -, * and /. The operations are portable LLVM
+code. Offsets count elements from the start of a C-ordered array.
 """
 
 import math
+import operator
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
-from numba.extending import intrinsic, models, register_model
+from numba.extending import intrinsic, models, overload, register_model
 from numpy.typing import DTypeLike, NDArray
 
 # What Numba compiles for, which follows NUMBA_CPU_NAME and NUMBA_CPU_FEATURES.
@@ -47,18 +48,48 @@ def emit_maximum(builder: ir.IRBuilder, first: ir.Value, second: ir.Value) -> ir
     return builder.select(builder.icmp_signed(">", first, second), first, second)
 
 
-class Vector(types.Type):
-    """The Numba type of `width` int32 values held in registers."""
+def emit_call(builder: ir.IRBuilder, name: str, result: ir.Type, *operands: ir.Value) -> ir.Value:
+    """Emit a call of one of LLVM's intrinsic functions."""
+    signature = ir.FunctionType(result, [operand.type for operand in operands])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), operands)
 
-    def __init__(self, width: int) -> None:
+
+class Vector(types.Type):
+    """The Numba type of `width` values held in registers."""
+
+    def __init__(self, dtype: Any, width: int) -> None:
+        self.dtype = dtype
         self.width = width
-        super().__init__(f"Vector({width})")
+        super().__init__(f"Vector({dtype}, {width})")
 
 
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
-        super().__init__(manager, vector, ir.VectorType(INT32, vector.width))
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.width))
+
+
+def _define_operator(operation: Any, for_floats: str, for_ints: str) -> None:
+    @intrinsic
+    def apply(_: Any, first: Any, second: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            name = for_floats if first.dtype == types.float32 else for_ints
+            return getattr(builder, name)(*arguments)
+
+        return first(first, first), emit
+
+    @overload(operation)
+    def for_vectors(first, second):  # type: ignore[no-untyped-def]
+        if isinstance(first, Vector) and first == second:
+            return lambda first, second: apply(first, second)
+        return None
+
+
+_define_operator(operator.add, "fadd", "add")
+_define_operator(operator.sub, "fsub", "sub")
+_define_operator(operator.mul, "fmul", "mul")
+_define_operator(operator.truediv, "fdiv", "sdiv")
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any, vector: Vector) -> Any:
@@ -70,7 +101,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any, vector:
 @intrinsic(prefer_literal=True)
 def load(_: Any, array: Any, offset: Any, width: Any) -> Any:
     """Read `width` 32-bit values, a compile-time constant, starting at `offset`."""
-    vector = Vector(width.literal_value)
+    vector = Vector(array.dtype, width.literal_value)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, signature, arguments, vector), align=4)
@@ -96,13 +127,11 @@ def prefetch(_: Any, array: Any, start: Any, stop: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         hints = [INT32(0), INT32(2), INT32(1)]  # Data, to be read, into the level-2 cache.
-        function_type = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INT32, INT32, INT32])
-        function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
         data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
         line = cgutils.intp_t(_CACHE_LINE // 4)
         with cgutils.for_range_slice(builder, *arguments[1:], line) as (offset, _):
             address = builder.bitcast(builder.gep(data, [offset]), cgutils.voidptr_t)
-            builder.call(function, [address, *hints])
+            emit_call(builder, "llvm.prefetch.p0", ir.VoidType(), address, *hints)
         return context.get_dummy_value()
 
     return types.none(array, types.intp, types.intp), emit
@@ -115,12 +144,13 @@ def full(_: Any, width: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return emit_broadcast(builder, arguments[1], width.literal_value)
 
-    return Vector(width.literal_value)(width, types.int32), emit
+    dtype = types.float32 if isinstance(value, types.Float) else types.int32
+    return Vector(dtype, width.literal_value)(width, dtype), emit
 
 
 @intrinsic
 def maximum(_: Any, first: Any, second: Any) -> Any:
-    """Take the larger value in each lane."""
+    """Take the larger integer in each lane."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return emit_maximum(builder, *arguments)
@@ -134,7 +164,7 @@ def maximum_of_rows(_: Any, array: Any, rows: Any, start: Any, stop: Any, width:
 
     With no rows, the result is the lowest int32.
     """
-    vector = Vector(width.literal_value)
+    vector = Vector(array.dtype, width.literal_value)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector_type = context.get_value_type(vector)
@@ -154,15 +184,24 @@ def maximum_of_rows(_: Any, array: Any, rows: Any, start: Any, stop: Any, width:
 
 
 @intrinsic
-def scale(_: Any, vector: Any, factor: Any) -> Any:
-    """Multiply the float32 values whose bits a vector holds."""
+def square_root(_: Any, vector: Any) -> Any:
+    """Take the square root of each float."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        factors = emit_broadcast(builder, arguments[1], vector.width)
-        product = builder.fmul(builder.bitcast(arguments[0], factors.type), factors)
-        return builder.bitcast(product, arguments[0].type)
+        return emit_call(builder, f"llvm.sqrt.v{vector.width}f32", arguments[0].type, *arguments)
 
-    return vector(vector, types.float32), emit
+    return vector(vector), emit
+
+
+@intrinsic
+def truncate(_: Any, vector: Any) -> Any:
+    """Round each float towards zero, to an int32."""
+    integers = Vector(types.int32, vector.width)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fptosi(arguments[0], context.get_value_type(integers))
+
+    return integers(vector), emit
 
 
 @intrinsic
@@ -170,9 +209,10 @@ def where_greater(_: Any, first: Any, second: Any, if_greater: Any, otherwise: A
     """Choose between two vectors by `first > second`, lane by lane."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.select(builder.icmp_signed(">", *arguments[:2]), *arguments[2:])
+        compare = builder.fcmp_ordered if first.dtype == types.float32 else builder.icmp_signed
+        return builder.select(compare(">", *arguments[:2]), *arguments[2:])
 
-    return first(first, first, first, first), emit
+    return if_greater(first, first, if_greater, if_greater), emit
 
 
 @intrinsic

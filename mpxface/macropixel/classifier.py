@@ -1,21 +1,19 @@
 """The macropixel classifier of Li's thesis."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
-from mpxface.base import FaceClassifier
-from mpxface.exceptions import InputError
 from mpxface.macropixel import weight_maps
+from mpxface.macropixel.base import PatchVotingClassifier
 from mpxface.macropixel.grid import Grid
 from mpxface.macropixel.matching import PackedGallery
 from mpxface.macropixel.pixels import Pixels, to_pixels
-from mpxface.macropixel.sharing import Indices, group_images, plan_runs
+from mpxface.macropixel.sharing import Indices, Run, group_images, plan_runs
 from mpxface.macropixel.voting import Rosters, vote
 from mpxface.macropixel.weighting import MAX_SAMPLE, learn_weights
 from mpxface.parallel import count_threads
@@ -23,7 +21,7 @@ from mpxface.progress import Meter, ProgressCallback
 from mpxface.validation import check_integer
 
 
-class MacropixelClassifier(FaceClassifier):
+class MacropixelClassifier(PatchVotingClassifier):
     """Identify faces by letting small patches vote.
 
     Each patch of a probe is scaled to unit length and compared with the patches at and around the
@@ -128,70 +126,13 @@ class MacropixelClassifier(FaceClassifier):
         -------
         self
         """
-        # A fit that fails must not leave the old gallery under the new labels.
-        self.__dict__.pop("_gallery", None)
-        pixels, people, grid = self._prepare(X, y)
+        images, people = self._check_gallery(X, y)
+        pixels, grid = to_pixels(images), self._grid()
         (weights,) = self._weigh(pixels, people, [np.arange(len(people))], grid, None)
         self.weights_ = weights.reshape(grid.shape)
         by_person = np.argsort(people, kind="stable")
         self._gallery = PackedGallery(pixels[by_person], grid, np.bincount(people))
         return self
-
-    def predict_splits(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        splits: Sequence[tuple[Indices, Indices]],
-        progress: ProgressCallback | None = None,
-    ) -> list[NDArray[Any]]:
-        """Predict the probes of many splits, which share the comparison of each pair of images.
-
-        The result equals ``[clone(self).fit(X[gallery], y[gallery]).predict(X[probes]) for
-        gallery, probes in splits]``. This estimator is left as it is.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_images, height, width) or (n_images, height * width)
-            Every image of the data set.
-        y : array-like of shape (n_images,)
-            Who is in each image. Only a split's gallery labels affect its predictions.
-        splits : sequence of (ndarray, ndarray)
-            The indices of the gallery and of the probes of each split.
-        progress : callable, optional
-            Called with the name of a stage and the fraction of it that is done.
-
-        Returns
-        -------
-        list of ndarray
-            The labels predicted for each split's probes.
-        """
-        model = clone(self)
-        pixels, people, grid = model._prepare(X, y)
-        positions = np.arange(len(people))
-        splits = [(positions[gallery], positions[probes]) for gallery, probes in splits]
-        if not all(len(gallery) and len(probes) for gallery, probes in splits):
-            raise InputError("A split is empty: each needs a gallery and probes.")
-        weights = model._weigh(pixels, people, [gallery for gallery, _ in splits], grid, progress)
-
-        runs = plan_runs(splits, most_splits=max(1, len(splits)))
-        meter = Meter(progress, "Matching", sum(run.n_pairs for run in runs))
-        predictions = []
-        for run in runs:
-            images, sizes, galleries = group_images([splits[i][0] for i in run.splits], people)
-            batches = vote(
-                PackedGallery(pixels[images], grid, sizes),
-                Rosters(galleries, people[images[sizes.cumsum() - 1]], len(model.classes_)),
-                weights[run.splits],
-                pixels[run.probes],
-                count_threads(self.n_jobs),
-                meter,
-            )
-            winners = np.concatenate([scores.argmax(axis=2) for scores in batches])
-            for number, column in zip(run.splits, winners.T, strict=True):
-                predictions.append(
-                    model.classes_[column[run.probes.searchsorted(splits[number][1])]]
-                )
-        return predictions
 
     def save_weights(self, path: str | os.PathLike[str]) -> None:
         """Write `weights_` to a file that another model can take as its `weights`.
@@ -203,9 +144,6 @@ class MacropixelClassifier(FaceClassifier):
         """
         check_is_fitted(self)
         weight_maps.save_weights(path, self.weights_, self._gallery.grid)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_gallery")
 
     def _score_people(self, probes: NDArray[Any]) -> NDArray[np.float64]:
         people = np.arange(len(self.classes_))
@@ -219,12 +157,31 @@ class MacropixelClassifier(FaceClassifier):
         )
         return np.concatenate([scores[:, 0] for scores in batches])
 
-    def _prepare(self, X: ArrayLike, y: ArrayLike) -> tuple[Pixels, Indices, Grid]:
-        if self.device != "cpu":
-            raise InputError(f"device={self.device!r} is not available: the kernels run on 'cpu'.")
-        images, people = self._check_gallery(X, y)
-        grid = Grid.checked(self.image_shape_, self.patch_size, self.shift, self.stride)
-        return to_pixels(images), people, grid
+    def _identify_in_runs(
+        self,
+        images: NDArray[Any],
+        people: Indices,
+        splits: Sequence[tuple[Indices, Indices]],
+        progress: ProgressCallback | None,
+    ) -> Iterator[tuple[Run, Indices]]:
+        pixels, grid = to_pixels(images), self._grid()
+        weights = self._weigh(pixels, people, [gallery for gallery, _ in splits], grid, progress)
+        runs = plan_runs(splits, most_splits=max(1, len(splits)))
+        meter = Meter(progress, "Matching", sum(run.n_pairs for run in runs))
+        for run in runs:
+            members, sizes, galleries = group_images([splits[i][0] for i in run.splits], people)
+            batches = vote(
+                PackedGallery(pixels[members], grid, sizes),
+                Rosters(galleries, people[members[sizes.cumsum() - 1]], len(self.classes_)),
+                weights[run.splits],
+                pixels[run.probes],
+                count_threads(self.n_jobs),
+                meter,
+            )
+            yield run, np.concatenate([scores.argmax(axis=2) for scores in batches])
+
+    def _grid(self) -> Grid:
+        return Grid.checked(self.image_shape_, self.patch_size, self.shift, self.stride)
 
     def _weigh(
         self,
@@ -237,8 +194,6 @@ class MacropixelClassifier(FaceClassifier):
         """Return (n_galleries, n_locations) weights."""
         per_person = check_integer("weight_images", self.weight_images, 1, MAX_SAMPLE // 2 - 1)
         n_repeats = check_integer("n_repeats", self.n_repeats, 1, 10_000)
-        if not isinstance(self.random_state, np.random.RandomState | None):
-            check_integer("random_state", self.random_state, 0, 2**32 - 1)
         n_threads = count_threads(self.n_jobs)
         if self.weights is None:
             weights = np.ones(grid.shape)

@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 from mpxface.grey import LEVEL_TOLERANCE
 from mpxface.kernels import pixels_cpu
 from mpxface.kernels.simd import HAS_PAIR_MULTIPLY, LANES, aligned_empty
+from mpxface.macropixel.grid import Grid
 
-#: A stack of images from `to_pixels`: uint8 if every image is 8-bit, float32 otherwise.
+#: A stack of images to match: uint8 or float32 from `to_pixels`, or int16 within `INT16_PEAK`.
 Pixels = NDArray[Any]
 
-# Up to this size float32 sums of 8-bit products are exact, so both kinds of kernel agree.
-_MAX_PAIRED_PATCH = 16
+INT16_PEAK = 511
+
 _CHUNK_PIXELS = 2**16
 
 
@@ -24,7 +25,7 @@ def to_pixels(images: NDArray[Any]) -> Pixels:
         return images
     pixels = np.empty(images.shape, np.float32)
     all_8_bit = True
-    for chunk, rows in _chunks(images, np.float64):
+    for chunk, rows in chunks(images, np.float64):
         flat_shape = len(chunk), -1
         all_8_bit &= pixels_cpu.rescale_images(
             chunk.reshape(flat_shape), LEVEL_TOLERANCE, pixels[rows].reshape(flat_shape)
@@ -35,22 +36,31 @@ def to_pixels(images: NDArray[Any]) -> Pixels:
 def inverse_patch_norms(pixels: Pixels, patch_size: int) -> NDArray[np.float32]:
     """Return images of 1 / the length of the patch whose top-left corner is each pixel."""
     inverse_norms = np.zeros(pixels.shape, np.float32)
-    for chunk, rows in _chunks(pixels, np.float32):
+    for chunk, rows in chunks(pixels, np.float32):
         pixels_cpu.invert_patch_norms(chunk, patch_size, inverse_norms[rows])
     return inverse_norms
+
+
+def probe_inverse_norms(probes: Pixels, grid: Grid) -> NDArray[np.float32]:
+    """Return (n_probes, n_locations) inverse lengths, which turn projections into cosines."""
+    rows, columns = (slice(c.start, c.stop, c.step) for c in map(grid.corners, (0, 1)))
+    inverse_norms = inverse_patch_norms(probes, grid.patch_size)[:, rows, columns]
+    return np.ascontiguousarray(inverse_norms).reshape(len(probes), -1)
 
 
 def fingerprints(pixels: Pixels) -> NDArray[np.float64]:
     """Return a number per image by which images can be sorted, whatever order they came in."""
     numbers = np.empty(len(pixels))
-    for chunk, rows in _chunks(pixels, np.float32):
+    for chunk, rows in chunks(pixels, np.float32):
         pixels_cpu.fingerprint_images(chunk.reshape(len(chunk), -1), numbers[rows])
     return numbers
 
 
 def can_pair(pixels: Pixels, patch_size: int) -> bool:
     """Tell whether the faster integer kernel can take these pixels."""
-    return HAS_PAIR_MULTIPLY and pixels.dtype == np.uint8 and patch_size <= _MAX_PAIRED_PATCH
+    peak = 255 if pixels.dtype == np.uint8 else INT16_PEAK
+    # The float32 kernel must be exact too, or results would depend on which of the two ran.
+    return HAS_PAIR_MULTIPLY and pixels.dtype.kind in "ui" and (peak * patch_size) ** 2 < 2**24
 
 
 def to_planes(pixels: Pixels, paired: bool) -> NDArray[Any]:
@@ -59,15 +69,15 @@ def to_planes(pixels: Pixels, paired: bool) -> NDArray[Any]:
         return np.ascontiguousarray(pixels, np.float32)
     planes = np.zeros(pixels.shape, np.int32)
     np.left_shift(pixels[:, 1:], 16, out=planes[:, :-1], dtype=np.int32)
-    planes |= pixels
+    planes |= pixels.view(f"u{pixels.itemsize}")
     return planes
 
 
 def to_blocks(planes: NDArray[Any]) -> NDArray[Any]:
-    """Rearrange images as (block, row, column, lane), filling up the last block with black."""
+    """Rearrange (image, ...) as (block, ..., lane), filling up the last block with zeros."""
     n_whole, n_left = divmod(len(planes), LANES)
     blocks = aligned_empty((n_whole + bool(n_left), *planes.shape[1:], LANES), planes.dtype)
-    by_image = np.moveaxis(blocks, 3, 1)
+    by_image = np.moveaxis(blocks, -1, 1)
     by_image[:n_whole] = planes[: n_whole * LANES].reshape(n_whole, LANES, *planes.shape[1:])
     if n_left:
         blocks[-1] = 0
@@ -75,7 +85,7 @@ def to_blocks(planes: NDArray[Any]) -> NDArray[Any]:
     return blocks
 
 
-def _chunks(images: NDArray[Any], dtype: type) -> Iterator[tuple[NDArray[Any], slice]]:
+def chunks(images: NDArray[Any], dtype: type) -> Iterator[tuple[NDArray[Any], slice]]:
     """Convert a few images at a time, so that a large stack is never copied whole."""
     step = max(1, _CHUNK_PIXELS // images[0].size)
     for start in range(0, len(images), step):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from mpxface.kernels.macropixel_cpu import cast_votes
 from mpxface.kernels.simd import LANES
 from mpxface.macropixel.matching import PackedGallery, starts_of
-from mpxface.macropixel.pixels import Pixels, inverse_patch_norms, to_pixels
+from mpxface.macropixel.pixels import Pixels, probe_inverse_norms, to_pixels
 from mpxface.macropixel.sharing import Indices
 from mpxface.progress import Meter
 
@@ -42,6 +42,12 @@ class Rosters:
         )
 
 
+def batches(n_probes: int, values_per_probe: int, n_threads: int) -> list[slice]:
+    """Cut probes into batches of whole blocks, whose pixels and scores take bounded memory."""
+    size = max(n_threads, _BATCH_BYTES // (16 * values_per_probe * LANES)) * LANES
+    return [slice(start, start + size) for start in range(0, n_probes, size)]
+
+
 def vote(
     gallery: PackedGallery,
     rosters: Rosters,
@@ -69,10 +75,8 @@ def vote(
     # The kernel adds integers. A power of two per gallery spreads its votes over an int64.
     exponents = 61 - np.frexp(weights.sum(axis=1, keepdims=True))[1]
     scaled_weights = np.ldexp(weights, exponents)
-    bytes_per_probe = 16 * (rosters.sizes.size + probes[0].size)
-    batch_size = max(n_threads, _BATCH_BYTES // (bytes_per_probe * LANES)) * LANES
-    for start in range(0, len(probes), batch_size):
-        batch = to_pixels(probes[start : start + batch_size])
+    for rows in batches(len(probes), rosters.sizes.size + probes[0].size, n_threads):
+        batch = to_pixels(probes[rows])
         scores = np.ldexp(
             _vote_batch(gallery, rosters, scaled_weights, batch, n_threads, meter), -exponents
         )
@@ -89,9 +93,7 @@ def _vote_batch(
     meter: Meter,
 ) -> NDArray[np.int64]:
     grid = gallery.grid
-    rows, columns = (slice(c.start, c.stop, c.step) for c in map(grid.corners, (0, 1)))
-    inverse_norms = inverse_patch_norms(probes, grid.patch_size)[:, rows, columns]
-    inverse_norms = np.ascontiguousarray(inverse_norms).reshape(len(probes), -1)
+    inverse_norms = probe_inverse_norms(probes, grid)
     tie_break = TIE_BREAK / grid.n_locations
     scores = np.zeros((len(probes), *rosters.sizes.shape), np.int64)
     locks = {start: threading.Lock() for start in range(0, len(probes), LANES)}

@@ -1,0 +1,1 @@
+"""Images in, images or feature vectors out."""

@@ -1,0 +1,310 @@
+"""The fused macropixel classifier."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import softmax
+
+from mpxface.exceptions import InputError
+from mpxface.fused import learning
+from mpxface.fused.channels import CHANNELS, View
+from mpxface.fused.fusion import PRIOR_SHARPNESS, weigh_channels
+from mpxface.fused.gallery import FusedGallery
+from mpxface.fused.voting import Voter, vote
+from mpxface.grey import resize, to_grey_levels
+from mpxface.macropixel.base import PatchVotingClassifier
+from mpxface.macropixel.pixels import fingerprints
+from mpxface.macropixel.sharing import Indices, Run, plan_runs
+from mpxface.macropixel.voting import Rosters
+from mpxface.parallel import count_threads
+from mpxface.progress import Meter, ProgressCallback
+from mpxface.validation import check_choice, check_integer, describe_shape
+
+_SMALLEST_SIDE = 6
+_SHARED_BYTES = 2**28
+
+
+class FusedMacropixelClassifier(PatchVotingClassifier):
+    """Identify faces by the soft votes of small patches, in several lighting-normalised views.
+
+    This is our improvement on `MacropixelClassifier`, and needs no settings: which locations and
+    which views to trust is learned from the gallery. The parameters up to `max_pixels` are there to
+    switch ingredients off. See ``docs/fused.md``.
+
+    Parameters
+    ----------
+    channels : str or sequence of str, default=("wide", "detail", "edges", "plain", "aligned")
+        The views to match.
+    mirror : bool, default=True
+        Also match each gallery face's mirror image.
+    pad : bool, default=True
+        Extend the images, so that their borders vote too.
+    soft_votes : bool, default=True
+        Give near misses a part of each vote.
+    penalise_common : bool, default=True
+        Handicap the gallery patches that resemble many other people's.
+    weights : "learn" or None, default="learn"
+        Weight locations by leave-one-out results in the gallery, or equally.
+    channel_weights : "learn" or None, default="learn"
+        Weight channels by leave-one-out results in the gallery, or by fixed priors.
+    max_pixels : int or None, default=4096
+        Larger images are shrunk to about this many pixels, keeping their proportions.
+    image_shape : (int, int), optional
+        The (height, width) of flat rows of pixels. Square images do not need it.
+    random_state : int, RandomState instance or None, default=0
+        Seeds the samples that a large gallery learns from.
+    n_jobs : int, optional
+        The number of threads; by default, all the cores that the process is allowed.
+    device : {"cpu"}, default="cpu"
+        Where the kernels run.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The people.
+    channel_weights_ : dict of str to float
+        Each channel's share of a score. They sum to 1.
+    weights_ : dict of str to ndarray of shape (n_location_rows, n_location_columns)
+        Each location's share of its channel. Each map sums to 1.
+    location_boxes_ : dict of str to ndarray of shape (n_location_rows, n_location_columns, 4)
+        Each location's (top, left, bottom, right), in pixels of the images as given. Those at the
+        border may reach beyond it.
+    sharpness_ : float
+        What scores are multiplied by to give log-odds.
+    image_shape_ : (int, int)
+        The height and width of the images.
+    n_features_in_ : int
+        The pixels per image.
+
+    Examples
+    --------
+    >>> from mpxface import FusedMacropixelClassifier
+    >>> from mpxface.datasets import load_orl
+    >>> X, y = load_orl(image_shape=(32, 32), return_X_y=True)
+    >>> model = FusedMacropixelClassifier().fit(X[::5], y[::5])
+    >>> model.predict(X[[11, 21]])
+    array([2, 3])
+    >>> model.location_votes(X[[11, 21]])["detail"].shape
+    (2, 15, 15, 40)
+    """
+
+    def __init__(
+        self,
+        *,
+        channels: str | Sequence[str] = tuple(CHANNELS),
+        mirror: bool = True,
+        pad: bool = True,
+        soft_votes: bool = True,
+        penalise_common: bool = True,
+        weights: str | None = "learn",
+        channel_weights: str | None = "learn",
+        max_pixels: int | None = 4096,
+        image_shape: tuple[int, int] | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+        n_jobs: int | None = None,
+        device: str = "cpu",
+    ) -> None:
+        self.channels = channels
+        self.mirror = mirror
+        self.pad = pad
+        self.soft_votes = soft_votes
+        self.penalise_common = penalise_common
+        self.weights = weights
+        self.channel_weights = channel_weights
+        self.max_pixels = max_pixels
+        self.image_shape = image_shape
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.device = device
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Store the gallery, and learn from it what to trust.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_images, height, width) or (n_images, height * width)
+            Grey faces, spanning 0..255, or 0..1 if float, or 0..65535 if uint16.
+        y : array-like of shape (n_images,)
+            Who is in each image. One image per person is enough.
+
+        Returns
+        -------
+        self
+        """
+        images, people = self._check_gallery(X, y)
+        views = self._views()
+        levels = _to_levels(images, views[0].image_shape)
+        enrolment = learning.enrol(
+            np.arange(len(people)), people, fingerprints(levels), self.random_state
+        )
+        ((voters, self.sharpness_),) = self._learn(views, levels, people, [enrolment], None)
+
+        zoom = np.tile(np.divide(self.image_shape_, views[0].image_shape), 2)
+        self.channel_weights_ = {voter.view.name: voter.influence for voter in voters}
+        self.weights_ = {v.view.name: v.weights.reshape(v.view.grid.shape).copy() for v in voters}
+        self.location_boxes_ = {view.name: zoom * view.boxes() for view in views}
+        self._gallery = FusedGallery(levels[enrolment.images], people[enrolment.images], voters)
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
+        """Estimate who each probe is, supposing that it is someone in the gallery.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_probes, height, width) or (n_probes, height * width)
+            Faces of the fitted size.
+
+        Returns
+        -------
+        ndarray of shape (n_probes, n_classes)
+            Columns follow `classes_`.
+        """
+        scores = self._score_people(self._check_probes(X))
+        return softmax(self.sharpness_ * scores, axis=1)
+
+    def location_votes(self, X: ArrayLike) -> dict[str, NDArray[np.float64]]:
+        """Break the scores down by channel and location, to show why a face was matched.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_probes, height, width) or (n_probes, height * width)
+            Faces of the fitted size.
+
+        Returns
+        -------
+        dict of str to ndarray of shape (n_probes, n_location_rows, n_location_columns, n_classes)
+            Each channel's weighted votes, cast at `location_boxes_`. Together they sum to each
+            person's score.
+        """
+        votes = self._votes(self._check_probes(X), by_location=True)
+        return {view.name: part.reshape(len(part), *view.grid.shape, -1) for view, part in votes}
+
+    def _score_people(self, probes: NDArray[Any]) -> NDArray[np.float64]:
+        scores = np.zeros((len(probes), len(self.classes_)))
+        for _, part in self._votes(probes, by_location=False):
+            scores += part[:, 0]
+        return scores
+
+    def _votes(self, probes: NDArray[Any], by_location: bool) -> Iterator[tuple[View, Any]]:
+        levels = _to_levels(probes, self._gallery.levels.shape[1:])
+        n_threads = count_threads(self.n_jobs)
+        for voter in self._gallery.voters:
+            yield voter.view, self._gallery.votes(voter, levels, n_threads, by_location)
+
+    def _identify_in_runs(
+        self,
+        images: NDArray[Any],
+        people: Indices,
+        splits: Sequence[tuple[Indices, Indices]],
+        progress: ProgressCallback | None,
+    ) -> Iterator[tuple[Run, Indices]]:
+        views, n_people = self._views(), len(self.classes_)
+        levels = _to_levels(images, views[0].image_shape)
+        content = fingerprints(levels)
+        bytes_per_split = 4 * len(levels) * (sum(v.grid.n_locations for v in views) + 4 * n_people)
+        for run in plan_runs(splits, most_splits=max(1, _SHARED_BYTES // bytes_per_split)):
+            report = progress and _numbering(progress, run, len(splits))
+            enrolments = [
+                learning.enrol(splits[number][0], people, content, self.random_state)
+                for number in run.splits
+            ]
+            learned = self._learn(views, levels, people, enrolments, report)
+            galleries = [run.gallery.searchsorted(each.images) for each in enrolments]
+            rosters = Rosters(galleries, people[run.gallery], n_people)
+            scores = np.tile(np.where(rosters.sizes, 0, -np.inf), (len(run.probes), 1, 1))
+            meter = Meter(report, "Matching", run.n_pairs * sum(view.copies for view in views))
+            for voters in zip(*(voters for voters, _ in learned), strict=True):
+                for rows, part in vote(
+                    voters,
+                    voters[0].view.pack(levels[run.gallery]),
+                    rosters,
+                    levels[run.probes],
+                    count_threads(self.n_jobs),
+                    meter,
+                ):
+                    scores[rows] += part[:, 0]
+            yield run, scores.argmax(axis=2)
+
+    def _learn(
+        self,
+        views: Sequence[View],
+        levels: NDArray[Any],
+        people: Indices,
+        enrolments: Sequence[learning.Enrolment],
+        progress: ProgressCallback | None,
+    ) -> list[tuple[list[Voter], float]]:
+        """Return each gallery's voters and sharpness."""
+        lessons = learning.teach(
+            views,
+            levels,
+            people,
+            enrolments,
+            soft=self.soft_votes,
+            penalised=self.penalise_common,
+            weighted=self.weights is not None,
+            n_threads=count_threads(self.n_jobs),
+            progress=progress,
+        )
+        priors = np.array([view.channel.prior for view in views], float)
+        priors /= priors.sum()
+        learned = []
+        for penalties, trials in lessons:
+            if self.channel_weights is None:
+                multipliers = PRIOR_SHARPNESS * priors
+            else:
+                multipliers = weigh_channels(trials, priors)
+            sharpness = float(multipliers.sum())
+            voters = [
+                Voter(view, self.soft_votes, own_penalties, trial.weights, float(share))
+                for view, own_penalties, trial, share in zip(
+                    views, penalties, trials, multipliers / sharpness, strict=True
+                )
+            ]
+            learned.append((voters, sharpness))
+        return learned
+
+    def _views(self) -> list[View]:
+        """Check the parameters, and set each channel up for the fitted image shape."""
+        for name in ("mirror", "pad", "soft_votes", "penalise_common"):
+            check_choice(name, getattr(self, name), (True, False))
+        for name in ("weights", "channel_weights"):
+            check_choice(name, getattr(self, name), ("learn", None))
+        names: Any = self.channels.split(",") if isinstance(self.channels, str) else self.channels
+        if not isinstance(names, Sequence) or not names:
+            raise InputError(f"channels must name some of {', '.join(CHANNELS)}, not {names!r}.")
+        for name in names:
+            check_choice("Each of channels", name, tuple(CHANNELS))
+
+        height, width = self.image_shape_
+        if min(height, width) < _SMALLEST_SIDE:
+            raise InputError(
+                f"Images {describe_shape(self.image_shape_)} are too small for the patches, which "
+                f"need {_SMALLEST_SIDE} pixels each way."
+            )
+        if self.max_pixels is not None:
+            most = check_integer("max_pixels", self.max_pixels, _SMALLEST_SIDE**2)
+            zoom = min(1, math.sqrt(most / (height * width)))
+            height, width = (max(_SMALLEST_SIDE, round(zoom * side)) for side in (height, width))
+        return [
+            View(name, (height, width), self.pad, self.mirror) for name in CHANNELS if name in names
+        ]
+
+
+def _to_levels(images: NDArray[Any], image_shape: Any) -> NDArray[Any]:
+    """Return non-negative grey levels at the size that is matched."""
+    if images.shape[1:] != image_shape:
+        levels = np.stack([resize(image, image_shape) for image in images])
+    else:
+        levels = to_grey_levels(images)
+    if levels.dtype == np.uint8:
+        return levels
+    # The filters take logarithms, so an image that goes below zero is lifted to start there.
+    return levels - levels.min(axis=(1, 2), keepdims=True, initial=0)
+
+
+def _numbering(progress: ProgressCallback, run: Run, n_splits: int) -> ProgressCallback:
+    where = f"splits {run.splits.start + 1}-{run.splits.stop} of {n_splits}"
+    return lambda stage, fraction: progress(f"{stage}, {where}", fraction)

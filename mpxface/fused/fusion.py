@@ -1,0 +1,53 @@
+"""Weight the channels by how well they identify the gallery's own images."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from mpxface.fused.learning import Trial
+
+#: What scores are multiplied by to give log-odds, until the gallery shows otherwise.
+PRIOR_SHARPNESS = 40.0
+#: How much log-likelihood it costs to move a weight by 1 from its prior.
+PRIOR_STRENGTH = 3.0
+
+
+def weigh_channels(trials: Sequence[Trial], priors: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Find the weights under which the channels' summed scores best predict the true people.
+
+    This is a multinomial logistic regression with one non-negative coefficient per channel, pulled
+    towards the priors so that a handful of images cannot move it far.
+
+    Parameters
+    ----------
+    trials : sequence of Trial
+        One per channel, on the same images.
+    priors : ndarray of shape (n_channels,)
+        They sum to 1.
+
+    Returns
+    -------
+    ndarray of shape (n_channels,)
+        The multipliers that turn the channels' scores into log-odds.
+    """
+    truth = np.arange(len(trials[0].truth)), trials[0].truth
+    scores = PRIOR_SHARPNESS * np.stack([trial.scores for trial in trials])
+
+    def loss_and_gradient(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+        # einsum, since BLAS may add in another order on another number of threads.
+        log_odds = log_softmax(np.einsum("c,cip->ip", weights, scores), axis=1)
+        surprise = np.exp(log_odds)
+        surprise[truth] -= 1
+        drift = weights - priors
+        return (
+            PRIOR_STRENGTH * np.square(drift).sum() - log_odds[truth].sum(),
+            2 * PRIOR_STRENGTH * drift + np.einsum("ip,cip->c", surprise, scores),
+        )
+
+    # Above zero, so that even a gallery that predicts nothing still ranks its people.
+    bounds = [(prior / 1000, None) for prior in priors]
+    found = minimize(loss_and_gradient, priors, jac=True, method="L-BFGS-B", bounds=bounds)
+    return PRIOR_SHARPNESS * found.x

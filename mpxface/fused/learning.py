@@ -1,0 +1,256 @@
+"""What a channel learns from each of several galleries, out of the galleries' own images."""
+
+import copy
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import check_random_state
+
+from mpxface.fused.channels import View
+from mpxface.kernels.simd import LANES
+from mpxface.kernels.soft_votes_cpu import sum_likeness, vote_leaving_one_out
+from mpxface.macropixel.matching import starts_of
+from mpxface.macropixel.pixels import probe_inverse_norms, to_blocks
+from mpxface.macropixel.sharing import Indices, Run, plan_runs
+from mpxface.macropixel.voting import Rosters
+from mpxface.macropixel.weighting import sample_gallery
+from mpxface.progress import Meter, ProgressCallback
+
+#: How many gallery images stand for "other people" when measuring how common a patch is.
+MAX_REFERENCES = 128
+#: A penalty is the mean of distance ** -4 to other people, to this power.
+PENALTY_POWER = 0.075
+#: A location's weight is the true person's mean squared vote, to this power.
+WEIGHT_POWER = 1.5
+
+# All pairs of this many images fit in memory for a row of locations.
+_MAX_POOL = 1024
+_BATCH_IMAGES = 1024
+
+
+@dataclass(frozen=True)
+class Enrolment:
+    """One gallery's images, and the few of them that learning looks at.
+
+    Attributes
+    ----------
+    images : ndarray
+        All of them, sorted by person.
+    in_sample : ndarray of bool
+        Which of `images` take part in leave-one-out.
+    references : ndarray
+        The images that the others' patches are compared with to see how common they are.
+    """
+
+    images: Indices
+    in_sample: NDArray[np.bool_]
+    references: Indices
+
+    @property
+    def sample(self) -> Indices:
+        """The images that take part in leave-one-out, sorted by person."""
+        return self.images[self.in_sample]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """How a channel did when each sampled image was identified by the rest of its gallery.
+
+    Attributes
+    ----------
+    weights : ndarray of shape (n_locations,)
+        They sum to 1.
+    scores : ndarray of shape (n_identified, n_sampled_people)
+        For the images whose person has another.
+    truth : ndarray of shape (n_identified,)
+        The right column of each row.
+    """
+
+    weights: NDArray[np.float64]
+    scores: NDArray[np.float64]
+    truth: Indices
+
+
+def enrol(
+    gallery: Indices, people: Indices, content: NDArray[np.float64], random_state: Any
+) -> Enrolment:
+    """Order and sample a gallery by its images' fingerprints, whatever order it came in."""
+    random = check_random_state(copy.deepcopy(random_state))
+    gallery = gallery[np.argsort(content[gallery], kind="stable")]
+    positions = np.arange(len(gallery))
+    in_sample = np.isin(positions, sample_gallery(positions, people[gallery], 2, random))
+    by_person = np.argsort(people[gallery], kind="stable")
+    references = random.permutation(gallery)[:MAX_REFERENCES]
+    return Enrolment(gallery[by_person], in_sample[by_person], references)
+
+
+def teach(
+    views: Sequence[View],
+    levels: NDArray[Any],
+    people: Indices,
+    enrolments: Sequence[Enrolment],
+    *,
+    soft: bool,
+    penalised: bool,
+    weighted: bool,
+    n_threads: int,
+    progress: ProgressCallback | None,
+) -> list[tuple[list[NDArray[np.float32]], list[Trial]]]:
+    """Return, for each gallery, every channel's penalties and every channel's trial."""
+    pairs = [(each.references, each.images) for each in enrolments]
+    penalty_runs = plan_runs(pairs, len(pairs)) if penalised else []
+    pairs = [(each.sample, each.sample) for each in enrolments]
+    trial_runs = plan_runs(pairs, len(pairs))
+    if len(trial_runs[0].gallery) > _MAX_POOL:
+        trial_runs = plan_runs(pairs, 1)
+    n_pairs = sum(run.n_pairs for run in penalty_runs + trial_runs)
+    meter = Meter(progress, "Learning", n_pairs * sum(view.copies for view in views))
+
+    lessons: list[Any] = [([], []) for _ in enrolments]
+    for view in views:
+        data = view, levels, people, enrolments
+        penalties = [
+            found
+            for run in penalty_runs
+            for found in _learn_penalties(*data, run, n_threads, meter)
+        ] or [np.ones((view.grid.n_locations, len(each.images)), np.float32) for each in enrolments]
+        trials = [
+            trial
+            for run in trial_runs
+            for trial in _run_trials(
+                *data,
+                penalties,
+                run,
+                soft=soft,
+                weighted=weighted,
+                n_threads=n_threads,
+                meter=meter,
+            )
+        ]
+        for lesson, own_penalties, trial in zip(lessons, penalties, trials, strict=True):
+            lesson[0].append(own_penalties)
+            lesson[1].append(trial)
+    return lessons
+
+
+def _learn_penalties(
+    view: View,
+    levels: NDArray[Any],
+    people: Indices,
+    enrolments: Sequence[Enrolment],
+    run: Run,
+    n_threads: int,
+    meter: Meter,
+) -> list[NDArray[np.float32]]:
+    """Penalise the gallery patches that resemble many other people's, and so attract any probe.
+
+    Returns
+    -------
+    list of ndarray of shape (n_locations, n_images)
+        For each of the run's galleries.
+    """
+    enrolments = [enrolments[number] for number in run.splits]
+    gallery, image_people = view.pack(levels[run.gallery]), people[run.gallery].astype(np.int32)
+    references = [run.gallery.searchsorted(each.references) for each in enrolments]
+    rosters = np.concatenate(references).astype(np.int32), starts_of(list(map(len, references)))
+    likeness = np.empty((len(enrolments), view.grid.n_locations, len(run.probes)), np.float32)
+
+    def measure(batch: slice) -> None:
+        probes = view.render(levels[run.probes[batch]])
+        inverse_norms = to_blocks(probe_inverse_norms(probes, view.grid))
+        probe_people = to_blocks(people[run.probes[batch]].astype(np.int32))
+
+        def read(table: NDArray[np.float32], lanes: slice, locations: slice) -> None:
+            block = lanes.start // LANES
+            sums = np.empty((table.shape[1], len(enrolments), LANES), np.float32)
+            norms = inverse_norms[block, locations]
+            sum_likeness(table, norms, image_people, probe_people[block], *rosters, sums)
+            used = sums[..., : lanes.stop - lanes.start]
+            likeness[..., batch][:, locations, lanes] = used.swapaxes(0, 1)
+
+        gallery.scan(probes, read, n_threads, meter)
+
+    for start in range(0, len(run.probes), _BATCH_IMAGES):
+        measure(slice(start, start + _BATCH_IMAGES))
+
+    penalties = []
+    for each, sums in zip(enrolments, likeness, strict=True):
+        n_own = np.bincount(people[each.references], minlength=people.max() + 1)
+        n_others = (len(each.references) - n_own[people[each.images]]).astype(np.float32)
+        means = np.take(sums, run.probes.searchsorted(each.images), axis=1)
+        # With nobody else among the references there is nothing to compare, for anyone.
+        means = means / n_others if n_others.all() else np.ones_like(means)
+        penalties.append(np.power(means, np.float32(PENALTY_POWER), out=means))
+    return penalties
+
+
+def _run_trials(
+    view: View,
+    levels: NDArray[Any],
+    people: Indices,
+    enrolments: Sequence[Enrolment],
+    penalties: Sequence[NDArray[np.float32]],
+    run: Run,
+    *,
+    soft: bool,
+    weighted: bool,
+    n_threads: int,
+    meter: Meter,
+) -> list[Trial]:
+    """Run the leave-one-out trial of each of the run's galleries."""
+    pool, n_locations = run.gallery, view.grid.n_locations
+    pool_people = np.unique(people[pool], return_inverse=True)[1]
+    samples = [pool.searchsorted(enrolments[number].sample) for number in run.splits]
+    rosters = Rosters(samples, pool_people, pool_people.max() + 1)
+    sampled_penalties = np.hstack(
+        [penalties[number].compress(enrolments[number].in_sample, axis=1) for number in run.splits]
+    )
+    identified = [
+        sample[sizes[pool_people[sample]] > 1]
+        for sample, sizes in zip(samples, rosters.sizes, strict=True)
+    ]
+    probes = view.render(levels[pool])
+    inverse_norms = to_blocks(probe_inverse_norms(probes, view.grid))
+    true_people = np.full((len(samples), len(inverse_norms), LANES), -1, np.int32)
+    for row, images in zip(true_people, identified, strict=True):
+        row.flat[images] = pool_people[images]
+
+    unit = 2.0**30 / n_locations
+    weights = np.empty((n_locations, len(samples)))
+    scores = np.zeros((*true_people.shape[:2], rosters.sizes.shape[1], LANES), np.int32)
+    lock = threading.Lock()
+
+    def read(tables: NDArray[np.float32], locations: slice) -> None:
+        found = np.zeros_like(scores)
+        vote_leaving_one_out(
+            tables,
+            np.ascontiguousarray(inverse_norms[:, locations]),
+            rosters.members,
+            rosters.person_starts,
+            sampled_penalties[locations],
+            soft,
+            true_people,
+            WEIGHT_POWER if weighted else 0.0,
+            unit,
+            weights[locations],
+            found,
+        )
+        with lock:
+            np.add(scores, found, out=scores)
+
+    view.pack(levels[pool]).scan_by_band(probes, read, n_threads, meter)
+
+    trials = []
+    for number, images in enumerate(identified):
+        present = np.flatnonzero(rosters.sizes[number])
+        own_weights = weights[:, number].copy()
+        total = own_weights.sum()
+        own_scores = scores[number, images // LANES, :, images % LANES][:, present] / (unit * total)
+        trials.append(
+            Trial(own_weights / total, own_scores, present.searchsorted(pool_people[images]))
+        )
+    return trials
