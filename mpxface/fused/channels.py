@@ -1,16 +1,22 @@
 """The views of a face that are matched: a filter, a patch size and a search range each."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mpxface.exceptions import InputError
 from mpxface.features import lighting
+from mpxface.grey import resize, to_grey_levels
 from mpxface.macropixel.grid import Grid
 from mpxface.macropixel.matching import PackedGallery
 from mpxface.macropixel.pixels import INT16_PEAK, Pixels, chunks
+from mpxface.validation import describe_shape
+
+_SMALLEST_SIDE = 6
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,8 @@ class Channel:
     patch_size, shift : int
     overhang : int
         How far the outermost patches reach beyond the image.
+    max_pixels : int
+        Larger images are shrunk to about this size, which sets how much of a face a patch covers.
     prior : float
         The channel's weight until the gallery shows otherwise.
     """
@@ -32,6 +40,7 @@ class Channel:
     patch_size: int
     shift: int
     overhang: int
+    max_pixels: int
     prior: float
 
     @property
@@ -40,19 +49,22 @@ class Channel:
         return self.patch_size // 2
 
 
+_SMALL, _LARGE = 32 * 32, 64 * 64
+
 CHANNELS = {
-    "wide": Channel(lighting.fine_detail, patch_size=6, shift=4, overhang=1, prior=4),
-    "detail": Channel(lighting.fine_detail, patch_size=4, shift=2, overhang=0, prior=2),
-    "edges": Channel(lighting.horizontal_edges, patch_size=4, shift=2, overhang=0, prior=2),
-    "plain": Channel(lighting.relative_brightness, patch_size=4, shift=2, overhang=0, prior=1),
+    "wide": Channel(lighting.fine_detail, 6, 4, overhang=1, max_pixels=_SMALL, prior=4),
+    "texture": Channel(lighting.fine_detail, 6, 4, overhang=1, max_pixels=_LARGE, prior=4),
+    "detail": Channel(lighting.fine_detail, 4, 2, overhang=0, max_pixels=_LARGE, prior=2),
+    "edges": Channel(lighting.horizontal_edges, 4, 2, overhang=0, max_pixels=_SMALL, prior=2),
+    "plain": Channel(lighting.relative_brightness, 4, 1, overhang=0, max_pixels=_SMALL, prior=1),
     # Only well-aligned faces gain from this one, so it has to earn its weight.
-    "aligned": Channel(lighting.fine_detail, patch_size=4, shift=0, overhang=1, prior=0.01),
+    "aligned": Channel(lighting.fine_detail, 4, 0, overhang=1, max_pixels=_LARGE, prior=0.01),
 }
 
 
 @dataclass(frozen=True)
 class View:
-    """A channel applied to images of one shape."""
+    """A channel, and the shape to which it brings images."""
 
     name: str
     image_shape: tuple[int, int]
@@ -65,16 +77,21 @@ class View:
         return CHANNELS[self.name]
 
     @property
+    def shift(self) -> int:
+        """The channel's shift, but no more than a fifth of a thumbnail."""
+        return min(self.channel.shift, max(self.image_shape) // 5)
+
+    @property
     def margin(self) -> int:
         """The pixels added on each side."""
-        return self.channel.shift + self.channel.overhang if self.pad else 0
+        return self.shift + self.channel.overhang if self.pad else 0
 
     @property
     def grid(self) -> Grid:
         """The locations in a padded image."""
         height, width = (length + 2 * self.margin for length in self.image_shape)
         channel = self.channel
-        return Grid.checked((height, width), channel.patch_size, channel.shift, channel.stride)
+        return Grid.checked((height, width), channel.patch_size, self.shift, channel.stride)
 
     @property
     def copies(self) -> int:
@@ -85,8 +102,9 @@ class View:
         """Filter and pad images, rounding to the integers that the kernel matches fastest."""
         pixels = np.empty((len(levels), *self.grid.image_shape), np.int16)
         margins = (0, 0), (self.margin,) * 2, (self.margin,) * 2
-        for chunk, rows in chunks(levels, np.float32):
-            pixels[rows] = np.pad(np.rint(INT16_PEAK * self.channel.filter(chunk)), margins, "edge")
+        for chunk, rows in chunks(levels, levels.dtype):
+            filtered = self.channel.filter(to_levels(chunk, self.image_shape))
+            pixels[rows] = np.pad(np.rint(INT16_PEAK * filtered), margins, "edge")
         return pixels
 
     def pack(self, levels: NDArray[Any]) -> PackedGallery:
@@ -96,8 +114,42 @@ class View:
             pixels = np.stack([pixels, pixels[:, :, ::-1]], axis=1).reshape(-1, *pixels.shape[1:])
         return PackedGallery(pixels, self.grid, np.full(len(levels), self.copies))
 
-    def boxes(self) -> NDArray[np.float64]:
-        """Return each location's (top, left, bottom, right) in the unpadded image."""
+    def boxes(self, image_shape: tuple[int, int]) -> NDArray[np.float64]:
+        """Return each location's (top, left, bottom, right) in an image of the given shape."""
         corners = np.stack(np.meshgrid(*map(self.grid.corners, (0, 1)), indexing="ij"), axis=-1)
         corners -= self.margin
-        return np.dstack([corners, corners + self.channel.patch_size]).astype(float)
+        zoom = np.divide(image_shape, self.image_shape)
+        return np.dstack([zoom * corners, zoom * (corners + self.channel.patch_size)])
+
+
+def make_views(
+    names: Collection[str], image_shape: tuple[int, int], *, shrink: bool, pad: bool, mirror: bool
+) -> list[View]:
+    """Set channels up for images of one shape."""
+    if min(image_shape) < _SMALLEST_SIDE:
+        raise InputError(
+            f"Images {describe_shape(image_shape)} are too small for the patches, which need "
+            f"{_SMALLEST_SIDE} pixels each way."
+        )
+    n_pixels = math.prod(image_shape)
+    # Unless shrinking sets the two well apart, "texture" would only repeat "wide".
+    is_repeat = "wide" in names and (n_pixels < 2 * _SMALL or not shrink)
+    views = []
+    for name, channel in CHANNELS.items():
+        if name in names and not (name == "texture" and is_repeat):
+            zoom = min(1, math.sqrt(channel.max_pixels / n_pixels)) if shrink else 1
+            height, width = (max(_SMALLEST_SIDE, round(zoom * side)) for side in image_shape)
+            views.append(View(name, (height, width), pad, mirror))
+    return views
+
+
+def to_levels(images: NDArray[Any], image_shape: tuple[int, int]) -> NDArray[Any]:
+    """Return a stack of non-negative grey levels of the given shape."""
+    if images.shape[1:] == image_shape:
+        levels = to_grey_levels(images)
+    else:
+        levels = np.stack([resize(image, image_shape) for image in images])
+    if levels.dtype == np.uint8:
+        return levels
+    # The filters take logarithms, so an image that goes below zero is lifted to start there.
+    return levels - levels.min(axis=(1, 2), keepdims=True, initial=0)

@@ -1,6 +1,5 @@
 """The fused macropixel classifier."""
 
-import math
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
@@ -10,20 +9,18 @@ from scipy.special import softmax
 
 from mpxface.exceptions import InputError
 from mpxface.fused import learning
-from mpxface.fused.channels import CHANNELS, View
+from mpxface.fused.channels import CHANNELS, View, make_views, to_levels
 from mpxface.fused.fusion import PRIOR_SHARPNESS, weigh_channels
 from mpxface.fused.gallery import FusedGallery
 from mpxface.fused.voting import Voter, vote
-from mpxface.grey import resize, to_grey_levels
 from mpxface.macropixel.base import PatchVotingClassifier
 from mpxface.macropixel.pixels import fingerprints
 from mpxface.macropixel.sharing import Indices, Run, plan_runs
 from mpxface.macropixel.voting import Rosters
 from mpxface.parallel import count_threads
 from mpxface.progress import Meter, ProgressCallback
-from mpxface.validation import check_choice, check_integer, describe_shape
+from mpxface.validation import check_choice
 
-_SMALLEST_SIDE = 6
 _SHARED_BYTES = 2**28
 
 
@@ -31,13 +28,13 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
     """Identify faces by the soft votes of small patches, in several lighting-normalised views.
 
     This is our improvement on `MacropixelClassifier`, and needs no settings: which locations and
-    which views to trust is learned from the gallery. The parameters up to `max_pixels` are there to
+    which views to trust is learned from the gallery. The parameters up to `shrink` are there to
     switch ingredients off. See ``docs/fused.md``.
 
     Parameters
     ----------
-    channels : str or sequence of str, default=("wide", "detail", "edges", "plain", "aligned")
-        The views to match.
+    channels : str or sequence of str, default=all
+        Some of "wide", "texture", "detail", "edges", "plain" and "aligned".
     mirror : bool, default=True
         Also match each gallery face's mirror image.
     pad : bool, default=True
@@ -50,8 +47,8 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
         Weight locations by leave-one-out results in the gallery, or equally.
     channel_weights : "learn" or None, default="learn"
         Weight channels by leave-one-out results in the gallery, or by fixed priors.
-    max_pixels : int or None, default=4096
-        Larger images are shrunk to about this many pixels, keeping their proportions.
+    shrink : bool, default=True
+        Match large images at about 32x32 or 64x64, depending on the channel.
     image_shape : (int, int), optional
         The (height, width) of flat rows of pixels. Square images do not need it.
     random_state : int, RandomState instance or None, default=0
@@ -101,7 +98,7 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
         penalise_common: bool = True,
         weights: str | None = "learn",
         channel_weights: str | None = "learn",
-        max_pixels: int | None = 4096,
+        shrink: bool = True,
         image_shape: tuple[int, int] | None = None,
         random_state: int | np.random.RandomState | None = 0,
         n_jobs: int | None = None,
@@ -114,7 +111,7 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
         self.penalise_common = penalise_common
         self.weights = weights
         self.channel_weights = channel_weights
-        self.max_pixels = max_pixels
+        self.shrink = shrink
         self.image_shape = image_shape
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -136,16 +133,15 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
         """
         images, people = self._check_gallery(X, y)
         views = self._views()
-        levels = _to_levels(images, views[0].image_shape)
+        levels = to_levels(images, _largest_shape(views))
         enrolment = learning.enrol(
             np.arange(len(people)), people, fingerprints(levels), self.random_state
         )
         ((voters, self.sharpness_),) = self._learn(views, levels, people, [enrolment], None)
 
-        zoom = np.tile(np.divide(self.image_shape_, views[0].image_shape), 2)
         self.channel_weights_ = {voter.view.name: voter.influence for voter in voters}
         self.weights_ = {v.view.name: v.weights.reshape(v.view.grid.shape).copy() for v in voters}
-        self.location_boxes_ = {view.name: zoom * view.boxes() for view in views}
+        self.location_boxes_ = {view.name: view.boxes(self.image_shape_) for view in views}
         self._gallery = FusedGallery(levels[enrolment.images], people[enrolment.images], voters)
         return self
 
@@ -189,7 +185,7 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
         return scores
 
     def _votes(self, probes: NDArray[Any], by_location: bool) -> Iterator[tuple[View, Any]]:
-        levels = _to_levels(probes, self._gallery.levels.shape[1:])
+        levels = to_levels(probes, self._gallery.levels.shape[1:])
         n_threads = count_threads(self.n_jobs)
         for voter in self._gallery.voters:
             yield voter.view, self._gallery.votes(voter, levels, n_threads, by_location)
@@ -202,7 +198,7 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
         progress: ProgressCallback | None,
     ) -> Iterator[tuple[Run, Indices]]:
         views, n_people = self._views(), len(self.classes_)
-        levels = _to_levels(images, views[0].image_shape)
+        levels = to_levels(images, _largest_shape(views))
         content = fingerprints(levels)
         bytes_per_split = 4 * len(levels) * (sum(v.grid.n_locations for v in views) + 4 * n_people)
         for run in plan_runs(splits, most_splits=max(1, _SHARED_BYTES // bytes_per_split)):
@@ -268,7 +264,7 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
 
     def _views(self) -> list[View]:
         """Check the parameters, and set each channel up for the fitted image shape."""
-        for name in ("mirror", "pad", "soft_votes", "penalise_common"):
+        for name in ("mirror", "pad", "soft_votes", "penalise_common", "shrink"):
             check_choice(name, getattr(self, name), (True, False))
         for name in ("weights", "channel_weights"):
             check_choice(name, getattr(self, name), ("learn", None))
@@ -277,32 +273,14 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
             raise InputError(f"channels must name some of {', '.join(CHANNELS)}, not {names!r}.")
         for name in names:
             check_choice("Each of channels", name, tuple(CHANNELS))
-
-        height, width = self.image_shape_
-        if min(height, width) < _SMALLEST_SIDE:
-            raise InputError(
-                f"Images {describe_shape(self.image_shape_)} are too small for the patches, which "
-                f"need {_SMALLEST_SIDE} pixels each way."
-            )
-        if self.max_pixels is not None:
-            most = check_integer("max_pixels", self.max_pixels, _SMALLEST_SIDE**2)
-            zoom = min(1, math.sqrt(most / (height * width)))
-            height, width = (max(_SMALLEST_SIDE, round(zoom * side)) for side in (height, width))
-        return [
-            View(name, (height, width), self.pad, self.mirror) for name in CHANNELS if name in names
-        ]
+        return make_views(
+            names, self.image_shape_, shrink=self.shrink, pad=self.pad, mirror=self.mirror
+        )
 
 
-def _to_levels(images: NDArray[Any], image_shape: Any) -> NDArray[Any]:
-    """Return non-negative grey levels at the size that is matched."""
-    if images.shape[1:] != image_shape:
-        levels = np.stack([resize(image, image_shape) for image in images])
-    else:
-        levels = to_grey_levels(images)
-    if levels.dtype == np.uint8:
-        return levels
-    # The filters take logarithms, so an image that goes below zero is lifted to start there.
-    return levels - levels.min(axis=(1, 2), keepdims=True, initial=0)
+def _largest_shape(views: Sequence[View]) -> tuple[int, int]:
+    """Return the shape at which faces are kept, from which every view's can be made."""
+    return max(view.image_shape for view in views)
 
 
 def _numbering(progress: ProgressCallback, run: Run, n_splits: int) -> ProgressCallback:

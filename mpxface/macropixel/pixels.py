@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from mpxface.grey import LEVEL_TOLERANCE
 from mpxface.kernels import pixels_cpu
@@ -85,7 +85,7 @@ def to_blocks(planes: NDArray[Any]) -> NDArray[Any]:
     return blocks
 
 
-def chunks(images: NDArray[Any], dtype: type) -> Iterator[tuple[NDArray[Any], slice]]:
+def chunks(images: NDArray[Any], dtype: DTypeLike) -> Iterator[tuple[NDArray[Any], slice]]:
     """Convert a few images at a time, so that a large stack is never copied whole."""
     step = max(1, _CHUNK_PIXELS // images[0].size)
     for start in range(0, len(images), step):
