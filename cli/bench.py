@@ -7,7 +7,7 @@ import click
 from . import output
 from .options import format_option
 
-_SUITES = ("matching", "threads", "splits", "thesis")
+_SUITES = ("matching", "fused", "threads", "splits", "thesis")
 
 
 @click.command()
@@ -21,21 +21,58 @@ _SUITES = ("matching", "threads", "splits", "thesis")
 @click.option(
     "--jobs",
     type=click.IntRange(1),
-    help="Threads for both sides. [default: 1 for matching, all cores for the rest]",
+    help="Threads for both sides. [default: 1 for matching and fused, all cores for the rest]",
+)
+@click.option(
+    "--errors",
+    type=click.Choice(["accuracy", "ablation"]),
+    help="Instead of times, print error rates on the benchmark sets in MPXFACE_DATA.",
 )
 @click.option("--quick", is_flag=True, help="Use small inputs: a check that it runs, not a figure.")
 @format_option
-def bench(suites: tuple[str, ...], jobs: int | None, quick: bool, output_format: str) -> None:
+def bench(
+    suites: tuple[str, ...], errors: str | None, jobs: int | None, quick: bool, output_format: str
+) -> None:
     """Time mpxface beside its peers, and check that the answers agree.
 
     \b
     matching  fit + predict against NumPy's matrix product, and FAISS if installed
+    fused     the fused classifier's predict against the thesis's method
     threads   all cores against one
     splits    a 350-split table against refitting for each split
     thesis    the thesis's timed operation, with peak memory
 
     The exit status is 1 if any answers disagree.
     """
+    if errors and suites:
+        raise click.UsageError("--errors and --suite print different tables. Give one of them.")
+    if errors:
+        _print_errors(errors, jobs, quick, output_format)
+    else:
+        _print_times(suites, jobs, quick, output_format)
+
+
+def _print_errors(table: str, jobs: int | None, quick: bool, output_format: str) -> None:
+    from mpxface.benchmark import ablation_table, accuracy_table
+
+    with output.show_progress() as progress, output.announce_compilation():
+        rows = (accuracy_table if table == "accuracy" else ablation_table)(jobs, quick, progress)
+    if output_format == "json":
+        output.print_json({"versions": output.versions(), "results": rows})
+    elif output_format == "csv":
+        output.print_csv(rows)
+    else:
+        output.print_table(
+            [
+                {key: f"{v:.2f}" if isinstance(v, float) else str(v) for key, v in row.items()}
+                for row in rows
+            ]
+        )
+
+
+def _print_times(
+    suites: tuple[str, ...], jobs: int | None, quick: bool, output_format: str
+) -> None:
     from mpxface.benchmark import describe_machine, run_suites
 
     with output.show_progress() as progress, output.announce_compilation():
@@ -64,9 +101,10 @@ def bench(suites: tuple[str, ...], jobs: int | None, quick: bool, output_format:
             ],
             n_text_columns=2,
         )
+        click.echo()
         for row in rows:
             if row.note:
-                click.echo(f"\n{row.case}: {row.note}")
+                click.echo(f"{row.case}: {row.note}")
     if wrong := [row for row in rows if row.disagrees]:
         raise click.ClickException(f"The answers differ from {wrong[0].peer} on {wrong[0].case}.")
 

@@ -54,6 +54,7 @@ _UNLISTED_PARAMETERS = ("image_shape", "n_jobs", "device")
     metavar="COUNT|PATH",
     help="How many random splits, or Cai's split files.",
 )
+@click.option("--only-splits", type=Numbers(), help="Run only these of them, such as 21-50.")
 @click.option("--stride", type=Stride(), help="The step between patches; 4 is the original method.")
 @click.option("--patch-size", type=click.IntRange(1), help="The side of a patch.")
 @click.option("--shift", type=click.IntRange(0), help="How far a patch may move to find its match.")
@@ -80,6 +81,7 @@ def eval_command(
     methods: tuple[str, ...],
     train: tuple[list[int], ...],
     splits: str,
+    only_splits: list[int] | None,
     save_weights: Path | None,
     settings: tuple[tuple[str, Any], ...],
     seed: int,
@@ -102,6 +104,8 @@ def eval_command(
     with output.show_progress() as progress, output.announce_compilation():
         faces = load(db, image_shape=_image_shape(db, size), progress=progress)
         by_size = make_splits(faces.target, set().union(*train) or None, split_source, seed)
+        if only_splits:
+            by_size = _select_splits(by_size, only_splits)
         if save_weights:
             _save_weights(save_weights, estimators, faces, by_size)
         rows = [
@@ -129,6 +133,7 @@ def eval_command(
         "people": len(set(faces.target.tolist())),
         "size": f"{width}x{height}",
         "splits": split_source,
+        "only_splits": only_splits,
         "seed": seed,
     }
     if output_format == "json":
@@ -187,6 +192,12 @@ def _image_shape(db: str, size: tuple[int, int] | str | None) -> tuple[int, int]
     return size if isinstance(size, tuple) else None
 
 
+def _select_splits(by_size: dict[int, list[Split]], numbers: list[int]) -> dict[int, list[Split]]:
+    if numbers[-1] > (n_splits := min(map(len, by_size.values()))):
+        raise click.UsageError(f"--only-splits names {numbers[-1]}, but --splits gives {n_splits}.")
+    return {size: [each[number - 1] for number in numbers] for size, each in by_size.items()}
+
+
 def _save_weights(
     path: Path,
     estimators: dict[str, Any],
@@ -224,6 +235,9 @@ def _print_table(
     is_random = isinstance(run["splits"], int)
     splits = f"random, seed {run['seed']}" if is_random else run["splits"]
     click.echo("Data: {dataset}, {images} images of {people} people at {size}".format(**run))
+    if numbers := run["only_splits"]:
+        is_range = 1 < len(numbers) == numbers[-1] - numbers[0] + 1
+        splits += f", only {numbers[0]}-{numbers[-1]}" if is_range else f", only {numbers}"
     click.echo(f"Splits: {splits}")
     for method, estimator in estimators.items():
         click.echo(f"{method}: {_describe(estimator)}")

@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -36,3 +37,11 @@ def faces():
     images, labels = load_orl(image_shape=(20, 17), return_X_y=True)
     images.flags.writeable = False
     return images[:80], labels[:80]
+
+
+@pytest.fixture
+def noise():
+    """Images without identity, on which the least difference in a vote changes a prediction."""
+    images = np.random.default_rng(0).integers(0, 256, (70, 10, 13), np.uint8)
+    images[:5], images[5:10] = 0, images[10:15]
+    return images, np.array(list("gfedcba") * 10)

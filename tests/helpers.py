@@ -4,7 +4,9 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 from PIL import Image
+from sklearn.base import clone
 
 
 def write_folders(root, images, labels, suffix=".png"):
@@ -28,3 +30,11 @@ def run_python(*arguments, cwd=None, **environment):
     )
     assert process.returncode == 0, process.stderr
     return process
+
+
+def assert_same_as_refitting(model, images, labels, splits):
+    shared = model.predict_splits(images, labels, splits)
+    assert not hasattr(model, "classes_")
+    for (gallery, probes), predicted in zip(splits, shared, strict=True):
+        expected = clone(model).fit(images[gallery], labels[gallery]).predict(images[probes])
+        np.testing.assert_array_equal(predicted, expected)

@@ -71,3 +71,29 @@ def inverse_norms(images, patch_size):
     windows = np.lib.stride_tricks.sliding_window_view(images, (patch_size,) * 2, axis=(1, 2))
     lengths = np.sqrt((windows.astype(float) ** 2).sum(axis=(3, 4)))
     return np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 0)
+
+
+def distances(cosines):
+    return 1.01 - cosines
+
+
+def penalties(cosines, people):
+    """Return (image, location) penalties from the images' cosines with each other."""
+    is_other = (people[:, None] != people)[..., None]
+    return ((distances(cosines) ** -4 * is_other).sum(axis=1) / is_other.sum(axis=1)) ** 0.05
+
+
+def soft_votes(distances, people, n_people, soft=True):
+    """Return (probe, person, location) votes from (probe, image, location) distances."""
+    nearest = [distances[:, people == p].min(axis=1, initial=np.inf) for p in range(n_people)]
+    votes = np.stack(nearest, axis=1) ** -4.0
+    if not soft:
+        votes *= votes == votes.max(axis=1, keepdims=True)
+    lengths = np.linalg.norm(votes, axis=1, keepdims=True)
+    return np.divide(votes, lengths, out=np.zeros_like(votes), where=lengths > 0)
+
+
+def location_weights(votes, truth, power=1.25):
+    """Weight locations by the (probe, person, location) votes that went to the true people."""
+    shares = votes[np.arange(len(truth)), truth] ** 2
+    return ((shares.sum(axis=0) + 0.5) / (len(truth) + 1)) ** power

@@ -1,4 +1,4 @@
-"""What ``mpxface bench`` measures. All inputs are made from the embedded faces."""
+"""What ``mpxface bench`` times. All inputs are made from the embedded faces."""
 
 import dataclasses
 import functools
@@ -13,6 +13,7 @@ from sklearn.base import clone
 from mpxface.benchmark.peers import PatchVoter, available_searches
 from mpxface.benchmark.timing import Measurement, race
 from mpxface.datasets import load_orl, make_splits
+from mpxface.fused import FusedMacropixelClassifier
 from mpxface.macropixel import MacropixelClassifier
 from mpxface.macropixel.grid import Grid
 from mpxface.parallel import count_threads
@@ -191,7 +192,33 @@ def _thesis(n_jobs: int | None, quick: bool, report: ProgressCallback) -> Iterat
     yield Measurement("thesis", "One location", n_threads, seconds / grid.n_locations, note=note)
 
 
-_SUITES = {"matching": _matching, "threads": _threads, "splits": _splits, "thesis": _thesis}
+def _fused(n_jobs: int | None, quick: bool, report: ProgressCallback) -> Iterator[Measurement]:
+    n_threads = count_threads(n_jobs or 1)
+    cases = [_Case(), _Case(n_gallery=30, n_probes=135), _Case(64, 64, n_probes=40), _Case(16, 16)]
+    cases = [cases[0].shrunk()] if quick else cases
+    meter = Meter(report, "Timing the fused classifier", len(cases))
+    for case in cases:
+        gallery, people, probes = case.inputs()
+        predictors = [
+            functools.partial(kind(n_jobs=n_threads).fit(gallery, people).predict, probes)
+            for kind in (FusedMacropixelClassifier, MacropixelClassifier)
+        ]
+        (seconds, _), (plain_seconds, _) = race(predictors, n_rounds=5)
+        note = f"costs {seconds / plain_seconds:.1f} times the thesis's method."
+        title = f"Fused predict, {case}"
+        yield Measurement(
+            "fused", title, n_threads, seconds, "macropixel", plain_seconds, note=note
+        )
+        meter.advance(1)
+
+
+_SUITES = {
+    "matching": _matching,
+    "fused": _fused,
+    "threads": _threads,
+    "splits": _splits,
+    "thesis": _thesis,
+}
 
 
 def run_suites(
@@ -205,9 +232,9 @@ def run_suites(
 
     Parameters
     ----------
-    suites : sequence of {"matching", "threads", "splits", "thesis"}
+    suites : sequence of {"matching", "fused", "threads", "splits", "thesis"}
     n_jobs : int, optional
-        Threads for both sides. By default "matching" uses one and the others every core.
+        Threads for both sides. By default "matching" and "fused" use one, the others every core.
     quick : bool, default=False
         Use small inputs, whose times mean little.
     progress : callable, optional

@@ -18,11 +18,14 @@ class Faces:
         The person in each image.
     source : Path
         The file or folder that they were read from.
+    files : tuple of str
+        Each image's path within `source`; empty if the images were stored as one array.
     """
 
     images: NDArray[Any]
     target: NDArray[Any]
     source: Path
+    files: tuple[str, ...] = ()
 
     @property
     def data(self) -> NDArray[Any]:

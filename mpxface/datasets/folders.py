@@ -68,7 +68,7 @@ def read_image_files(
             )
     stack = np.stack([images[name] for name in people])
     check_finite(stack)
-    return Faces(stack, np.array(list(people.values())), path)
+    return Faces(stack, np.array(list(people.values())), path, tuple(map(str, people)))
 
 
 def _is_image(name: PurePosixPath, opener: Callable[[], IO[bytes]]) -> bool:

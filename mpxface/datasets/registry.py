@@ -20,6 +20,11 @@ def data_folders() -> list[Path]:
     return [*([Path(chosen).expanduser()] if chosen else []), user_cache_path("mpxface")]
 
 
+def find_data_file(name: str | Path) -> Path | None:
+    """Return the first of the data folders' files with this name, if there is one."""
+    return next((path for folder in data_folders() if (path := folder / name).exists()), None)
+
+
 @dataclass(frozen=True)
 class RegisteredSet:
     """A data set that can be loaded by name. ``datasets/registry.toml`` explains the fields."""

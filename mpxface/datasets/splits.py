@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mpxface.datasets.matrices import read_mat
-from mpxface.datasets.registry import data_folders
+from mpxface.datasets.registry import find_data_file
 from mpxface.datasets.trees import ARCHIVE_SUFFIXES, natural_order, open_tree
 from mpxface.exceptions import InputError
 from mpxface.sampling import rank_within_people
@@ -104,10 +104,12 @@ def _random_splits(
 
 def _find_split_files(splits: str | os.PathLike[str]) -> Path:
     path = Path(splits).expanduser()
-    for candidate in (path, *(folder / path for folder in data_folders())):
-        if splits != "" and candidate.exists():
-            return candidate
-    raise InputError(f"splits must be a count or the path of split files; '{splits}' is neither.")
+    found = path if path.exists() else find_data_file(path)
+    if splits == "" or found is None:
+        raise InputError(
+            f"splits must be a count or the path of split files; '{splits}' is neither."
+        )
+    return found
 
 
 def _read_splits(path: Path, labels: NDArray[Any]) -> dict[int, list[Split]]:

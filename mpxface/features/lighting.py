@@ -29,8 +29,10 @@ def fine_detail(levels: NDArray[Any]) -> NDArray[np.float32]:
 
 def horizontal_edges(levels: NDArray[Any]) -> NDArray[np.float32]:
     """Compare the pixels above and below, which finds brows, eyes and lips however a head turns."""
-    logs = np.pad(_logarithm(levels), ((0, 0), (1, 1), (0, 0)), mode="edge")
-    return np.tanh(2 * (logs[:, 2:] - logs[:, :-2]))
+    logs = np.pad(_logarithm(levels), ((0, 0), (1, 1), (1, 1)), mode="edge")
+    steps = logs[:, 2:] - logs[:, :-2]
+    smoothed = (steps[..., :-2] + steps[..., 2:] + 6 * steps[..., 1:-1]) / 8
+    return np.tanh(2 * smoothed)
 
 
 def _logarithm(levels: NDArray[Any]) -> NDArray[np.float32]:

@@ -55,7 +55,7 @@ CHANNELS = {
     "wide": Channel(lighting.fine_detail, 6, 4, overhang=1, max_pixels=_SMALL, prior=4),
     "texture": Channel(lighting.fine_detail, 6, 4, overhang=1, max_pixels=_LARGE, prior=4),
     "detail": Channel(lighting.fine_detail, 4, 2, overhang=0, max_pixels=_LARGE, prior=2),
-    "edges": Channel(lighting.horizontal_edges, 4, 2, overhang=0, max_pixels=_SMALL, prior=2),
+    "edges": Channel(lighting.horizontal_edges, 4, 2, overhang=1, max_pixels=_SMALL, prior=2),
     "plain": Channel(lighting.relative_brightness, 4, 1, overhang=0, max_pixels=_SMALL, prior=1),
     # Only well-aligned faces gain from this one, so it has to earn its weight.
     "aligned": Channel(lighting.fine_detail, 4, 0, overhang=1, max_pixels=_LARGE, prior=0.01),

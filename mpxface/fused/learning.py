@@ -23,9 +23,9 @@ from mpxface.progress import Meter, ProgressCallback
 #: How many gallery images stand for "other people" when measuring how common a patch is.
 MAX_REFERENCES = 128
 #: A penalty is the mean of distance ** -4 to other people, to this power.
-PENALTY_POWER = 0.075
+PENALTY_POWER = 0.05
 #: A location's weight is the true person's mean squared vote, to this power.
-WEIGHT_POWER = 1.5
+WEIGHT_POWER = 1.25
 
 # All pairs of this many images fit in memory for a row of locations.
 _MAX_POOL = 1024
@@ -80,12 +80,14 @@ def enrol(
 ) -> Enrolment:
     """Order and sample a gallery by its images' fingerprints, whatever order it came in."""
     random = check_random_state(copy.deepcopy(random_state))
-    gallery = gallery[np.argsort(content[gallery], kind="stable")]
-    positions = np.arange(len(gallery))
-    in_sample = np.isin(positions, sample_gallery(positions, people[gallery], 2, random))
+    gallery = gallery[np.lexsort((people[gallery], content[gallery]))]
+    # A photo that is enrolled twice would recognise itself, and teach that nothing ever moves.
+    is_repeat = (np.diff(content[gallery]) == 0) & (np.diff(people[gallery]) == 0)
+    distinct = np.flatnonzero(np.append(True, ~is_repeat))
+    sample = sample_gallery(distinct, people[gallery], 2, random)
+    references = gallery[random.permutation(distinct)[:MAX_REFERENCES]]
     by_person = np.argsort(people[gallery], kind="stable")
-    references = random.permutation(gallery)[:MAX_REFERENCES]
-    return Enrolment(gallery[by_person], in_sample[by_person], references)
+    return Enrolment(gallery[by_person], np.isin(by_person, sample), references)
 
 
 def teach(

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from mpxface.benchmark import peers
-from mpxface.datasets import REGISTRY
+from mpxface.benchmark import accuracy, peers
+from mpxface.datasets import REGISTRY, load
 
 
 def test_datasets_says_where_each_is_and_on_what_terms(mpxface, tmp_path, monkeypatch):
@@ -34,11 +34,12 @@ def test_datasets_mistakes_get_one_line(mpxface, arguments, cause):
 
 def test_bench_times_every_suite_and_compares_answers(mpxface):
     rows = json.loads(mpxface("bench --quick --format json").stdout)["results"]
-    assert {row["suite"] for row in rows} == {"matching", "threads", "splits", "thesis"}
+    assert {row["suite"] for row in rows} == {"matching", "fused", "threads", "splits", "thesis"}
     for row in rows:
         assert row["seconds"] > 0
         if row["peer"]:
             assert row["speedup"] == row["peer_seconds"] / row["seconds"]
+        if row["suite"] in ("matching", "threads", "splits"):
             assert row["agreement"] > 0.99
 
 
@@ -48,3 +49,24 @@ def test_bench_fails_when_a_peer_disagrees(mpxface, monkeypatch):
     result = mpxface("bench --quick --suite matching", fails=True)
     assert "NumPy matmul + argmax" in result.stdout
     assert "The answers differ" in result.stderr
+
+
+def test_the_accuracy_table_sets_every_method_beside_the_rivals(mpxface):
+    pytest.importorskip("cv2", exc_type=ImportError)
+    (row,) = json.loads(mpxface("bench --errors accuracy --quick --format json").stdout)["results"]
+    for rival in ("macropixel", "LBPH", "Fisherfaces", "HOG + ridge"):
+        assert row["fused"] < row[rival] < 70
+
+
+def test_the_ablation_table_has_a_row_per_ingredient(mpxface):
+    lines = mpxface("bench --errors ablation --quick").stdout.splitlines()[2:]
+    errors = {line.rsplit(maxsplit=1)[0]: float(line.split()[-1]) for line in lines}
+    assert {"default", "mirror=False", "weights=None", "without wide"} <= errors.keys()
+    assert len(set(errors.values())) > 1
+
+
+def test_the_held_out_split_keeps_the_series_apart(benchmark_file):
+    faces = load(benchmark_file("pointing04_crops96.zip"))
+    for series, images in zip("12", accuracy._across_series(faces), strict=True):
+        assert len(images) == 15 * 5 * 5
+        assert {faces.files[image].split("/")[-1][len("person01")] for image in images} == {series}

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from mpxface import MacropixelClassifier
+from mpxface import FusedMacropixelClassifier, MacropixelClassifier
 from mpxface.datasets import load_orl, make_splits
 from mpxface.evaluation import evaluate
 from tests.helpers import run_python, write_folders
@@ -55,6 +55,18 @@ def test_options_reach_the_estimator_and_the_json_repeats_the_run(mpxface, faces
     again = MacropixelClassifier(**report["results"][0]["parameters"])
     arguments = {"splits": report["splits"], "seed": report["seed"]}
     assert errors(result) == library_errors(faces, again, train=[2, 3, 5], **arguments)
+
+
+def test_two_methods_run_on_the_same_chosen_splits(mpxface, faces):
+    result = mpxface(
+        "eval --db small.npz --method fused --method macropixel --train 1 --only-splits 3-5 "
+        "--set mirror=false --set channels=wide,plain --stride 2 --format json"
+    )
+    models = (
+        FusedMacropixelClassifier(channels=["wide", "plain"], mirror=False),
+        MacropixelClassifier(stride=2),
+    )
+    assert errors(result) == [library_errors(faces, model, train=1)[0][2:5] for model in models]
 
 
 def test_size_is_width_by_height(mpxface):
@@ -110,6 +122,8 @@ def test_official_splits(mpxface, benchmark_file):
         ("--train two", "--train"),
         ("--splits 0", "splits must be"),
         ("--splits notes.txt", "notes.txt is truncated or is not a MATLAB file"),
+        ("--only-splits 9-11", "--splits gives 10"),
+        ("--method fused --stride 2", "stride is not a parameter of fused"),
         ("--size 6x6", "too small"),
         ("--size 32", "--size"),
         ("--size 9000x9000", "over the limit"),

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from mpxface.macropixel.grid import Grid
 from mpxface.macropixel.matching import PackedGallery
-from mpxface.macropixel.pixels import to_pixels
+from mpxface.macropixel.pixels import INT16_PEAK, to_pixels
 from mpxface.progress import Meter
 from tests import oracles
 from tests.helpers import run_python
@@ -46,6 +46,8 @@ def projections(probes, gallery, grid, group_sizes=None, n_threads=1):
 def make_images(random, kind, shape):
     if kind == "8-bit":
         images = random.integers(0, 256, shape).astype(np.uint8)
+    elif kind == "signed int":
+        images = random.integers(-INT16_PEAK, INT16_PEAK + 1, shape).astype(np.int16)
     else:
         images = random.normal(30, 100, shape).astype(np.float32)
     for image in images:
@@ -93,6 +95,14 @@ def test_every_row_length_leaves_the_loop_correctly(kind, stride):
         check_against_oracle(4, 2, stride, kind, (2, spare), [2], 3, seed=spare)
 
 
+@pytest.mark.parametrize(
+    ("patch_size", "shift", "stride"), [(6, 4, 3), (4, 2, 2), (4, 0, 2), (3, 1, 1), (9, 1, 1)]
+)
+@given(spare=st.tuples(st.integers(0, 9), st.integers(0, 20)), seed=st.integers(0, 1000))
+def test_signed_integer_matches_equal_the_oracle(patch_size, shift, stride, spare, seed):
+    check_against_oracle(patch_size, shift, stride, "signed int", spare, [2, 1], 9, seed)
+
+
 @pytest.mark.parametrize(("patch_size", "shift", "stride"), GEOMETRIES)
 def test_integer_and_float_kernels_agree_to_the_bit(patch_size, shift, stride):
     images = make_images(np.random.default_rng(0), "8-bit", (14, 24, 29))
@@ -117,13 +127,13 @@ def test_extreme_units_neither_overflow_nor_vanish(scale):
 def test_a_processor_without_avx_gives_the_same_scores(tmp_path):
     script = """
 import sys
-from mpxface import MacropixelClassifier
+from mpxface import FusedMacropixelClassifier, MacropixelClassifier
 from mpxface.datasets import load_orl
 from mpxface.kernels import simd
 X, y = load_orl(image_shape=(14, 13), return_X_y=True)
-scores = MacropixelClassifier().fit(X[:50:2], y[:50:2]).decision_function(X[1:50:2])
 print(simd.LANES, simd.HAS_PAIR_MULTIPLY, file=sys.stderr)
-print(scores.tolist())
+for model in MacropixelClassifier(), FusedMacropixelClassifier(channels="wide,detail"):
+    print(model.fit(X[:50:2], y[:50:2]).decision_function(X[1:50:2]).tolist())
 """
     portable = run_python("-c", script, NUMBA_CPU_NAME="generic", NUMBA_CACHE_DIR=tmp_path)
     assert portable.stderr.split() == ["4", "False"]

@@ -1,27 +1,11 @@
 import numpy as np
 import pytest
-from sklearn.base import clone
 
 from mpxface import MacropixelClassifier
 from mpxface.datasets import make_splits
 from mpxface.macropixel import matching, weighting
 from mpxface.macropixel.sharing import plan_runs
-
-
-def assert_same_as_refitting(model, images, labels, splits):
-    shared = model.predict_splits(images, labels, splits)
-    assert not hasattr(model, "classes_")
-    for (gallery, probes), predicted in zip(splits, shared, strict=True):
-        expected = clone(model).fit(images[gallery], labels[gallery]).predict(images[probes])
-        np.testing.assert_array_equal(predicted, expected)
-
-
-@pytest.fixture
-def noise():
-    """Images without identity, on which the least difference in a vote changes a prediction."""
-    images = np.random.default_rng(0).integers(0, 256, (70, 10, 13), np.uint8)
-    images[:5], images[5:10] = 0, images[10:15]
-    return images, np.array(list("gfedcba") * 10)
+from tests.helpers import assert_same_as_refitting
 
 
 @pytest.mark.parametrize(
