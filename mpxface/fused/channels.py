@@ -133,7 +133,7 @@ def make_views(
         )
     n_pixels = math.prod(image_shape)
     # Unless shrinking sets the two well apart, "texture" would only repeat "wide".
-    is_repeat = "wide" in names and (n_pixels < 2 * _SMALL or not shrink)
+    is_repeat = len(set(names)) > 1 and (n_pixels < 2 * _SMALL or not shrink)
     views = []
     for name, channel in CHANNELS.items():
         if name in names and not (name == "texture" and is_repeat):

@@ -60,6 +60,7 @@ def match_kernel(plan: Plan) -> Callable[..., None]:
         """
         row_step = patch_size // 2 // row_stride if halved else 1
         height, width = gallery.shape[1:]
+        # After a band's first few rows, the hardware follows by itself.
         n_tops = min((table.shape[1] - 1) * row_stride, 8) + 2 * shift + 1
         for group in range(len(table)):
             best = table[group]

@@ -22,7 +22,7 @@ SWITCHES = [
     {"penalise_common": False},
     {"weights": None},
     {"channel_weights": None},
-    {"channels": "edges,plain"},
+    {"channels": "texture,detail,edges,plain,aligned"},
 ]
 
 
