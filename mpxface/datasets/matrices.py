@@ -23,7 +23,7 @@ def read_mat(file: IO[bytes], where: object) -> dict[str, Any]:
     from scipy.io import loadmat
 
     try:
-        variables = loadmat(file, squeeze_me=True)
+        variables = loadmat(file, squeeze_me=True, spmatrix=False)
     except NotImplementedError as error:
         raise InputError(
             f"{where} is a MATLAB v7.3 file, which cannot be read. Save it again with '-v7'."
