@@ -108,7 +108,7 @@ class View:
         return pixels
 
     def pack(self, levels: NDArray[Any]) -> PackedGallery:
-        """Make a gallery with a group for each face."""
+        """Make a gallery with a group for each face: itself, then any mirror image."""
         pixels = self.render(levels)
         if self.mirror:
             pixels = np.stack([pixels, pixels[:, :, ::-1]], axis=1).reshape(-1, *pixels.shape[1:])

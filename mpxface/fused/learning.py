@@ -215,7 +215,8 @@ def _run_trials(
         sample[sizes[pool_people[sample]] > 1]
         for sample, sizes in zip(samples, rosters.sizes, strict=True)
     ]
-    probes = view.render(levels[pool])
+    gallery = view.pack(levels[pool])
+    probes = gallery.pixels[:: view.copies]
     inverse_norms = to_blocks(probe_inverse_norms(probes, view.grid))
     true_people = np.full((len(samples), len(inverse_norms), LANES), -1, np.int32)
     for row, images in zip(true_people, identified, strict=True):
@@ -244,7 +245,7 @@ def _run_trials(
         with lock:
             np.add(scores, found, out=scores)
 
-    view.pack(levels[pool]).scan_by_band(probes, read, n_threads, meter)
+    gallery.scan_by_band(probes, read, n_threads, meter)
 
     trials = []
     for number, images in enumerate(identified):

@@ -169,10 +169,12 @@ class MacropixelClassifier(PatchVotingClassifier):
         runs = plan_runs(splits, most_splits=max(1, len(splits)))
         meter = Meter(progress, "Matching", sum(run.n_pairs for run in runs))
         for run in runs:
-            members, sizes, galleries = group_images([splits[i][0] for i in run.splits], people)
+            members, sizes, owners, galleries = group_images(
+                [splits[i][0] for i in run.splits], people
+            )
             batches = vote(
                 PackedGallery(pixels[members], grid, sizes),
-                Rosters(galleries, people[members[sizes.cumsum() - 1]], len(self.classes_)),
+                Rosters(galleries, owners, len(self.classes_)),
                 weights[run.splits],
                 pixels[run.probes],
                 count_threads(self.n_jobs),

@@ -49,7 +49,7 @@ def plan_runs(splits: Sequence[tuple[Indices, Indices]], most_splits: int) -> li
 
 def group_images(
     galleries: Sequence[Indices], people: Indices
-) -> tuple[Indices, Indices, list[Indices]]:
+) -> tuple[Indices, Indices, Indices, list[Indices]]:
     """Merge the images that belong to the same person and the same galleries.
 
     Only the best match within such a group matters, so fewer results are stored and voted on.
@@ -58,7 +58,7 @@ def group_images(
     -------
     images : ndarray
         The images that are in any gallery, each group's next to each other.
-    group_sizes : ndarray
+    group_sizes, group_people : ndarray
     galleries : list of ndarray
         The groups in each gallery.
     """
@@ -71,4 +71,5 @@ def group_images(
     images = used[np.argsort(groups, kind="stable")]
     sizes = np.bincount(groups)
     last_images = images[sizes.cumsum() - 1]
-    return images, sizes, [np.flatnonzero(column) for column in is_member[last_images].T]
+    grouped_galleries = [np.flatnonzero(column) for column in is_member[last_images].T]
+    return images, sizes, people[last_images], grouped_galleries
