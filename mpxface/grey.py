@@ -9,6 +9,8 @@ from PIL import Image
 #: How far from a whole grey level still counts as one. It covers k / 255 stored as float32.
 LEVEL_TOLERANCE = 1e-4
 
+_EACH_IMAGE: dict[str, Any] = {"axis": (-2, -1), "keepdims": True}
+
 
 def to_grey_levels(images: NDArray[Any]) -> NDArray[Any]:
     """Express each image in grey levels, 0 being black and 255 white.
@@ -27,14 +29,19 @@ def to_grey_levels(images: NDArray[Any]) -> NDArray[Any]:
     if images.dtype == np.uint8:
         return images
     levels = images.astype(np.float32)
-    each_image: dict[str, Any] = {"axis": (-2, -1), "keepdims": True}
     if images.dtype.type is np.uint16:
         levels /= 257
     elif images.dtype.kind in "bf":
-        spans_one = (levels.min(**each_image) >= 0) & (levels.max(**each_image) <= 1)
+        spans_one = (levels.min(**_EACH_IMAGE) >= 0) & (levels.max(**_EACH_IMAGE) <= 1)
         levels *= np.where(spans_one, np.float32(255), np.float32(1))
+    return _snap_to_8_bit(levels)
+
+
+def _snap_to_8_bit(levels: NDArray[Any]) -> NDArray[Any]:
+    if levels.dtype == np.uint8:
+        return levels
     whole = np.rint(levels).clip(0, 255)
-    is_8_bit = (np.abs(levels - whole) <= LEVEL_TOLERANCE).all(**each_image)
+    is_8_bit = (np.abs(levels - whole) <= LEVEL_TOLERANCE).all(**_EACH_IMAGE)
     return whole.astype(np.uint8) if is_8_bit.all() else np.where(is_8_bit, whole, levels)
 
 
@@ -42,6 +49,10 @@ def resize(image: NDArray[Any], image_shape: tuple[int, int] | None) -> NDArray[
     """Resample an image to (height, width) grey levels with an anti-aliased bicubic filter."""
     if image_shape is None or image.shape == image_shape:
         return image
-    levels = to_grey_levels(image)
-    resized = Image.fromarray(levels).resize(image_shape[::-1], Image.Resampling.BICUBIC)
-    return np.asarray(resized)
+    return resample(to_grey_levels(image), image_shape)
+
+
+def resample(levels: NDArray[Any], image_shape: tuple[int, int]) -> NDArray[Any]:
+    """Resize an image that is in grey levels already, however dark it is."""
+    image = Image.fromarray(_snap_to_8_bit(levels))
+    return np.asarray(image.resize(image_shape[::-1], Image.Resampling.BICUBIC))

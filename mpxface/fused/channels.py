@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from mpxface.exceptions import InputError
 from mpxface.features import lighting
-from mpxface.grey import resize, to_grey_levels
+from mpxface.grey import resample, resize, to_grey_levels
 from mpxface.macropixel.grid import Grid
 from mpxface.macropixel.matching import PackedGallery
 from mpxface.macropixel.pixels import INT16_PEAK, Pixels, chunks
@@ -103,7 +103,9 @@ class View:
         pixels = np.empty((len(levels), *self.grid.image_shape), np.int16)
         margins = (0, 0), (self.margin,) * 2, (self.margin,) * 2
         for chunk, rows in chunks(levels, levels.dtype):
-            filtered = self.channel.filter(to_levels(chunk, self.image_shape))
+            if chunk.shape[1:] != self.image_shape:
+                chunk = _lift(np.stack([resample(image, self.image_shape) for image in chunk]))
+            filtered = self.channel.filter(chunk)
             pixels[rows] = np.pad(np.rint(INT16_PEAK * filtered), margins, "edge")
         return pixels
 
@@ -146,10 +148,10 @@ def make_views(
 def to_levels(images: NDArray[Any], image_shape: tuple[int, int]) -> NDArray[Any]:
     """Return a stack of non-negative grey levels of the given shape."""
     if images.shape[1:] == image_shape:
-        levels = to_grey_levels(images)
-    else:
-        levels = np.stack([resize(image, image_shape) for image in images])
-    if levels.dtype == np.uint8:
-        return levels
-    # The filters take logarithms, so an image that goes below zero is lifted to start there.
+        return _lift(to_grey_levels(images))
+    return _lift(np.stack([resize(image, image_shape) for image in images]))
+
+
+def _lift(levels: NDArray[Any]) -> NDArray[Any]:
+    """Raise any image that goes below zero to start there, since the filters take logarithms."""
     return levels - levels.min(axis=(1, 2), keepdims=True, initial=0)

@@ -119,6 +119,17 @@ def test_storage_does_not_change_the_scores(convert, image_shape):
     np.testing.assert_array_equal(scores_of(images, labels, with_a_float_probe)[:-1], expected)
 
 
+@pytest.mark.parametrize("image_shape", [(20, 17), (70, 66)])
+def test_a_nearly_black_probe_scores_the_same_in_any_batch(image_shape):
+    images, labels = (part[:30] for part in load_orl(image_shape=image_shape, return_X_y=True))
+    model = FusedMacropixelClassifier().fit(images[::2], labels[::2])
+    one_grey_level = (images[1] > 128) / 255
+    np.testing.assert_array_equal(
+        model.decision_function([one_grey_level, images[3] * 0.123])[:1],
+        model.decision_function([one_grey_level]),
+    )
+
+
 def test_standardised_images_are_recognised(faces):
     images, labels = faces
     standardised = (images - images.mean()) / images.std()
