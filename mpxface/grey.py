@@ -37,6 +37,15 @@ def to_grey_levels(images: NDArray[Any]) -> NDArray[Any]:
     return _snap_to_8_bit(levels)
 
 
+def to_8_bit(levels: NDArray[Any]) -> NDArray[np.uint8]:
+    """Round a deep image, first stretching it, since 12-bit data fills little of a 16-bit range."""
+    if levels.dtype == np.uint8:
+        return levels
+    levels = np.nan_to_num(levels, posinf=0, neginf=0)
+    levels -= levels.min(initial=0)
+    return np.rint(levels * (255 / (levels.max() or 1))).astype(np.uint8)
+
+
 def _snap_to_8_bit(levels: NDArray[Any]) -> NDArray[Any]:
     if levels.dtype == np.uint8:
         return levels

@@ -8,10 +8,10 @@ from typing import Any, Literal, overload
 from numpy.typing import NDArray
 
 from mpxface.datasets.faces import Faces
-from mpxface.datasets.folders import read_image_files
+from mpxface.datasets.files import read_image_files
+from mpxface.datasets.labels import has_labels
 from mpxface.datasets.matrices import read_matrix_file
 from mpxface.datasets.registry import REGISTRY
-from mpxface.datasets.trees import ARCHIVE_SUFFIXES
 from mpxface.exceptions import InputError
 from mpxface.progress import ProgressCallback
 from mpxface.validation import check_face_shape, check_pair
@@ -29,7 +29,8 @@ def load(
     ----------
     source : str or path-like
         A name in `REGISTRY`, which is downloaded if need be; a folder with a folder per person; a
-        zip or tar of one; or a ``.npz`` or ``.mat`` file. See ``docs/datasets.md``.
+        zip or tar of one; a list of paths and names; or a ``.npz`` or ``.mat`` file. See
+        ``docs/datasets.md``.
     image_shape : (int, int), optional
         Resize to this height and width. By default images keep their size.
     progress : callable, optional
@@ -55,13 +56,13 @@ def load(
         raise InputError(
             f"'{source}' is not a file, a folder or a registered data set ({', '.join(REGISTRY)})."
         )
-    if path.is_dir() or path.name.lower().endswith(ARCHIVE_SUFFIXES):
+    if has_labels(path):
         return read_image_files(path, image_shape, person_pattern, progress)
     if path.suffix.lower() in (".mat", ".npz"):
         return read_matrix_file(path, image_shape)
     raise InputError(
-        f"{path} is not a data set. Give a folder per person, a zip or tar of one, or a .npz or "
-        ".mat file."
+        f"{path} is not a data set. Give a folder per person, a zip or tar of one, a .csv list, "
+        "or a .npz or .mat file."
     )
 
 

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from mpxface.datasets.matrices import read_mat
 from mpxface.datasets.registry import find_data_file
-from mpxface.datasets.trees import ARCHIVE_SUFFIXES, natural_order, open_tree
+from mpxface.datasets.trees import is_archive, natural_order, open_tree
 from mpxface.exceptions import InputError
 from mpxface.sampling import rank_within_people
 from mpxface.validation import check_integer, check_labels
@@ -139,7 +139,7 @@ def _read_splits(path: Path, labels: NDArray[Any]) -> dict[int, list[Split]]:
 
 def _split_files(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     """Yield each split file's name and variables. Cai publishes a zip per gallery size."""
-    if not path.is_dir() and not path.name.lower().endswith(ARCHIVE_SUFFIXES):
+    if not (path.is_dir() or is_archive(path)):
         with path.open("rb") as single:
             yield str(path), read_mat(single, path)
         return

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import io
 import lzma
 import os
 import re
@@ -17,9 +18,17 @@ from mpxface.exceptions import InputError
 #: Maps each file's path within a tree to a function that opens it.
 Tree = dict[PurePosixPath, Callable[[], IO[bytes]]]
 
-ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
+_ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 
-_SYSTEM_FOLDERS = ("__MACOSX", "@eaDir")
+#: A larger file in an archive is refused before it is unpacked.
+MAX_MEMBER_BYTES = 256 * 10**6
+
+_SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information")
+
+
+def is_archive(path: Path) -> bool:
+    """Tell by its name whether a path is a zip or tar file."""
+    return path.name.lower().endswith(_ARCHIVE_SUFFIXES) and not path.is_dir()
 
 
 @contextlib.contextmanager
@@ -29,21 +38,23 @@ def open_tree(path: Path) -> Iterator[Tree]:
         openers: dict[str, Any]
         try:
             if path.is_dir():
-                openers = {
-                    file.relative_to(path).as_posix(): functools.partial(file.open, "rb")
-                    for file in _walk(path)
-                }
+                openers = {_within(path, file): opener(file) for file in walk(path)}
             elif path.suffix.lower() == ".zip":
-                archive = stack.enter_context(zipfile.ZipFile(path))
+                archive = stack.enter_context(_open_zip(path))
                 # Some Windows tools write backslashes.
                 openers = {
-                    name: functools.partial(archive.open, member)
+                    name: _limited(archive.open, member, member.file_size, f"{path}/{name}")
                     for member in archive.infolist()
                     if not (name := member.filename.replace("\\", "/")).endswith("/")
                 }
             else:
                 tar = stack.enter_context(tarfile.open(path))
-                openers = {m.name: functools.partial(tar.extractfile, m) for m in _tar_files(tar)}
+                openers = {
+                    member.name: _limited(
+                        tar.extractfile, member, member.size, f"{path}/{member.name}"
+                    )
+                    for member in _tar_files(tar)
+                }
         except (
             zipfile.BadZipFile,
             tarfile.TarError,
@@ -60,13 +71,84 @@ def open_tree(path: Path) -> Iterator[Tree]:
         yield {name: opener for name, opener in files.items() if all(map(_is_visible, name.parts))}
 
 
-def natural_order(name: PurePosixPath) -> list[list[Any]]:
+def opener(file: str | Path) -> Callable[[], IO[bytes]]:
+    """Return a function that opens a file."""
+    return lambda: Path(file).open("rb")
+
+
+def unpack(open_member: Callable[[], IO[bytes]]) -> Callable[[], IO[bytes]]:
+    """Read an archive's file now, since an archive is quick only when read in order by one thread.
+
+    A failure is put off until the returned function is called.
+    """
+    try:
+        with open_member() as file:
+            return functools.partial(io.BytesIO, file.read())
+    # The archive readers raise many kinds of error for damaged data.
+    except Exception as error:
+        return functools.partial(_raise, error)
+
+
+def natural_order(name: PurePosixPath) -> list[str]:
     """Return a sort key under which ``2.pgm`` comes before ``10.pgm``."""
-    return [
-        [int(piece) if i % 2 else piece for i, piece in enumerate(re.split(r"([0-9]+)", part))]
-        + [-1, part]
-        for part in name.parts
-    ]
+    return [_natural_key(part) for part in name.parts]
+
+
+def walk(folder: str | Path, ancestors: tuple[str, ...] = ()) -> Iterator[str]:
+    """Yield visible files at any depth in natural order, following links unless they lead back up.
+
+    Broken links and folders that cannot be listed are yielded too, so that they are not lost.
+    """
+    if (real := os.path.realpath(folder)) in ancestors:
+        return
+    try:
+        # Plain strings, since a folder may hold millions of files.
+        names = sorted(filter(_is_visible, os.listdir(folder)), key=_natural_key)  # noqa: PTH208
+    except OSError:
+        yield str(folder)
+        return
+    for name in names:
+        path = os.path.join(folder, name)  # noqa: PTH118
+        if os.path.isdir(path):  # noqa: PTH112
+            yield from walk(path, (*ancestors, real))
+        elif os.path.isfile(path) or not os.path.exists(path):  # noqa: PTH110, PTH113
+            yield path
+
+
+def _natural_key(name: str) -> str:
+    def by_length_first(number: re.Match[str]) -> str:
+        digits = number[0].lstrip("0")
+        return f"\1{chr(len(digits))}{digits}"
+
+    return f"{re.sub('[0-9]+', by_length_first, name)}\0{name}"
+
+
+def _within(folder: Path, file: str) -> str:
+    if Path(file).is_dir():
+        raise InputError(f"Cannot read the folder {file}. Check its permissions.")
+    if not Path(file).is_file():
+        raise InputError(f"{file} is a broken link. Mend it or remove it.")
+    return Path(file).relative_to(folder).as_posix()
+
+
+def _open_zip(path: Path) -> zipfile.ZipFile:
+    # macOS writes UTF-8 names without the flag that says so.
+    with contextlib.suppress(UnicodeDecodeError):
+        return zipfile.ZipFile(path, metadata_encoding="utf-8")
+    return zipfile.ZipFile(path)
+
+
+def _limited(open_member: Callable[[Any], Any], member: Any, size: int, where: str) -> Any:
+    if size <= MAX_MEMBER_BYTES:
+        return functools.partial(open_member, member)
+    limit = f"{MAX_MEMBER_BYTES // 10**6} MB"
+    return functools.partial(
+        _raise, InputError(f"{where} is over the limit of {limit} in an archive. Unpack it first.")
+    )
+
+
+def _raise(error: Exception) -> IO[bytes]:
+    raise error
 
 
 def _is_visible(name: str) -> bool:
@@ -81,17 +163,3 @@ def _tar_files(tar: tarfile.TarFile) -> list[tarfile.TarInfo]:
     if stream.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
         raise EOFError
     return members
-
-
-def _walk(folder: Path, ancestors: tuple[str, ...] = ()) -> Iterator[Path]:
-    """Yield files at any depth, following links unless they lead back up."""
-    if (real := os.path.realpath(folder)) in ancestors:
-        return
-    for entry in folder.iterdir():
-        if entry.is_dir():
-            if _is_visible(entry.name):
-                yield from _walk(entry, (*ancestors, real))
-        elif entry.is_file():
-            yield entry
-        elif not entry.exists() and _is_visible(entry.name):
-            raise InputError(f"{entry} is a broken link. Mend it or remove it.")

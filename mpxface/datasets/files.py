@@ -1,0 +1,50 @@
+"""Read a data set from image files."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mpxface.datasets.faces import Faces
+from mpxface.datasets.images import Photo, decode_grey, open_image
+from mpxface.datasets.labels import open_labelled
+from mpxface.exceptions import InputError
+from mpxface.grey import resize
+from mpxface.progress import Meter, ProgressCallback
+from mpxface.validation import check_face_shape, check_finite, describe_shape
+
+
+def read_image_files(
+    path: Path,
+    image_shape: tuple[int, int] | None,
+    person_pattern: str | None = None,
+    progress: ProgressCallback | None = None,
+) -> Faces:
+    """Read a folder or an archive in the natural order of its file names, or a list in its own."""
+    with open_labelled(path, person_pattern) as labelled:
+        meter = Meter(progress, "Reading images", len(labelled))
+        images = {}
+        for each in labelled:
+            images[each.rank] = _read(each.photo, image_shape)
+            meter.advance(1)
+
+    labelled.sort(key=lambda each: each.rank)
+    for each in labelled:
+        if images[each.rank].shape != images[0].shape:
+            raise InputError(
+                f"The images in {path} differ in size: {labelled[0].name} is "
+                f"{describe_shape(images[0].shape)} and {each.name} is "
+                f"{describe_shape(images[each.rank].shape)}. Give one size, such as --size 32x32."
+            )
+    stack = np.stack([images[each.rank] for each in labelled])
+    check_finite(stack)
+    people = np.array([each.person for each in labelled])
+    return Faces(stack, people, path, tuple(each.name for each in labelled))
+
+
+def _read(photo: Photo, image_shape: tuple[int, int] | None) -> NDArray[Any]:
+    with open_image(photo) as image:
+        if image_shape is None:
+            check_face_shape((image.height, image.width), photo.file)
+        return resize(decode_grey(image), image_shape)

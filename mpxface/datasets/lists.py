@@ -1,0 +1,153 @@
+"""Read a list of photos and names, as a spreadsheet or OpenCV's script saves it."""
+
+import collections
+import csv
+import io
+import os
+import re
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+import charset_normalizer
+
+from mpxface.datasets.images import IMAGE_SUFFIX
+from mpxface.datasets.names import check_spellings, tidy_name
+from mpxface.exceptions import InputError
+
+LIST_SUFFIXES = (".csv", ".tsv", ".txt")
+
+# In order of preference, for a list with more than two columns.
+_NAME_HEADINGS = (
+    r"(full|person|subject)? ?name",
+    r"person|identity|subject|who",
+    r"label|class|target",
+    r"(person|subject|class) ?id",
+)
+# The rows that the delimiter and the column of paths are worked out from.
+_SAMPLE_ROWS = 50
+
+
+class Entry(NamedTuple):
+    """A listed photo: its path as written, where that leads, and who is in it."""
+
+    written: str
+    path: Path
+    person: str
+
+
+class _Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    def cell(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
+
+def read_list(path: Path) -> list[Entry]:
+    """Return each listed photo once. Paths are relative to the list."""
+    # An old code page cannot be told from its neighbours, and the wrong one would misspell people.
+    text = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16"], threshold=1).best()
+    if text is None:
+        raise InputError(f"{path} is not UTF-8 text. Save it again as 'CSV UTF-8'.")
+    try:
+        return _read_entries(str(text), path.parent)
+    except (InputError, csv.Error) as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _read_entries(text: str, folder: Path) -> list[Entry]:
+    layouts = [(rows, *_find_paths(rows, folder)) for rows in (_split(text, d) for d in "\t;,")]
+    rows, path_column, n_paths = max(layouts, key=lambda layout: layout[2])
+    if not n_paths:
+        raise InputError(
+            "Found no photos with names. Each row needs a photo's path and a name, parted by a "
+            "comma, a semicolon or a tab."
+        )
+    first = next(n for n, row in enumerate(rows) if _likeness(row.cell(path_column), folder))
+    header = next((row for row in rows[:first][::-1] if len(row.cells) > 1), None)
+    body = [row for row in rows[first:] if header is None or row.cells != header.cells]
+    name_column = _find_names(body, header, path_column)
+
+    entries: dict[str, Entry] = {}
+    for row in body:
+        written, person = row.cell(path_column), tidy_name(row.cell(name_column))
+        if not (written and person):
+            lack = "name" if written else "photo"
+            raise InputError(f"Line {row.line} has no {lack}. Fill it in, or delete the row.")
+        entry = Entry(written, _locate(written, folder), person)
+        earlier = entries.setdefault(os.path.normpath(entry.path), entry)
+        if earlier.person != person:
+            raise InputError(
+                f"Line {row.line} lists {written} as {person}, but it is already listed as "
+                f"{earlier.person}. Keep one."
+            )
+    check_spellings(entry.person for entry in entries.values())
+    return list(entries.values())
+
+
+def _split(text: str, delimiter: str) -> list[_Row]:
+    """Return the rows that hold anything, without their empty cells at the end."""
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    rows = []
+    for raw_cells in reader:
+        cells = [cell.strip() for cell in raw_cells]
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells:
+            rows.append(_Row(reader.line_num, cells))
+    return rows
+
+
+def _find_paths(rows: Sequence[_Row], folder: Path) -> tuple[int, int]:
+    """Return the column that looks most like paths, and how much so."""
+    likeness: collections.Counter[int] = collections.Counter()
+    for row in rows[:_SAMPLE_ROWS]:
+        if len(row.cells) > 1:
+            for column, cell in enumerate(row.cells):
+                likeness[column] += _likeness(cell, folder)
+    return likeness.most_common(1)[0] if likeness else (0, 0)
+
+
+def _likeness(cell: str, folder: Path) -> int:
+    """Return 2 for a file that exists, 1 for what reads as a photo's path, and otherwise 0."""
+    if _is_file(_locate(cell, folder)):
+        return 2
+    return bool(
+        IMAGE_SUFFIX.fullmatch(PurePosixPath(cell).suffix) or re.fullmatch(r"\S+/\S+", cell)
+    )
+
+
+def _find_names(rows: Sequence[_Row], header: _Row | None, path_column: int) -> int:
+    used = {column for row in rows for column, cell in enumerate(row.cells) if cell}
+    others = sorted(used - {path_column})
+    if len(others) == 1:
+        return others[0]
+    width = len((header or min(rows, key=lambda row: len(row.cells))).cells)
+    if longer := next((row for row in rows if len(row.cells) > width > 1), None):
+        raise InputError(
+            f"Line {longer.line} has more columns than the others. Put quotes round a name or a "
+            "path that holds the delimiter."
+        )
+    headings = {column: header.cell(column).replace("_", " ") for column in others if header}
+    for pattern in _NAME_HEADINGS:
+        found = [column for column, text in headings.items() if re.fullmatch(pattern, text, re.I)]
+        if len(found) == 1:
+            return found[0]
+    raise InputError(
+        "Cannot tell which column holds the names. Add a header row that calls it 'name'."
+    )
+
+
+def _locate(written: str, folder: Path) -> Path:
+    """Allow for Windows's backslashes, and for accents stored one way and typed the other."""
+    forward = written.replace("\\", "/")
+    spellings = written, forward, *(unicodedata.normalize(form, forward) for form in ("NFC", "NFD"))
+    paths = (folder / os.path.expanduser(spelling) for spelling in spellings)  # noqa: PTH111
+    return next(filter(_is_file, paths), folder / forward)
+
+
+def _is_file(path: Path) -> bool:
+    # Path.is_file raises for a cell that is too long to be a file's name.
+    return os.path.isfile(path)  # noqa: PTH113
