@@ -118,10 +118,8 @@ class View:
 
     def boxes(self, image_shape: tuple[int, int]) -> NDArray[np.float64]:
         """Return each location's (top, left, bottom, right) in an image of the given shape."""
-        corners = np.stack(np.meshgrid(*map(self.grid.corners, (0, 1)), indexing="ij"), axis=-1)
-        corners -= self.margin
         zoom = np.divide(image_shape, self.image_shape)
-        return np.dstack([zoom * corners, zoom * (corners + self.channel.patch_size)])
+        return np.tile(zoom, 2) * (self.grid.boxes() - self.margin)
 
 
 def make_views(

@@ -1,6 +1,6 @@
 """The fused macropixel classifier."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +10,7 @@ from scipy.special import softmax
 from mpxface.exceptions import InputError
 from mpxface.fused import learning
 from mpxface.fused.channels import CHANNELS, View, make_views, to_levels
-from mpxface.fused.fusion import PRIOR_SHARPNESS, weigh_channels
+from mpxface.fused.fusion import PRIOR_SHARPNESS, channel_shares, location_weights, weigh_channels
 from mpxface.fused.gallery import FusedGallery
 from mpxface.fused.voting import Voter, vote
 from mpxface.macropixel.base import PatchVotingClassifier
@@ -43,10 +43,12 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
         Give near misses a part of each vote.
     penalise_common : bool, default=True
         Handicap the gallery patches that resemble many other people's.
-    weights : "learn" or None, default="learn"
-        Weight locations by leave-one-out results in the gallery, or equally.
-    channel_weights : "learn" or None, default="learn"
-        Weight channels by leave-one-out results in the gallery, or by fixed priors.
+    weights : "learn", None or dict, default="learn"
+        Weight locations by leave-one-out results in the gallery, equally, or by another model's
+        `weights_`.
+    channel_weights : "learn", None or dict, default="learn"
+        Weight channels by leave-one-out results in the gallery, by fixed priors, or by another
+        model's `channel_weights_`.
     shrink : bool, default=True
         Match large images at about 32x32 or 64x64, depending on the channel.
     image_shape : (int, int), optional
@@ -96,8 +98,8 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
         pad: bool = True,
         soft_votes: bool = True,
         penalise_common: bool = True,
-        weights: str | None = "learn",
-        channel_weights: str | None = "learn",
+        weights: str | Mapping[str, ArrayLike] | None = "learn",
+        channel_weights: str | Mapping[str, float] | None = "learn",
         shrink: bool = True,
         image_shape: tuple[int, int] | None = None,
         random_state: int | np.random.RandomState | None = 0,
@@ -175,8 +177,15 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
             Each channel's weighted votes, cast at `location_boxes_`. Together they sum to each
             person's score.
         """
-        votes = self._votes(self._check_probes(X), by_location=True)
+        return self._location_votes(self._check_probes(X))
+
+    def _location_votes(self, probes: NDArray[Any]) -> dict[str, NDArray[np.float64]]:
+        votes = self._votes(probes, by_location=True)
         return {view.name: part.reshape(len(part), *view.grid.shape, -1) for view, part in votes}
+
+    def _votes_in_boxes(self, probes: NDArray[Any]) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
+        for name, votes in self._location_votes(probes).items():
+            yield self.location_boxes_[name], votes
 
     def _score_people(self, probes: NDArray[Any]) -> NDArray[np.float64]:
         scores = np.zeros((len(probes), len(self.classes_)))
@@ -233,6 +242,8 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
         progress: ProgressCallback | None,
     ) -> list[tuple[list[Voter], float]]:
         """Return each gallery's voters and sharpness."""
+        maps = None if self.weights == "learn" else location_weights(self.weights, views)
+        shares = channel_shares(self.channel_weights, views)
         lessons = learning.teach(
             views,
             levels,
@@ -241,22 +252,22 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
             soft=self.soft_votes,
             penalised=self.penalise_common,
             weighted=self.weights is not None,
+            tried="learn" in (self.weights, self.channel_weights),
             n_threads=count_threads(self.n_jobs),
             progress=progress,
         )
-        priors = np.array([view.channel.prior for view in views], float)
-        priors /= priors.sum()
         learned = []
         for penalties, trials in lessons:
-            if self.channel_weights is None:
-                multipliers = PRIOR_SHARPNESS * priors
+            if self.channel_weights == "learn":
+                multipliers = weigh_channels(trials, shares)
             else:
-                multipliers = weigh_channels(trials, priors)
+                multipliers = PRIOR_SHARPNESS * shares
             sharpness = float(multipliers.sum())
+            own_maps = maps or [trial.weights for trial in trials]
             voters = [
-                Voter(view, self.soft_votes, own_penalties, trial.weights, float(share))
-                for view, own_penalties, trial, share in zip(
-                    views, penalties, trials, multipliers / sharpness, strict=True
+                Voter(view, self.soft_votes, own_penalties, weights, float(share))
+                for view, own_penalties, weights, share in zip(
+                    views, penalties, own_maps, multipliers / sharpness, strict=True
                 )
             ]
             learned.append((voters, sharpness))
@@ -267,7 +278,8 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
         for name in ("mirror", "pad", "soft_votes", "penalise_common", "shrink"):
             check_choice(name, getattr(self, name), (True, False))
         for name in ("weights", "channel_weights"):
-            check_choice(name, getattr(self, name), ("learn", None))
+            if not isinstance(getattr(self, name), Mapping):
+                check_choice(name, getattr(self, name), ("learn", None))
         names: Any = self.channels.split(",") if isinstance(self.channels, str) else self.channels
         if not isinstance(names, Sequence) or not names:
             raise InputError(f"channels must name some of {', '.join(CHANNELS)}, not {names!r}.")

@@ -1,13 +1,18 @@
-"""Weight the channels by how well they identify the gallery's own images."""
+"""Weight the channels: by how well they identify the gallery's own images, or as given."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
+from mpxface.exceptions import InputError
+from mpxface.fused.channels import View
 from mpxface.fused.learning import Trial
+from mpxface.macropixel.weight_maps import check_weights
 
 #: What scores are multiplied by to give log-odds, until the gallery shows otherwise.
 PRIOR_SHARPNESS = 40.0
@@ -51,3 +56,33 @@ def weigh_channels(trials: Sequence[Trial], priors: NDArray[np.float64]) -> NDAr
     bounds = [(prior / 1000, None) for prior in priors]
     found = minimize(loss_and_gradient, priors, jac=True, method="L-BFGS-B", bounds=bounds)
     return PRIOR_SHARPNESS * found.x
+
+
+def channel_shares(given: Any, views: Sequence[View]) -> NDArray[np.float64]:
+    """Return the weights in a dict, or else the priors, scaled to sum to 1."""
+    if isinstance(given, Mapping):
+        shares = _in_order("channel_weights", given, views)
+        if not (
+            all(isinstance(s, Real) and 0 <= float(s) < np.inf for s in shares) and any(shares)
+        ):
+            raise InputError("channel_weights must be finite, non-negative and not all zero.")
+    else:
+        shares = [view.channel.prior for view in views]
+    return np.divide(shares, np.sum(shares, dtype=float))
+
+
+def location_weights(given: Any, views: Sequence[View]) -> list[NDArray[np.float64]]:
+    """Return the maps in a dict, or else equal weights, flattened and scaled to sum to 1."""
+    if isinstance(given, Mapping):
+        stated = _in_order("weights", given, views)
+        maps = [check_weights(each, view.grid) for each, view in zip(stated, views, strict=True)]
+    else:
+        maps = [np.ones(view.grid.shape) for view in views]
+    return [each.ravel() / each.sum() for each in maps]
+
+
+def _in_order(name: str, given: Mapping[str, Any], views: Sequence[View]) -> list[Any]:
+    names = [view.name for view in views]
+    if set(given) != set(names):
+        raise InputError(f"{name} must have one entry for each of the channels {', '.join(names)}.")
+    return [given[name] for name in names]

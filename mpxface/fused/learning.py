@@ -99,15 +99,16 @@ def teach(
     soft: bool,
     penalised: bool,
     weighted: bool,
+    tried: bool,
     n_threads: int,
     progress: ProgressCallback | None,
 ) -> list[tuple[list[NDArray[np.float32]], list[Trial]]]:
-    """Return, for each gallery, every channel's penalties and every channel's trial."""
+    """Return, for each gallery, every channel's penalties and, if `tried`, its trial."""
     pairs = [(each.references, each.images) for each in enrolments]
     penalty_runs = plan_runs(pairs, len(pairs)) if penalised else []
     pairs = [(each.sample, each.sample) for each in enrolments]
-    trial_runs = plan_runs(pairs, len(pairs))
-    if len(trial_runs[0].gallery) > _MAX_POOL:
+    trial_runs = plan_runs(pairs, len(pairs)) if tried else []
+    if tried and len(trial_runs[0].gallery) > _MAX_POOL:
         trial_runs = plan_runs(pairs, 1)
     n_pairs = sum(run.n_pairs for run in penalty_runs + trial_runs)
     meter = Meter(progress, "Learning", n_pairs * sum(view.copies for view in views))
@@ -133,8 +134,9 @@ def teach(
                 meter=meter,
             )
         ]
-        for lesson, own_penalties, trial in zip(lessons, penalties, trials, strict=True):
+        for lesson, own_penalties in zip(lessons, penalties, strict=True):
             lesson[0].append(own_penalties)
+        for lesson, trial in zip(lessons, trials, strict=tried):
             lesson[1].append(trial)
     return lessons
 

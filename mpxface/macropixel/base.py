@@ -61,6 +61,31 @@ class PatchVotingClassifier(FaceClassifier):
             for number, column in zip(run.splits, winners.T, strict=True)
         ]
 
+    def vote_maps(self, X: ArrayLike) -> NDArray[np.float64]:
+        """Spread each person's votes over the pixels that cast them, to show why a face matched.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_probes, height, width) or (n_probes, height * width)
+            Faces of the fitted size.
+
+        Returns
+        -------
+        ndarray of shape (n_probes, height, width, n_classes)
+            A person's map sums to their score.
+        """
+        probes = self._check_probes(X)
+        height, width = self.image_shape_
+        maps = np.zeros((*probes.shape, len(self.classes_)))
+        for boxes, votes in self._votes_in_boxes(probes):
+            rows, columns = _coverage(boxes[:, 0, ::2], height), _coverage(boxes[0, :, 1::2], width)
+            maps += np.einsum("nrcp,ry,cx->nyxp", votes, rows, columns, optimize=True)
+        return maps
+
+    @abstractmethod
+    def _votes_in_boxes(self, probes: NDArray[Any]) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
+        """Yield grids of boxes, each with its (n_probes, rows, columns, n_classes) votes."""
+
     @abstractmethod
     def _identify_in_runs(
         self,
@@ -82,3 +107,10 @@ class PatchVotingClassifier(FaceClassifier):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_gallery")
+
+
+def _coverage(spans: NDArray[Any], n_pixels: int) -> NDArray[np.float64]:
+    """Return the share of each (start, stop) that falls on each pixel of a line."""
+    edges = np.arange(n_pixels + 1).clip(spans[:, :1], spans[:, 1:])
+    overlaps = np.diff(edges)
+    return overlaps / overlaps.sum(axis=1, keepdims=True)

@@ -146,16 +146,24 @@ class MacropixelClassifier(PatchVotingClassifier):
         weight_maps.save_weights(path, self.weights_, self._gallery.grid)
 
     def _score_people(self, probes: NDArray[Any]) -> NDArray[np.float64]:
+        return np.concatenate([scores[:, 0] for scores in self._vote(probes, by_location=False)])
+
+    def _votes_in_boxes(self, probes: NDArray[Any]) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
+        grid = self._gallery.grid
+        votes = np.hstack(list(self._vote(probes, by_location=True))).swapaxes(0, 1)
+        yield grid.boxes(), votes.reshape(len(probes), *grid.shape, -1)
+
+    def _vote(self, probes: NDArray[Any], by_location: bool) -> Iterator[NDArray[np.float64]]:
         people = np.arange(len(self.classes_))
-        batches = vote(
+        return vote(
             self._gallery,
             Rosters([people], people, len(people)),
             weight_maps.check_weights(self.weights_, self._gallery.grid).reshape(1, -1),
             probes,
             count_threads(self.n_jobs),
             Meter(),
+            by_location,
         )
-        return np.concatenate([scores[:, 0] for scores in batches])
 
     def _identify_in_runs(
         self,

@@ -4,6 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
+from numpy.typing import NDArray
+
 from mpxface.exceptions import InputError
 from mpxface.validation import check_integer, check_pair, describe_shape
 
@@ -39,6 +42,11 @@ class Grid:
         """Return where the probe patches start along one axis."""
         last = self.image_shape[axis] - self.shift - self.patch_size
         return range(self.shift, last + 1, self.stride[axis])
+
+    def boxes(self) -> NDArray[np.int64]:
+        """Return each location's (top, left, bottom, right), by row and column of locations."""
+        corners = np.stack(np.meshgrid(*map(self.corners, (0, 1)), indexing="ij"), axis=-1)
+        return np.dstack([corners, corners + self.patch_size])
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -55,6 +55,7 @@ def vote(
     probes: NDArray[Any],
     n_threads: int,
     meter: Meter,
+    by_location: bool = False,
 ) -> Iterator[NDArray[np.float64]]:
     """Score successive batches of probes, so that memory does not grow with their number.
 
@@ -66,6 +67,8 @@ def vote(
     probes : ndarray of shape (n_probes, height, width)
     n_threads : int
     meter : Meter
+    by_location : bool
+        Keep each location's vote apart, on a new first axis.
 
     Yields
     ------
@@ -77,10 +80,9 @@ def vote(
     scaled_weights = np.ldexp(weights, exponents)
     for rows in batches(len(probes), rosters.sizes.size + probes[0].size, n_threads):
         batch = to_pixels(probes[rows])
-        scores = np.ldexp(
-            _vote_batch(gallery, rosters, scaled_weights, batch, n_threads, meter), -exponents
-        )
-        scores[:, rosters.sizes == 0] = -np.inf
+        votes = _vote_batch(gallery, rosters, scaled_weights, batch, n_threads, meter, by_location)
+        scores = np.ldexp(votes if by_location else votes[0], -exponents)
+        scores[..., rosters.sizes == 0] = -np.inf
         yield scores
 
 
@@ -91,25 +93,29 @@ def _vote_batch(
     probes: Pixels,
     n_threads: int,
     meter: Meter,
+    by_location: bool,
 ) -> NDArray[np.int64]:
     grid = gallery.grid
     inverse_norms = probe_inverse_norms(probes, grid)
     tie_break = TIE_BREAK / grid.n_locations
-    scores = np.zeros((len(probes), *rosters.sizes.shape), np.int64)
+    n_parts = grid.n_locations if by_location else 1
+    scores = np.zeros((n_parts, len(probes), *rosters.sizes.shape), np.int64)
     locks = {start: threading.Lock() for start in range(0, len(probes), LANES)}
 
     def read(table: NDArray[np.float32], lanes: slice, locations: slice) -> None:
+        parts = np.hsplit(table, table.shape[1]) if by_location else [table]
         with locks[lanes.start]:
-            cast_votes(
-                table.view(np.int32),
-                rosters.members,
-                rosters.person_starts,
-                weights,
-                inverse_norms[lanes],
-                locations.start,
-                tie_break,
-                scores[lanes],
-            )
+            for location, part in enumerate(parts, locations.start):
+                cast_votes(
+                    np.ascontiguousarray(part).view(np.int32),
+                    rosters.members,
+                    rosters.person_starts,
+                    weights,
+                    inverse_norms[lanes],
+                    location,
+                    tie_break,
+                    scores[location % n_parts, lanes],
+                )
 
     gallery.scan(probes, read, n_threads, meter)
     return scores
