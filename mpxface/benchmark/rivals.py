@@ -9,19 +9,8 @@ from sklearn.linear_model import RidgeClassifierCV
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from mpxface.exceptions import MpxfaceError
+from mpxface.opencv import import_opencv
 from mpxface.parallel import count_threads, run_tasks
-
-
-def _import_opencv() -> Any:
-    try:
-        import cv2
-    except ImportError as error:
-        raise MpxfaceError(
-            f"OpenCV does not load ({error}). Install libGL (Debian: libgl1 libglib2.0-0), or "
-            "replace opencv-contrib-python with opencv-contrib-python-headless."
-        ) from error
-    return cv2
 
 
 class OpenCVRecogniser(ClassifierMixin, BaseEstimator):
@@ -35,7 +24,7 @@ class OpenCVRecogniser(ClassifierMixin, BaseEstimator):
     def fit(self, X: NDArray[np.uint8], y: NDArray[Any]) -> Self:
         """Train on a stack of images."""
         self.classes_, people = np.unique(y, return_inverse=True)
-        create = getattr(_import_opencv().face, f"{self.kind}FaceRecognizer_create")
+        create = getattr(import_opencv().face, f"{self.kind}FaceRecognizer_create")
         self.recogniser_ = create(**self.options or {})
         self.recogniser_.train(list(np.ascontiguousarray(X)), people.astype(np.int32))
         return self
@@ -64,7 +53,7 @@ def hog_and_ridge() -> Pipeline:
         cell = side // 8
         shapes = (side, side), (2 * cell, 2 * cell), (cell, cell), (cell, cell)
         # Square-rooted pixels (the last option) help under hard lighting.
-        hog = _import_opencv().HOGDescriptor(*shapes, 9, 1, -1, 0, 0.2, True)
+        hog = import_opencv().HOGDescriptor(*shapes, 9, 1, -1, 0, 0.2, True)
         return np.array([hog.compute(image) for image in np.ascontiguousarray(images)], float)
 
     return make_pipeline(FunctionTransformer(describe), RidgeClassifierCV(np.logspace(-2, 2, 9)))

@@ -205,6 +205,17 @@ def truncate(_: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def to_float(_: Any, vector: Any) -> Any:
+    """Convert each int32 to a float32."""
+    floats = Vector(types.float32, vector.width)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.sitofp(arguments[0], context.get_value_type(floats))
+
+    return floats(vector), emit
+
+
+@intrinsic
 def where_greater(_: Any, first: Any, second: Any, if_greater: Any, otherwise: Any) -> Any:
     """Choose between two vectors by `first > second`, lane by lane."""
 

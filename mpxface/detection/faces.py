@@ -1,0 +1,103 @@
+"""From a photo to the crops that the methods match."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from PIL import Image
+
+from mpxface.datasets.images import decode_reduced, to_image
+from mpxface.detection.detector import detect
+
+#: The height and width of a crop.
+FACE_SIDE = 64
+
+# The cascade's square takes in some background, which would vote for whoever was there before.
+_CROP_SHARE = 0.8
+# A face is the subject of a photo if it is this many times as wide as any other.
+_DOMINANCE = 1.5
+
+
+class Box(NamedTuple):
+    """A rectangle in pixels, from the top-left corner of a photo as a viewer shows it."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class FoundFace:
+    """A face in a photo.
+
+    Attributes
+    ----------
+    crop : ndarray of shape (FACE_SIDE, FACE_SIDE)
+        The middle of the face, upright and 8-bit.
+    box : Box
+    angle : float
+        The head's tilt towards a shoulder, in degrees clockwise.
+    view : {"frontal", "profile"}
+        Which cascade found it.
+    """
+
+    crop: NDArray[np.uint8]
+    box: Box
+    angle: float = 0.0
+    view: str = "frontal"
+
+
+def find_faces(photo: ArrayLike | Image.Image) -> list[FoundFace]:
+    """Find every face in a photo.
+
+    Parameters
+    ----------
+    photo : PIL image, or array-like of shape (height, width) or (height, width, 3 or 4)
+
+    Returns
+    -------
+    list of FoundFace
+        Largest first.
+
+    Examples
+    --------
+    >>> from mpxface.datasets import load_orl
+    >>> (face,) = find_faces(np.pad(load_orl().images[0], 100))
+    >>> face.crop.shape
+    (64, 64)
+    """
+    return search_image(*decode_reduced(to_image(photo), "L"))
+
+
+def search_image(image: Image.Image, size: tuple[int, int]) -> list[FoundFace]:
+    """Find the faces in what `decode_reduced` returned."""
+    pixels, zoom = np.asarray(image), max(size) / max(image.size)
+    faces = []
+    for square, view, _ in detect(pixels):
+        corners = np.add([square.x, square.y], [[-square.side / 2], [square.side / 2]])
+        (left, top), (right, bottom) = np.rint(zoom * corners).astype(int).clip(0, size).tolist()
+        crop = dataclasses.replace(square, side=_CROP_SHARE * square.side).cut(pixels, FACE_SIDE)
+        faces.append(
+            FoundFace(crop, Box(left, top, right - left, bottom - top), square.angle, view)
+        )
+    return faces
+
+
+def dominant_face(faces: Sequence[FoundFace]) -> FoundFace | None:
+    """Pick the face that a photo is of.
+
+    Parameters
+    ----------
+    faces : sequence of FoundFace
+        From `find_faces`.
+
+    Returns
+    -------
+    FoundFace or None
+        None if there is no face, or if none is 1.5 times as wide as every other.
+    """
+    sides = [max(face.box[2:]) for face in faces]
+    return faces[0] if faces and sides[0] >= _DOMINANCE * max(sides[1:], default=0) else None

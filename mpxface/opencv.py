@@ -1,0 +1,17 @@
+"""Import OpenCV only where it is used, since its wheel needs libraries that servers often lack."""
+
+from typing import Any
+
+from mpxface.exceptions import MpxfaceError
+
+
+def import_opencv() -> Any:
+    """Return the ``cv2`` module, or raise with the remedy."""
+    try:
+        import cv2
+    except ImportError as error:
+        raise MpxfaceError(
+            f"OpenCV does not load ({error}). Install libGL (Debian: libgl1 libglib2.0-0), or "
+            "replace opencv-contrib-python with opencv-contrib-python-headless."
+        ) from error
+    return cv2
