@@ -1,4 +1,4 @@
-"""The scikit-learn plumbing that every face classifier shares."""
+"""The scikit-learn plumbing that the face classifiers and transformers share."""
 
 import math
 from abc import ABCMeta, abstractmethod
@@ -15,10 +15,54 @@ from mpxface.exceptions import InputError
 from mpxface.validation import as_array, check_face_shape, check_finite, check_pair, describe_shape
 
 
-class FaceClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
-    """Base of classifiers that take stacks of grey images and give each person a score."""
+class FaceEstimator(BaseEstimator):
+    """Base of estimators that take grey images of one size, as a stack or as flat rows."""
 
     image_shape: tuple[int, int] | None
+
+    def _check_unlabelled(self, X: Any) -> NDArray[Any]:
+        """Record the image shape, and return the images as a stack."""
+        X, stacked_shape = _flatten(X)
+        return self._record_shape(validate_data(self, X, ensure_all_finite=False), stacked_shape)
+
+    def _record_shape(self, rows: NDArray[Any], stacked_shape: Any) -> NDArray[Any]:
+        image_shape = _resolve_shape(rows.shape[1], stacked_shape, self.image_shape)
+        check_face_shape(image_shape)
+        check_finite(rows)
+        self.image_shape_ = image_shape
+        return rows.reshape(-1, *image_shape)
+
+    def _check_images(self, X: Any) -> tuple[NDArray[Any], tuple[int, ...]]:
+        """Return images of the fitted shape as a stack, and the shape in which they came."""
+        check_is_fitted(self)
+        X = _with_shape(X)
+        layout = X.shape
+        X, stacked_shape = _flatten(X)
+        fitted = f"the model was fitted on images {describe_shape(self.image_shape_)}"
+        if stacked_shape not in (None, self.image_shape_):
+            raise InputError(
+                f"The probes' shape differs: they are {describe_shape(stacked_shape)}, but "
+                f"{fitted}. Resize them to match."
+            )
+        shape = X.shape
+        if len(shape) == 2 and shape[1] != self.n_features_in_:
+            raise InputError(
+                f"X has {shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input: {fitted}. Pass a stack of images of "
+                "that shape; for a single image, pass [image]."
+            )
+        X = validate_data(self, X, reset=False, ensure_all_finite=False)
+        check_finite(X)
+        return X.reshape(-1, *self.image_shape_), layout
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        return tags
+
+
+class FaceClassifier(ClassifierMixin, FaceEstimator, metaclass=ABCMeta):
+    """Base of classifiers that take stacks of grey images and give each person a score."""
 
     def decision_function(self, X: ArrayLike) -> NDArray[np.float64]:
         """Score every person for each probe; higher is more alike.
@@ -64,43 +108,22 @@ class FaceClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         # Not check_classification_targets, which warns when most people have one photo.
         if (kind := type_of_target(y, input_name="y")) not in ("binary", "multiclass"):
             raise InputError(f"Unknown label type: {kind}. y must name a person for each image.")
-        image_shape = _resolve_shape(X.shape[1], stacked_shape, self.image_shape)
-        check_face_shape(image_shape)
-        check_finite(X)
-        self.image_shape_ = image_shape
+        images = self._record_shape(X, stacked_shape)
         self.classes_, people = np.unique(y, return_inverse=True)
-        return X.reshape(-1, *image_shape), people
+        return images, people
 
     def _check_probes(self, X: Any) -> NDArray[Any]:
-        check_is_fitted(self)
-        X, stacked_shape = _flatten(X)
-        fitted = f"the model was fitted on images {describe_shape(self.image_shape_)}"
-        if stacked_shape not in (None, self.image_shape_):
-            raise InputError(
-                f"The probes' shape differs: they are {describe_shape(stacked_shape)}, but "
-                f"{fitted}. Resize them to match."
-            )
-        shape = X.shape
-        if len(shape) == 2 and shape[1] != self.n_features_in_:
-            raise InputError(
-                f"X has {shape[1]} features, but {type(self).__name__} is expecting "
-                f"{self.n_features_in_} features as input: {fitted}. Pass a stack of images of "
-                "that shape; for a single image, pass [image]."
-            )
-        X = validate_data(self, X, reset=False, ensure_all_finite=False)
-        check_finite(X)
-        return X.reshape(-1, *self.image_shape_)
+        return self._check_images(X)[0]
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.three_d_array = True
-        return tags
+
+def _with_shape(X: Any) -> Any:
+    """Stack a list or a column of images, and leave tables for scikit-learn to check."""
+    return as_array(X) if len(getattr(X, "shape", ())) < 2 and not issparse(X) else X
 
 
 def _flatten(X: Any) -> tuple[Any, Any]:
     """Return X with one row per image, and (height, width) if it came as a stack."""
-    if len(getattr(X, "shape", ())) < 2 and not issparse(X):
-        X = as_array(X)
+    X = _with_shape(X)
     if X.shape[:1] == (0,):
         raise InputError("X is empty: it has 0 samples, and at least one image is needed.")
     if len(X.shape) < 3:

@@ -1,7 +1,7 @@
 """Checks on parameters and image arrays, shared by the estimators and the loaders."""
 
 import math
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,15 @@ def check_integer(name: str, value: Any, lowest: int, highest: float = math.inf)
             return number
     bounds = f"of at least {lowest}" if highest == math.inf else f"from {lowest} to {highest}"
     raise InputError(f"{name} must be a whole number {bounds}, not {value!r}.")
+
+
+def check_real(name: str, value: Any, lowest: float, highest: float) -> float:
+    """Return `value` as a float, or raise if it is not a number in the range."""
+    if isinstance(value, Real) and not isinstance(value, bool):
+        number = float(value)
+        if lowest <= number <= highest:
+            return number
+    raise InputError(f"{name} must be a number from {lowest:g} to {highest:g}, not {value!r}.")
 
 
 def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:

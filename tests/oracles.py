@@ -97,3 +97,46 @@ def location_weights(votes, truth, power=1.25):
     """Weight locations by the (probe, person, location) votes that went to the true people."""
     shares = votes[np.arange(len(truth)), truth] ** 2
     return ((shares.sum(axis=0) + 0.5) / (len(truth) + 1)) ** power
+
+
+def equalized(image):
+    """Return 255 times the share of pixels, above the darkest, that are no brighter than each."""
+    brighter = image[image > image.min()]
+    return 255 * (brighter <= image[..., None]).mean(axis=-1)
+
+
+def blurred(image, sigma):
+    reach = int(np.ceil(3 * sigma))
+    weights = np.exp(-(np.arange(-reach, reach + 1) ** 2) / (2 * sigma**2)) if sigma else np.ones(1)
+    kernel = np.outer(weights, weights) / weights.sum() ** 2
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(image, reach, "edge"), kernel.shape)
+    return (windows * kernel).sum(axis=(2, 3))
+
+
+def tan_triggs(image, gamma=0.2, sigma0=1, sigma1=2, alpha=0.1, tau=10, mask=None):
+    """Return the chain's result, from -tau to tau."""
+    mask = np.ones(image.shape, bool) if mask is None else mask
+    image = image.astype(float) ** gamma if gamma else np.log(1.0 + image)
+    image = (blurred(image, sigma0) - blurred(image, sigma1)) * mask
+    image /= np.mean(np.abs(image[mask]) ** alpha) ** (1 / alpha)
+    image /= np.mean(np.minimum(tau, np.abs(image[mask])) ** alpha) ** (1 / alpha)
+    return tau * np.tanh(image / tau)
+
+
+def cascade_depths(windows, min_contrast, boxes, stumps, stage_starts, stage_thresholds):
+    """Count the stages that each (..., side, side) window passes; -1 if it is too faint."""
+    flat = windows.reshape(-1, *windows.shape[-2:]).astype(float)
+    contrast = flat[:, 1:-1, 1:-1].std(axis=(1, 2))
+    norms = contrast * flat[0, 1:-1, 1:-1].size
+    depths = np.where(contrast > min_contrast, 0, -1)
+    for stage, needed in enumerate(stage_thresholds):
+        features = slice(stage_starts[stage], stage_starts[stage + 1])
+        stencils = np.zeros((len(boxes[features]), *flat.shape[1:]))
+        for stencil, feature in zip(stencils, boxes[features], strict=True):
+            for left, top, width, height, weight in feature:
+                stencil[top : top + height, left : left + width] += weight
+        alive = np.flatnonzero(depths == stage)
+        values = np.tensordot(flat[alive], stencils, ((1, 2), (1, 2))) / norms[alive, None]
+        threshold, below, above = stumps[features].T.astype(float)
+        depths[alive] += np.where(values < threshold, below, above).sum(axis=1) > needed
+    return depths.reshape(windows.shape[:-2])

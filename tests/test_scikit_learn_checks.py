@@ -1,4 +1,4 @@
-"""scikit-learn's own checks, on every registered method.
+"""scikit-learn's own checks, on every registered method and every transformer.
 
 Their tables have a handful of columns, so an adapter draws each row as an image.
 """
@@ -8,6 +8,7 @@ import pytest
 from scipy import sparse
 from sklearn.utils.estimator_checks import estimator_checks_generator, parametrize_with_checks
 
+from mpxface import features
 from mpxface.methods import METHODS
 
 
@@ -31,25 +32,31 @@ class RowsAsImages:
     def _check_gallery(self, X, y):
         return super()._check_gallery(draw_rows(X), y)
 
-    def _check_probes(self, X):
-        return super()._check_probes(draw_rows(X))
+    def _check_unlabelled(self, X):
+        return super()._check_unlabelled(draw_rows(X))
+
+    def _check_images(self, X):
+        return super()._check_images(draw_rows(X))
 
 
-def adapt(method):
+def adapt(estimator):
     # Pickle looks classes up by name in their module.
-    bases = (RowsAsImages, method.load())
-    globals()[method.class_name] = type(method.class_name, bases, {"__module__": __name__})
-    return globals()[method.class_name]()
+    name = estimator.__name__
+    globals()[name] = type(name, (RowsAsImages, estimator), {"__module__": __name__})
+    return globals()[name]()
 
 
-ESTIMATORS = [adapt(method) for method in METHODS.values()]
+ESTIMATORS = [adapt(method.load()) for method in METHODS.values()]
+TRANSFORMERS = [adapt(getattr(features, name)) for name in features.__all__]
 EXPECTED_FAILURES = dict.fromkeys(
     ["check_n_features_in", "check_n_features_in_after_fitting"],
     "n_features_in_ counts the pixels that the adapter drew, not the table's columns",
 )
 
 
-@parametrize_with_checks(ESTIMATORS, expected_failed_checks=lambda _: EXPECTED_FAILURES)
+@parametrize_with_checks(
+    ESTIMATORS + TRANSFORMERS, expected_failed_checks=lambda _: EXPECTED_FAILURES
+)
 def test_scikit_learn_check(estimator, check):
     check(estimator)
 
@@ -57,6 +64,11 @@ def test_scikit_learn_check(estimator, check):
 @pytest.mark.parametrize("estimator", ESTIMATORS, ids=METHODS)
 def test_no_tag_switches_the_checks_off(estimator):
     assert len(list(estimator_checks_generator(estimator))) >= 50
+
+
+@pytest.mark.parametrize("transformer", TRANSFORMERS, ids=features.__all__)
+def test_no_tag_switches_the_transformer_checks_off(transformer):
+    assert len(list(estimator_checks_generator(transformer))) >= 45
 
 
 @pytest.mark.parametrize("method", METHODS)

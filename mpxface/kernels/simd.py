@@ -21,6 +21,8 @@ _FEATURES = set(cpu_target.target_context.codegen().magic_tuple()[2].split(","))
 
 #: Whether one instruction multiplies pairs of int16 and adds the products (x86's pmaddwd).
 HAS_PAIR_MULTIPLY = {"+avx2", "+fma"} <= _FEATURES
+#: Whether one instruction looks bytes up in a table of 128 (x86's vpermi2b).
+HAS_BYTE_PERMUTE = "+avx512vbmi" in _FEATURES
 #: 32-bit values per vector register.
 LANES = 16 if "+avx512bw" in _FEATURES else 8 if "+avx" in _FEATURES else 4
 

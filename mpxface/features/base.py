@@ -1,0 +1,84 @@
+"""What the transformers that turn images into images have in common."""
+
+from abc import ABCMeta, abstractmethod
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
+
+from mpxface.base import FaceEstimator
+from mpxface.grey import to_grey_levels
+from mpxface.parallel import count_threads, run_tasks
+
+#: Reads a C-ordered stack of grey levels, uint8 or float32, and fills a uint8 stack of its shape.
+Correction = Callable[[NDArray[Any], NDArray[np.uint8]], None]
+
+
+class ImageTransformer(OneToOneFeatureMixin, TransformerMixin, FaceEstimator, metaclass=ABCMeta):
+    """Base of transformers that correct each image on its own."""
+
+    n_jobs: int | None
+    # The input that is worth a thread, for a correction as cheap as a table.
+    _task_bytes = 2**22
+
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        """Check the parameters and record the images' shape. Nothing is learned.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_images, height, width) or (n_images, height * width)
+            Grey faces.
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
+        self._check_unlabelled(X)
+        self._correction()
+        count_threads(self.n_jobs)
+        return self
+
+    def transform(self, X: ArrayLike) -> NDArray[np.uint8]:
+        """Correct each image.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_images, height, width) or (n_images, height * width)
+            Faces of the fitted size, spanning 0..255, or 0..1 if float, or 0..65535 if uint16.
+
+        Returns
+        -------
+        ndarray of the same shape
+            uint8, since a dark float image would be taken to span 0..1 by the next step.
+        """
+        images, layout = self._check_images(X)
+        correct = self._correction()
+        corrected = np.empty(images.shape, np.uint8)
+        step = max(1, self._task_bytes // images[0].nbytes)
+
+        def work(start: int) -> None:
+            levels = _within_range(to_grey_levels(images[start : start + step]))
+            correct(np.ascontiguousarray(levels), corrected[start : start + step])
+
+        run_tasks(work, range(0, len(images), step), count_threads(self.n_jobs))
+        return corrected.reshape(layout)
+
+    @abstractmethod
+    def _correction(self) -> Correction:
+        """Check the parameters, and return the function that applies them."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["uint8"]
+        return tags
+
+
+def _within_range(levels: NDArray[Any]) -> NDArray[Any]:
+    """Lift any image that goes below 0 to start there, then dim any that passes 255."""
+    if levels.dtype == np.uint8:
+        return levels
+    levels = levels - levels.min(axis=(1, 2), keepdims=True, initial=0)
+    return levels / (levels.max(axis=(1, 2), keepdims=True, initial=255) / 255)
