@@ -65,3 +65,15 @@ def resample(levels: NDArray[Any], image_shape: tuple[int, int]) -> NDArray[Any]
     """Resize an image that is in grey levels already, however dark it is."""
     image = Image.fromarray(_snap_to_8_bit(levels))
     return np.asarray(image.resize(image_shape[::-1], Image.Resampling.BICUBIC))
+
+
+def resample_stack(levels: NDArray[Any], image_shape: tuple[int, int]) -> NDArray[Any]:
+    """`resample` each of (n, height, width) images."""
+    (n_images, height, width), (new_height, new_width) = levels.shape, image_shape
+    if levels.dtype != np.uint8 or height != width or new_height != new_width:
+        return np.stack([resample(image, image_shape) for image in levels])
+    # Pillow resizes a square along rows and then columns, so each pass can take all at once.
+    narrow = resample(levels.reshape(-1, width), (n_images * height, new_width))
+    abreast = narrow.reshape(n_images, height, -1).swapaxes(0, 1).reshape(height, -1)
+    short = resample(abreast, (new_height, n_images * new_width))
+    return np.ascontiguousarray(short.reshape(new_height, n_images, -1).swapaxes(0, 1))

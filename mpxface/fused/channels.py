@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from mpxface.exceptions import InputError
 from mpxface.features import lighting
-from mpxface.grey import resample, resize, to_grey_levels
+from mpxface.grey import resample_stack, resize, to_grey_levels
 from mpxface.macropixel.grid import Grid
 from mpxface.macropixel.matching import PackedGallery
 from mpxface.macropixel.pixels import INT16_PEAK, Pixels, chunks
@@ -104,7 +104,7 @@ class View:
         margins = (0, 0), (self.margin,) * 2, (self.margin,) * 2
         for chunk, rows in chunks(levels, levels.dtype):
             if chunk.shape[1:] != self.image_shape:
-                chunk = _lift(np.stack([resample(image, self.image_shape) for image in chunk]))
+                chunk = _lift(resample_stack(chunk, self.image_shape))
             filtered = self.channel.filter(chunk)
             pixels[rows] = np.pad(np.rint(INT16_PEAK * filtered), margins, "edge")
         return pixels

@@ -10,7 +10,13 @@ from scipy.special import softmax
 from mpxface.exceptions import InputError
 from mpxface.fused import learning
 from mpxface.fused.channels import CHANNELS, View, make_views, to_levels
-from mpxface.fused.fusion import PRIOR_SHARPNESS, channel_shares, location_weights, weigh_channels
+from mpxface.fused.fusion import (
+    PRIOR_SHARPNESS,
+    channel_shares,
+    check_weighting,
+    location_weights,
+    weigh_channels,
+)
 from mpxface.fused.gallery import FusedGallery
 from mpxface.fused.voting import Voter, vote
 from mpxface.macropixel.base import PatchVotingClassifier
@@ -278,8 +284,7 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
         for name in ("mirror", "pad", "soft_votes", "penalise_common", "shrink"):
             check_choice(name, getattr(self, name), (True, False))
         for name in ("weights", "channel_weights"):
-            if not isinstance(getattr(self, name), Mapping):
-                check_choice(name, getattr(self, name), ("learn", None))
+            check_weighting(name, getattr(self, name))
         names: Any = self.channels.split(",") if isinstance(self.channels, str) else self.channels
         if not isinstance(names, Sequence) or not names:
             raise InputError(f"channels must name some of {', '.join(CHANNELS)}, not {names!r}.")

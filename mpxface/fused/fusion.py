@@ -1,5 +1,6 @@
 """Weight the channels: by how well they identify the gallery's own images, or as given."""
 
+import reprlib
 from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any
@@ -58,6 +59,15 @@ def weigh_channels(trials: Sequence[Trial], priors: NDArray[np.float64]) -> NDAr
     return PRIOR_SHARPNESS * found.x
 
 
+def check_weighting(name: str, value: Any) -> None:
+    """Raise unless `value` is of a kind that `weights` and `channel_weights` take."""
+    if not (isinstance(value, Mapping | None) or (isinstance(value, str) and value == "learn")):
+        raise InputError(
+            f"{name} must be 'learn', None or a dict like another model's {name}_, not "
+            f"{reprlib.repr(value)}."
+        )
+
+
 def channel_shares(given: Any, views: Sequence[View]) -> NDArray[np.float64]:
     """Return the weights in a dict, or else the priors, scaled to sum to 1."""
     if isinstance(given, Mapping):
@@ -75,10 +85,27 @@ def location_weights(given: Any, views: Sequence[View]) -> list[NDArray[np.float
     """Return the maps in a dict, or else equal weights, flattened and scaled to sum to 1."""
     if isinstance(given, Mapping):
         stated = _in_order("weights", given, views)
-        maps = [check_weights(each, view.grid) for each, view in zip(stated, views, strict=True)]
+        maps = [_check_map(each, view) for each, view in zip(stated, views, strict=True)]
     else:
         maps = [np.ones(view.grid.shape) for view in views]
     return [each.ravel() / each.sum() for each in maps]
+
+
+def _check_map(given: Any, view: View) -> NDArray[np.float64]:
+    name = f"weights[{view.name!r}]"
+    try:
+        weights = np.asarray(given, np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be an array of numbers.") from error
+    if weights.shape != view.grid.shape:
+        raise InputError(
+            f"{name} has shape {weights.shape}, but {view.grid.shape} is needed. Take it from a "
+            "model with the same image size, pad and shrink."
+        )
+    try:
+        return check_weights(weights, view.grid)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from error
 
 
 def _in_order(name: str, given: Mapping[str, Any], views: Sequence[View]) -> list[Any]:
