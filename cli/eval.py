@@ -25,8 +25,10 @@ _UNLISTED_PARAMETERS = ("image_shape", "n_jobs", "device")
     default="orl",
     show_default=True,
     metavar="NAME|PATH",
-    help="A name from 'mpxface datasets', a folder per person, a zip of one, a .npz or a .mat.",
+    help="A name from 'mpxface datasets', a folder per person, a zip of one, a CSV list of paths "
+    "and names, a .npz or a .mat.",
 )
+@click.option("--detect", is_flag=True, help="Replace each photo by its largest face, at 64x64.")
 @click.option(
     "--size",
     type=Size(),
@@ -77,6 +79,7 @@ _UNLISTED_PARAMETERS = ("image_shape", "n_jobs", "device")
 @format_option
 def eval_command(
     db: str,
+    detect: bool,
     size: tuple[int, int] | str | None,
     methods: tuple[str, ...],
     train: tuple[list[int], ...],
@@ -94,15 +97,19 @@ def eval_command(
     Examples:
       mpxface eval --db orl --stride 1
       mpxface eval --db photos/ --size 48x48 --train 2,5
+      mpxface eval --db list.csv --detect --method fused
       mpxface eval --db Yale_32x32.mat --splits Yale_splits.zip --weights none
     """
     from mpxface.datasets import load, make_splits
     from mpxface.evaluation import evaluate
+    from mpxface.opencv import import_opencv
 
-    estimators = _make_estimators(methods, _merge_parameters(shortcuts, settings), seed)
+    parameters = _merge_parameters(shortcuts, settings)
+    estimators = _make_estimators(methods, parameters, seed)
     split_source = int(splits) if splits.strip().isdecimal() else splits
     with output.show_progress() as progress, output.announce_compilation():
-        faces = load(db, image_shape=_image_shape(db, size), progress=progress)
+        image_shape, n_jobs = _image_shape(db, size), parameters.get("n_jobs")
+        faces = load(db, image_shape=image_shape, detect=detect, n_jobs=n_jobs, progress=progress)
         by_size = make_splits(faces.target, set().union(*train) or None, split_source, seed)
         if only_splits:
             by_size = _select_splits(by_size, only_splits)
@@ -135,9 +142,11 @@ def eval_command(
         "splits": split_source,
         "only_splits": only_splits,
         "seed": seed,
+        "detect": detect,
     }
     if output_format == "json":
-        output.print_json(run | {"versions": output.versions(), "results": rows})
+        versions = output.versions() | ({"opencv": import_opencv().__version__} if detect else {})
+        output.print_json(run | {"versions": versions, "results": rows})
     elif output_format == "csv":
         columns = ("method", "train", "splits", "error_percent", "error_std", "seconds")
         context = {key: run[key] for key in ("dataset", "size", "seed")}
@@ -145,7 +154,7 @@ def eval_command(
             [
                 {key: row[key] for key in columns}
                 | context
-                | {"parameters": _describe(estimators[row["method"]])}
+                | {"parameters": _describe(estimators[row["method"]]), "detect": detect}
                 for row in rows
             ]
         )
@@ -234,7 +243,8 @@ def _print_table(
 ) -> None:
     is_random = isinstance(run["splits"], int)
     splits = f"random, seed {run['seed']}" if is_random else run["splits"]
-    click.echo("Data: {dataset}, {images} images of {people} people at {size}".format(**run))
+    data = "{dataset}, {images} images of {people} people at {size}".format(**run)
+    click.echo(f"Data: {data}{', cropped to detected faces' if run['detect'] else ''}")
     if numbers := run["only_splits"]:
         is_range = 1 < len(numbers) == numbers[-1] - numbers[0] + 1
         splits += f", only {numbers[0]}-{numbers[-1]}" if is_range else f", only {numbers}"

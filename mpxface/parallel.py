@@ -4,8 +4,11 @@ Numba's own threading layers abort under concurrent calls or after a fork, depen
 a machine has. Threads that live for one call are safe in both cases.
 """
 
+import collections
 import threading
-from collections.abc import Callable, Iterable
+import time
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from numbers import Integral
 from typing import TypeVar
 
@@ -15,6 +18,7 @@ import numba
 from mpxface.exceptions import InputError
 
 Task = TypeVar("Task")
+Result = TypeVar("Result")
 
 
 def count_threads(n_jobs: int | None) -> int:
@@ -32,6 +36,39 @@ def count_threads(n_jobs: int | None) -> int:
     if n_jobs is None:
         return allowed
     return min(n_jobs, n_cores) if n_jobs > 0 else max(1, allowed + 1 + n_jobs)
+
+
+def stream(
+    work: Callable[[Task], Result], tasks: Iterable[Task], n_threads: int
+) -> Generator[Result, None, None]:
+    """Yield `work(task)` in order, from threads that stay only a few tasks ahead."""
+    if n_threads == 1:
+        yield from map(work, tasks)
+        return
+    pool = ThreadPoolExecutor(n_threads)
+    pending: collections.deque[Future[Result]] = collections.deque()
+    try:
+        for task in tasks:
+            pending.append(pool.submit(work, task))
+            while len(pending) > 4 * n_threads or (pending and pending[0].done()):
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def in_batches(items: Iterable[Task], size: int, seconds: float) -> Iterator[list[Task]]:
+    """Yield lists of up to `size` items, or of as many as come in about `seconds`."""
+    batch: list[Task] = []
+    start = time.monotonic()
+    for item in items:
+        batch.append(item)
+        if len(batch) == size or time.monotonic() > start + seconds:
+            yield batch
+            batch, start = [], time.monotonic()
+    if batch:
+        yield batch
 
 
 def run_tasks(work: Callable[[Task], None], tasks: Iterable[Task], n_threads: int) -> None:

@@ -4,12 +4,13 @@ import contextlib
 import math
 import re
 import threading
+import warnings
 from collections.abc import Callable, Iterator
 from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image
 
 from mpxface.exceptions import InputError
 from mpxface.grey import to_8_bit, to_grey_levels
@@ -31,6 +32,20 @@ IMAGE_SUFFIX = re.compile(
     r"\.(avif|bmp|gif|hei[cf]|hif|jfif|jp[2eg]|jpeg|mpo|p[bgnp]m|png|tiff?|webp)",
     re.IGNORECASE,
 )
+
+# What each EXIF orientation needs to come upright.
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+# Pillow only warns, up to twice its limit. This matches no limit but ours.
+warnings.filterwarnings("error", f".* limit of {MAX_PHOTO_PIXELS} ", Image.DecompressionBombWarning)
 
 
 class Photo(NamedTuple):
@@ -124,7 +139,7 @@ def is_image(photo: Photo) -> bool:
 def to_image(photo: Any) -> Image.Image:
     """Return a private copy of a PIL image, or an image of a grey, RGB or RGBA array."""
     if isinstance(photo, Image.Image):
-        return ImageOps.exif_transpose(photo)
+        return _upright(photo).copy()
     pixels = np.asarray(photo)
     is_image_shape = pixels.ndim >= 2 and pixels.shape[2:] in ((), (1,), (3,), (4,))
     if not (is_image_shape and pixels.size and pixels.dtype.kind in "biuf"):
@@ -165,14 +180,35 @@ def decode_reduced(image: Image.Image, mode: str) -> tuple[Image.Image, tuple[in
 
 def as_shown(image: Image.Image, mode: str) -> Image.Image:
     """Convert to "L" or "RGB" as a viewer would. Deep grey stays float if that loses less."""
-    ImageOps.exif_transpose(image, in_place=True)
-    # Pillow's own conversion would clip deep pixels to white.
+    # Pillow widens 16-bit PGM to int32, which would lose the meaning of the range.
+    dtype = np.uint16 if (image.format, image.mode) == ("PPM", "I") else None
+    image = _upright(image)
+    # Its own conversion would clip deep pixels to white.
     if image.mode.startswith(("I", "F")):
-        # It also widens 16-bit PGM to int32, which would lose the meaning of the range.
-        dtype = np.uint16 if (image.format, image.mode) == ("PPM", "I") else None
-        image = Image.fromarray(to_grey_levels(np.asarray(image, dtype)))
-        return image if mode == "L" else image.convert(mode)
-    if image.has_transparency_data:
+        pixels = np.asarray(image, dtype)
+        if "transparency" in image.info:
+            pixels = np.where(pixels == image.info["transparency"], 65535, pixels)
+        levels = to_grey_levels(pixels)
+        if mode == "L":
+            return Image.fromarray(levels)
+        image = Image.fromarray(to_8_bit(levels))
+    elif image.mode == "LAB":
+        image = image.convert("RGB")
+    elif image.has_transparency_data:
         white = Image.new("RGBA", image.size, "white")
         image = Image.alpha_composite(white, image.convert("RGBA"))
     return image if image.mode == mode else image.convert(mode)
+
+
+def _upright(image: Image.Image) -> Image.Image:
+    """Apply the EXIF orientation. `ImageOps.exif_transpose` fails on any tag that is malformed."""
+    image.load()
+    try:
+        turn = _TURNS[image.getexif()[ExifTags.Base.Orientation]]
+    # There is none, or the tags are damaged, which Pillow reports in many ways and viewers ignore.
+    except Exception:
+        return image
+    turned = image.transpose(turn)
+    # Without the tags, it cannot be turned a second time.
+    turned.info = {key: value for key, value in image.info.items() if key == "transparency"}
+    return turned

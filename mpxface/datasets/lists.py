@@ -7,7 +7,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
 import charset_normalizer
@@ -20,11 +20,13 @@ LIST_SUFFIXES = (".csv", ".tsv", ".txt")
 
 # In order of preference, for a list with more than two columns.
 _NAME_HEADINGS = (
-    r"(full|person|subject)? ?name",
+    r"(full|person|subject) ?name",
+    r"name",
     r"person|identity|subject|who",
     r"label|class|target",
     r"(person|subject|class) ?id",
 )
+_SURNAME_HEADING = r"(sur|last ?|family ?)name"
 # The rows that the delimiter and the column of paths are worked out from.
 _SAMPLE_ROWS = 50
 
@@ -65,7 +67,8 @@ def _read_entries(text: str, folder: Path) -> list[Entry]:
             "Found no photos with names. Each row needs a photo's path and a name, parted by a "
             "comma, a semicolon or a tab."
         )
-    first = next(n for n, row in enumerate(rows) if _likeness(row.cell(path_column), folder))
+    _check_quotes(rows, folder)
+    first = _find_first_entry(rows, path_column, folder)
     header = next((row for row in rows[:first][::-1] if len(row.cells) > 1), None)
     body = [row for row in rows[first:] if header is None or row.cells != header.cells]
     name_column = _find_names(body, header, path_column)
@@ -90,14 +93,43 @@ def _read_entries(text: str, folder: Path) -> list[Entry]:
 def _split(text: str, delimiter: str) -> list[_Row]:
     """Return the rows that hold anything, without their empty cells at the end."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-    rows = []
+    rows, line = [], 1
     for raw_cells in reader:
         cells = [cell.strip() for cell in raw_cells]
         while cells and not cells[-1]:
             cells.pop()
         if cells:
-            rows.append(_Row(reader.line_num, cells))
+            rows.append(_Row(line, cells))
+        line = reader.line_num + 1
     return rows
+
+
+def _check_quotes(rows: Sequence[_Row], folder: Path) -> None:
+    """Raise if a stray quote has made one cell of the rows that follow it."""
+    for row in rows:
+        later_lines = [line for cell in row.cells for line in cell.splitlines()[1:]]
+        pieces = (piece.strip() for line in later_lines for piece in re.split("[\t;,]", line))
+        if any(_has_image_suffix(piece) or _is_file(_locate(piece, folder)) for piece in pieces):
+            raise InputError(f"Line {row.line} opens a quote and does not close it. Remove it.")
+
+
+def _find_first_entry(rows: Sequence[_Row], path_column: int, folder: Path) -> int:
+    """Return the number of rows that are titles and headers."""
+    first = next(n for n, row in enumerate(rows) if _likeness(row.cell(path_column), folder))
+    # A row whose photo is missing may look like a header, but for naming someone who recurs.
+    # Numbers are let be, since pandas numbers its headings.
+    while first and not rows[first - 1].cell(path_column).isdecimal():
+        above = rows[first - 1].cells
+        recurs = (
+            cell and cell == row.cell(column)
+            for row in rows[first:]
+            if row.cells != above
+            for column, cell in enumerate(above)
+        )
+        if not any(recurs):
+            break
+        first -= 1
+    return first
 
 
 def _find_paths(rows: Sequence[_Row], folder: Path) -> tuple[int, int]:
@@ -114,14 +146,21 @@ def _likeness(cell: str, folder: Path) -> int:
     """Return 2 for a file that exists, 1 for what reads as a photo's path, and otherwise 0."""
     if _is_file(_locate(cell, folder)):
         return 2
-    return bool(
-        IMAGE_SUFFIX.fullmatch(PurePosixPath(cell).suffix) or re.fullmatch(r"\S+/\S+", cell)
-    )
+    return _has_image_suffix(cell) or bool(re.fullmatch(r"\S+/\S+", cell))
+
+
+def _has_image_suffix(cell: str) -> bool:
+    return bool(IMAGE_SUFFIX.fullmatch(cell[cell.rfind(".") :]))
 
 
 def _find_names(rows: Sequence[_Row], header: _Row | None, path_column: int) -> int:
     used = {column for row in rows for column, cell in enumerate(row.cells) if cell}
-    others = sorted(used - {path_column})
+    # A column of file names may be headed "name" too.
+    others = [
+        column
+        for column in sorted(used - {path_column})
+        if not all(_has_image_suffix(row.cell(column)) for row in rows)
+    ]
     if len(others) == 1:
         return others[0]
     width = len((header or min(rows, key=lambda row: len(row.cells))).cells)
@@ -131,9 +170,13 @@ def _find_names(rows: Sequence[_Row], header: _Row | None, path_column: int) -> 
             "path that holds the delimiter."
         )
     headings = {column: header.cell(column).replace("_", " ") for column in others if header}
+    surnames = [text for text in headings.values() if re.fullmatch(_SURNAME_HEADING, text, re.I)]
     for pattern in _NAME_HEADINGS:
         found = [column for column, text in headings.items() if re.fullmatch(pattern, text, re.I)]
         if len(found) == 1:
+            # First names alone would make one person of two.
+            if surnames and headings[found[0]].lower() == "name":
+                raise InputError(f"Join {surnames[0]!r} and 'name' in a column called 'full name'.")
             return found[0]
     raise InputError(
         "Cannot tell which column holds the names. Add a header row that calls it 'name'."

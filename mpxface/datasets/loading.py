@@ -21,6 +21,8 @@ def load(
     source: str | os.PathLike[str],
     *,
     image_shape: tuple[int, int] | None = None,
+    detect: bool = False,
+    n_jobs: int | None = None,
     progress: ProgressCallback | None = None,
 ) -> Faces:
     """Load a registered data set, or faces of your own.
@@ -33,6 +35,11 @@ def load(
         ``docs/datasets.md``.
     image_shape : (int, int), optional
         Resize to this height and width. By default images keep their size.
+    detect : bool, default=False
+        Replace each photo by its largest face, at 64x64, before any resizing. Photos without a
+        face become black images, with one warning.
+    n_jobs : int, optional
+        The number of threads that find faces; by default, all the cores that are allowed.
     progress : callable, optional
         Called with the name of a stage and the fraction of it that is done.
 
@@ -56,14 +63,22 @@ def load(
         raise InputError(
             f"'{source}' is not a file, a folder or a registered data set ({', '.join(REGISTRY)})."
         )
+    if not (has_labels(path) or path.suffix.lower() in (".mat", ".npz")):
+        raise InputError(
+            f"{path} is not a data set. Give a folder per person, a zip or tar of one, a .csv "
+            "list, or a .npz or .mat file."
+        )
+    if detect:
+        # Imported here because detection loads Numba, and itself imports this package.
+        from mpxface.datasets.cropping import Cropper
+
+        cropper = Cropper(image_shape, n_jobs, progress)
+        if has_labels(path):
+            return cropper.read_files(path, person_pattern)
+        return cropper.crop_stack(read_matrix_file(path, None))
     if has_labels(path):
         return read_image_files(path, image_shape, person_pattern, progress)
-    if path.suffix.lower() in (".mat", ".npz"):
-        return read_matrix_file(path, image_shape)
-    raise InputError(
-        f"{path} is not a data set. Give a folder per person, a zip or tar of one, a .csv list, "
-        "or a .npz or .mat file."
-    )
+    return read_matrix_file(path, image_shape)
 
 
 @overload

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from mpxface import FusedMacropixelClassifier, MacropixelClassifier
-from mpxface.datasets import load_orl, make_splits
+from mpxface.datasets import load, load_orl, make_splits
 from mpxface.evaluation import evaluate
 from tests.helpers import run_python, write_folders
 
@@ -115,7 +115,8 @@ def test_official_splits(mpxface, benchmark_file):
     ("options", "cause"),
     [
         ("--db nowhere", "'nowhere' is not a file, a folder or a registered data set"),
-        ("--db notes.txt", "notes.txt is not a data set"),
+        ("--db notes.doc", "notes.doc is not a data set"),
+        ("--db notes.txt", "notes.txt: Found no photos with names"),
         ("--db notes.mat", "notes.mat is truncated or is not a MATLAB file"),
         ("--train 11", "has only 10"),
         ("--train 8-2", "--train"),
@@ -147,7 +148,7 @@ def test_official_splits(mpxface, benchmark_file):
     ],
 )
 def test_a_mistake_gets_one_line(mpxface, options, cause):
-    for name in ("notes.txt", "notes.mat"):
+    for name in ("notes.doc", "notes.txt", "notes.mat"):
         Path(name).write_text("These are not faces.")
     result = mpxface(f"eval --db small.npz {options}", fails=True)
     assert result.stdout == ""
@@ -197,3 +198,42 @@ def test_a_terminal_shows_a_bar_and_ctrl_c_stops_the_run():
         finally:
             process.kill()
             os.close(terminal)
+
+
+def test_a_list_gives_the_same_table_as_the_arrays(mpxface, faces, tmp_path):
+    write_folders(tmp_path / "set", *faces)
+    rows = [f"s{label}/{number}.png;{label}\r\n" for number, label in enumerate(faces[1])]
+    Path("set/list.csv").write_text("path;label\r\n" + "".join(rows), "utf-8-sig", newline="")
+    assert errors(mpxface("eval --db set/list.csv --train 2 --format json")) == errors(
+        mpxface("eval --db small.npz --train 2 --format json")
+    )
+
+
+@pytest.mark.filterwarnings("always:Found no face")
+def test_detection_is_applied_and_recorded(mpxface):
+    images, labels = (part[:30] for part in load_orl(return_X_y=True))
+    photos = np.pad(images, ((0, 0), (10, 30), (50, 10)))
+    photos[7] = 90
+    np.savez("photos.npz", images=photos, target=labels)
+    command = "eval --db photos.npz --train 1 --detect"
+    result = mpxface(f"{command} --size 20x24 --format json")
+    assert result.stderr.count("Found no face in 1 of 30 photos") == 1
+    with pytest.warns(UserWarning, match="no face"):
+        crops = load("photos.npz", detect=True, image_shape=(24, 20)).images
+    assert errors(result) == library_errors((crops, labels), MacropixelClassifier(), train=1)
+    report = json.loads(result.stdout)
+    assert (report["detect"], report["images"], "opencv" in report["versions"]) == (True, 30, True)
+
+    assert "at 64x64, cropped to detected faces" in mpxface(command).stdout
+    header, row = mpxface(f"{command} --format csv").stdout.splitlines()
+    assert header.endswith("seconds,dataset,size,seed,parameters,detect")
+    assert row.endswith(",True")
+    plain = mpxface("eval --db small.npz --train 1 --format json")
+    assert json.loads(plain.stdout)["detect"] is False
+
+
+def test_yale_from_its_uncropped_photos(mpxface, benchmark_file):
+    benchmark_file("yalefaces.zip")
+    result = mpxface("eval --db yale --detect --method fused --train 3 --format json")
+    assert "no face" not in result.stderr
+    assert json.loads(result.stdout)["results"][0]["error_percent"] < 5

@@ -3,12 +3,14 @@ import os
 import shutil
 import tarfile
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from mpxface.datasets import load
+from mpxface.datasets.labels import open_labelled
 from mpxface.exceptions import InputError
 from tests.helpers import write_folders
 
@@ -197,3 +199,33 @@ def test_a_tar_keeps_its_hard_links_and_needs_its_end(folder):
     os.truncate(path, between_members)
     with pytest.raises(InputError, match="truncated"):
         load(path)
+
+
+@pytest.mark.parametrize("kind", [None, "zip", "tar"])
+def test_accents_stored_either_way_are_one_person(faces, tmp_path, kind):
+    folder = write_folders(tmp_path / "é", faces[0][:3], ["Zoe\u0308", "李 明", "Zoë"], ".JPEG")
+    loaded = load(shutil.make_archive(folder, kind, folder) if kind else folder)
+    assert sorted(loaded.target) == ["sZoë", "sZoë", "s李 明"]
+
+
+def test_a_zip_with_unflagged_utf_8_names(folder, tmp_path):
+    with zipfile.ZipFile(tmp_path / "mac.zip", "w") as archive:
+        archive.write(folder / "s1/0.png", "ZoXX/0.png")
+        archive.write(folder / "s2/10.png", "Ada/0.png")
+    (tmp_path / "mac.zip").write_bytes(
+        (tmp_path / "mac.zip").read_bytes().replace(b"ZoXX", "Zoë".encode())
+    )
+    assert load(tmp_path / "mac.zip").target.tolist() == ["Ada", "Zoë"]
+
+
+def test_one_person_is_enough_where_that_is_allowed(folder, tmp_path):
+    shutil.copytree(folder / "s1", tmp_path / "one/Ada")
+    for path in (tmp_path / "one", Path(shutil.make_archive(folder, "zip", tmp_path, "one"))):
+        with open_labelled(path, one_person_allowed=True) as labelled:
+            assert [each.person for each in labelled] == ["Ada"] * 10
+    shutil.copytree(folder, tmp_path / "albums/Ada")
+    with (
+        pytest.raises(InputError, match="Ada may be one person with albums, or a folder of people"),
+        open_labelled(tmp_path / "albums", one_person_allowed=True),
+    ):
+        pass

@@ -1,0 +1,76 @@
+"""Replace each photo of a data set by its largest face."""
+
+import dataclasses
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mpxface.datasets.faces import Faces
+from mpxface.datasets.images import Photo, decode_reduced, open_image
+from mpxface.datasets.labels import open_labelled
+from mpxface.datasets.trees import is_archive, unpack
+from mpxface.detection.faces import FACE_SIDE, FoundFace, find_faces, search_image
+from mpxface.grey import resize
+from mpxface.parallel import count_threads, stream
+from mpxface.progress import Meter, ProgressCallback
+
+Source = TypeVar("Source")
+
+
+@dataclasses.dataclass(frozen=True)
+class Cropper:
+    """Reads faces out of photos, with the arguments of `mpxface.datasets.load`."""
+
+    image_shape: tuple[int, int] | None
+    n_jobs: int | None
+    progress: ProgressCallback | None
+
+    def read_files(self, path: Path, person_pattern: str | None) -> Faces:
+        """Crop the photos of a folder, an archive or a list."""
+        with open_labelled(path, person_pattern) as labelled:
+            photos: Iterable[Photo] = (each.photo for each in labelled)
+            if is_archive(path):
+                photos = (Photo(photo.file, unpack(photo.open)) for photo in photos)
+            crops = self._crop(_search_file, photos, [each.photo.file for each in labelled])
+        order = np.argsort([each.rank for each in labelled])
+        people = np.array([each.person for each in labelled])
+        return Faces(crops[order], people[order], path, tuple(labelled[i].name for i in order))
+
+    def crop_stack(self, photos: Faces) -> Faces:
+        """Crop the photos that were stored as one array."""
+        names = [f"image {index} of {photos.source}" for index in range(len(photos.images))]
+        return dataclasses.replace(photos, images=self._crop(find_faces, photos.images, names))
+
+    def _crop(
+        self,
+        search: Callable[[Source], list[FoundFace]],
+        photos: Iterable[Source],
+        names: Sequence[str],
+    ) -> NDArray[Any]:
+        # Black casts no votes. Dropping a photo would change the splits and flatter the result.
+        crops = np.zeros((len(names), *(self.image_shape or (FACE_SIDE, FACE_SIDE))), np.uint8)
+        meter, faceless = Meter(self.progress, "Finding faces", len(names)), []
+        for index, faces in enumerate(stream(search, photos, count_threads(self.n_jobs))):
+            if faces:
+                crops[index] = resize(faces[0].crop, self.image_shape)
+            else:
+                faceless.append(names[index])
+            meter.advance(1)
+        if faceless:
+            warnings.warn(
+                f"Found no face in {len(faceless)} of {len(names)} photos, such as {faceless[0]}. "
+                "They are kept as blank images.",
+                stacklevel=4,
+            )
+        return crops
+
+
+def _search_file(photo: Photo) -> list[FoundFace]:
+    # Searched only once it is closed, or a failure to search would be blamed on the file.
+    with open_image(photo) as image:
+        reduced = decode_reduced(image, "L")
+    return search_image(*reduced)
