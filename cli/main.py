@@ -1,6 +1,7 @@
 """The command group, and the one place where errors become messages."""
 
 import sys
+import traceback
 import warnings
 from typing import Any, NoReturn
 
@@ -10,7 +11,14 @@ from mpxface.exceptions import MpxfaceError
 
 from .bench import bench
 from .datasets import datasets
+from .enroll import enroll
 from .eval import eval_command
+from .explain import explain
+from .identify import identify
+from .info import info
+from .output import printable
+from .remove import remove
+from .verify import verify
 
 _INTERRUPTED = 130
 
@@ -25,28 +33,36 @@ class _Commands(click.Group):
                 return super().invoke(ctx)
         except click.UsageError as error:
             _fail(error.format_message(), error.exit_code)
-        except BrokenPipeError:
-            raise  # Click leaves quietly when the reader of a pipe has gone.
-        except (MpxfaceError, OSError) as error:
-            _fail(str(error))
-        except MemoryError:
-            _fail("Out of memory. Use a smaller --size or fewer images.")
         except KeyboardInterrupt:
             _fail("Interrupted.", _INTERRUPTED)
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except Exception as error:
+            # For verify, 1 means "no match", so no failure of any kind may end with it.
+            exit_code = 2 if ctx.invoked_subcommand == "verify" else 1
+            match error:
+                case BrokenPipeError() if exit_code == 1:
+                    raise  # Click leaves quietly when the reader of a pipe has gone.
+                case MpxfaceError() | OSError():
+                    _fail(str(error), exit_code)
+                case MemoryError():
+                    _fail("Out of memory. Use a smaller --size or fewer images.", exit_code)
+            traceback.print_exc()
+            sys.exit(exit_code)
 
 
-def _fail(message: str, exit_code: int = 1) -> NoReturn:
-    click.echo(f"Error: {' '.join(message.splitlines())}", err=True)
+def _fail(message: str, exit_code: int) -> NoReturn:
+    click.echo(f"Error: {printable(' '.join(message.splitlines()))}", err=True)
     sys.exit(exit_code)
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    click.echo(f"Warning: {message}", err=True)
+    click.echo(f"Warning: {printable(str(message))}", err=True)
 
 
 @click.group(
     cls=_Commands,
-    commands=[eval_command, datasets, bench],
+    commands=[eval_command, datasets, bench, enroll, identify, verify, explain, remove, info],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="mpxface")

@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import json
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from importlib import metadata
@@ -11,6 +12,9 @@ from typing import Any
 import click
 
 from mpxface.progress import ProgressCallback
+
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def print_json(document: Any) -> None:
@@ -22,13 +26,22 @@ def print_csv(rows: Sequence[dict[str, Any]]) -> None:
     """Print rows under a header of their keys."""
     writer = csv.DictWriter(sys.stdout, list(rows[0]), lineterminator="\n")
     writer.writeheader()
-    writer.writerows({key: _as_text(value) for key, value in row.items()} for row in rows)
+    writer.writerows({key: as_text(value) for key, value in row.items()} for row in rows)
 
 
-def _as_text(value: Any) -> Any:
+def as_text(value: Any) -> Any:
     """Keep a spreadsheet from running a cell as a formula."""
-    is_formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{value}" if is_formula else value
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+
+def from_text(cell: str) -> str:
+    """Undo `as_text`."""
+    return cell.removeprefix("'") if _FORMULA.match(cell) else cell
+
+
+def printable(text: str) -> str:
+    """Spell out the characters of a name or a path that a terminal would obey or choke on."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def print_table(rows: Sequence[dict[str, str]], n_text_columns: int = 1) -> None:

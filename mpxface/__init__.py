@@ -7,18 +7,21 @@ from mpxface.methods import METHODS
 
 if TYPE_CHECKING:
     from mpxface.fused import FusedMacropixelClassifier as FusedMacropixelClassifier
+    from mpxface.gallery import Gallery as Gallery
     from mpxface.macropixel import MacropixelClassifier as MacropixelClassifier
 
 _ESTIMATORS = {method.class_name: method for method in METHODS.values()}
-_SUBMODULES = ("datasets", "evaluation", "exceptions")
+_SUBMODULES = ("datasets", "detection", "evaluation", "exceptions", "features", "gallery")
 
-__all__ = list(_ESTIMATORS)
+__all__ = [*_ESTIMATORS, "Gallery"]
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use: Numba and scikit-learn take about a second to load."""
     if name in _ESTIMATORS:
         return _ESTIMATORS[name].load()
+    if name == "Gallery":
+        return __getattr__("gallery").Gallery
     if name in _SUBMODULES:
         return importlib.import_module(f"{__name__}.{name}")
     if name == "__version__":
@@ -27,4 +30,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*_ESTIMATORS, *_SUBMODULES, "__version__"]
+    return [*__all__, *_SUBMODULES, "__version__"]

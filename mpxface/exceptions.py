@@ -11,3 +11,7 @@ class InputError(MpxfaceError, ValueError):
 
 class DatasetUnavailableError(MpxfaceError, OSError):
     """A registered data set is not on this machine and could not be downloaded."""
+
+
+class GalleryError(MpxfaceError, OSError):
+    """A gallery file is missing, damaged, foreign or too new, or cannot be written."""

@@ -1,0 +1,102 @@
+"""``mpxface identify``."""
+
+import collections
+import contextlib
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from .gallery_options import (
+    count,
+    cropped_option,
+    far_option,
+    gallery_argument,
+    jobs_option,
+    open_gallery,
+)
+from .output import printable
+from .result_files import FORMATS, ResultFile
+
+
+@click.command()
+@gallery_argument
+@click.argument("photos", nargs=-1, required=True)
+@click.option(
+    "--top",
+    type=click.IntRange(1, 1000),
+    default=1,
+    show_default=True,
+    help="How many candidates to list for each face.",
+)
+@far_option
+@cropped_option
+@click.option(
+    "--format",
+    "output_format",
+    type=click.Choice(list(FORMATS)),
+    help="[default: table; with --output, json for a .json file and otherwise csv]",
+)
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write the results to this new file, as they come.",
+)
+@click.option("--resume", is_flag=True, help="Go on with the photos that --output does not have.")
+@click.option(
+    "--annotate",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Save copies of the photos here, with boxes and names drawn on.",
+)
+@jobs_option
+def identify(
+    path: str,
+    photos: tuple[str, ...],
+    top: int,
+    output_format: str | None,
+    output: Path | None,
+    resume: bool,
+    n_jobs: int | None,
+    **options: Any,
+) -> None:
+    """Name every face in files, folders and archives of photos.
+
+    A face is a 'match' or 'unknown'; a photo may instead be 'no-face' or 'error'. The exit status
+    is 1 if any photo could not be read.
+
+    \b
+    Examples:
+      mpxface identify people.db inbox/ --top 3
+      mpxface identify people.db inbox/ --output names.csv --resume --annotate drawn/
+    """
+    if output_format is None:
+        output_format = "table" if not output else "json" if _is_json(output) else "csv"
+    if resume and (not output or output_format == "table"):
+        raise click.UsageError("--resume needs an --output file in csv or json.")
+    results = ResultFile(output, FORMATS[output_format](top), resume)
+    statuses: collections.Counter[str] = collections.Counter()
+    # Rows on the terminal would tear a bar, and show the progress themselves.
+    has_bar = sys.stderr.isatty() and (output is not None or not sys.stdout.isatty())
+    with open_gallery(path, n_jobs, has_bar) as gallery:
+        found = gallery.identify_each(photos, top=top, skip=results.holds, **options)
+        with results, contextlib.closing(found):
+            for rows in found:
+                results.add(rows)
+                statuses.update(["photo", *(row.status for row in rows)])
+                if rows[0].error:
+                    click.echo(f"Warning: {printable(rows[0].error)}", err=True)
+
+    earlier = f" ({results.n_earlier:,} more were done before)" if results.n_earlier else ""
+    click.echo(
+        f"{count(statuses['photo'], 'photo')}{earlier}: {count(statuses['match'], 'face')} named, "
+        f"{statuses['unknown']:,} unknown, {count(statuses['no-face'], 'photo')} without a face.",
+        err=True,
+    )
+    if statuses["error"]:
+        raise click.ClickException(f"{count(statuses['error'], 'photo')} could not be read.")
+
+
+def _is_json(path: Path) -> bool:
+    return path.suffix.lower() == ".json"

@@ -1,0 +1,78 @@
+"""Score probes against some enrolled faces, in a way that can tell a stranger."""
+
+import functools
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+from sklearn.base import clone
+
+from mpxface.detection import FACE_SIDE
+from mpxface.grey import resample_stack
+
+#: Fewer people than this are joined by decoys.
+MIN_CONTESTANTS = 12
+#: The shape at which crops are matched. Larger is slower and no more accurate.
+MATCH_SHAPE = (48, 48)
+
+# A decoy's features move by about this many pixels of a crop, smoothly over this many.
+_WARP_REACH, _WARP_SMOOTHNESS = 5, 10
+_N_RIVALS = 3
+
+
+class Contest:
+    """An estimator fitted on some people's faces and, if they are few, on decoys.
+
+    Someone always wins a contest, so a win means something only against worthy rivals. A decoy is
+    a warped copy of an enrolled person: no longer their face, but still their camera and lighting,
+    which would otherwise draw in any stranger who was photographed the same way.
+
+    Attributes
+    ----------
+    people : ndarray
+        The person in each column of the scores.
+    model : estimator
+        Its first classes are `people`, and the rest are decoys.
+    """
+
+    def __init__(self, estimator: Any, crops: NDArray[np.uint8], people: NDArray[np.intp]) -> None:
+        self.people, columns = np.unique(people, return_inverse=True)
+        images, labels = [to_match_shape(crops)], [columns]
+        for decoy in range(len(self.people), MIN_CONTESTANTS):
+            originals = crops[columns == decoy % len(self.people)]
+            warped = [_warp(crop, decoy, number) for number, crop in enumerate(originals)]
+            images.append(to_match_shape(warped))
+            labels.append(np.full(len(originals), decoy))
+        self.model = clone(estimator).fit(np.concatenate(images), np.concatenate(labels))
+
+    def score(self, crops: NDArray[np.uint8]) -> NDArray[np.float64]:
+        """Return each person's lead over the second to fourth best contestants, for each crop."""
+        scores = self.model.decision_function(to_match_shape(crops))
+        rivals = np.sort(scores, axis=1)[:, -1 - _N_RIVALS : -1]
+        return scores[:, : len(self.people)] - rivals.mean(axis=1, keepdims=True)
+
+
+def count_contest_faces(faces_per_person: NDArray[np.intp]) -> int:
+    """Return how many faces, decoys included, a contest between these people holds."""
+    return int(np.resize(faces_per_person, max(len(faces_per_person), MIN_CONTESTANTS)).sum())
+
+
+def to_match_shape(crops: Any) -> NDArray[np.uint8]:
+    """Shrink crops to `MATCH_SHAPE`."""
+    return resample_stack(np.asarray(crops), MATCH_SHAPE)
+
+
+def _warp(crop: NDArray[np.uint8], decoy: int, number: int) -> NDArray[np.uint8]:
+    places = _warp_places(decoy, number % 8)
+    # A cubic spline, since any blur would set decoys apart from real faces.
+    warped = ndimage.map_coordinates(crop, places, float, order=3, mode="reflect")
+    return np.rint(warped).clip(0, 255).astype(np.uint8)
+
+
+@functools.cache
+def _warp_places(decoy: int, variant: int) -> NDArray[np.float64]:
+    # RandomState's numbers, unlike a Generator's, are promised never to change.
+    noise = np.random.RandomState([decoy, variant]).normal(size=(2, FACE_SIDE, FACE_SIDE))
+    moves = ndimage.gaussian_filter(noise, _WARP_SMOOTHNESS, axes=(1, 2))
+    return np.indices(noise.shape[1:]) + moves * _WARP_REACH / np.sqrt(np.square(moves).mean())

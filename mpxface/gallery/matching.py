@@ -1,0 +1,119 @@
+"""Rank the enrolled people for a face: all of them, or a shortlist in a large gallery."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+
+from mpxface.gallery.contest import Contest, count_contest_faces
+from mpxface.gallery.signatures import likeness
+from mpxface.macropixel.base import PatchVotingClassifier
+from mpxface.parallel import stream
+from mpxface.sampling import rank_within_people
+
+#: A contest of more faces than this is held for each probe, among its shortlist.
+MAX_CONTEST_FACES = 900
+SHORTLIST_FACES = 96
+SHORTLIST_FACES_PER_PERSON = 6
+
+Crops = NDArray[np.uint8]
+
+
+class Ranking(NamedTuple):
+    """Some people's numbers and their scores, best first."""
+
+    people: NDArray[np.intp]
+    scores: NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False)
+class Matcher:
+    """Matches probes with some of a gallery's faces.
+
+    Attributes
+    ----------
+    estimator : estimator
+        Unfitted, and with nothing left to learn.
+    people, signatures : ndarray
+        Of all the gallery's faces.
+    fetch : callable
+        Returns the crops of the faces at some indices.
+    faces : ndarray
+        The indices of those that take part.
+    n_threads : int
+    """
+
+    estimator: Any
+    people: NDArray[np.intp]
+    signatures: NDArray[np.int64]
+    fetch: Callable[[NDArray[np.intp]], Crops]
+    faces: NDArray[np.intp]
+    n_threads: int
+
+    def without(self, faces: NDArray[np.intp]) -> Self:
+        """Return a matcher to which these faces are new."""
+        return replace(self, faces=np.setdiff1d(self.faces, faces, assume_unique=True))
+
+    def rank(self, crops: Crops, claimed: int | None = None) -> list[Ranking]:
+        """Rank people for each crop. Anyone `claimed` is sure to be among them."""
+        if not self._shortlists:
+            return _rankings(self._whole_contest, crops)
+
+        def rank_one(crop: Crops) -> Ranking:
+            return _rankings(self.contest_for(crop, claimed), crop[None])[0]
+
+        return list(stream(rank_one, crops, min(self.n_threads, len(crops))))
+
+    def contest_for(self, crop: Crops, claimed: int | None = None) -> Contest:
+        """Return the contest in which a crop is scored."""
+        if not self._shortlists:
+            return self._whole_contest
+        ranked = self.most_alike(crop)
+        # A long enough head of the list spares ranking every person's faces.
+        for head in (ranked[: 50 * SHORTLIST_FACES], ranked):
+            places = rank_within_people(self.people[head], np.arange(len(head), dtype=float))
+            shortlist = head[places < SHORTLIST_FACES_PER_PERSON][:SHORTLIST_FACES]
+            if len(shortlist) == SHORTLIST_FACES:
+                break
+        if claimed is not None and claimed not in self.people[shortlist]:
+            theirs = ranked[self.people[ranked] == claimed]
+            shortlist = np.append(shortlist, theirs[:SHORTLIST_FACES_PER_PERSON])
+        return self._contest(np.sort(shortlist), n_jobs=1)
+
+    def most_alike(self, crop: Crops) -> NDArray[np.intp]:
+        """Order the faces by how like a crop their signatures are."""
+        alike = likeness(crop, self.signatures)[self.faces].astype(np.int64)
+        # Distinct keys sort the same way everywhere, and several times faster than a stable sort.
+        return np.sort((-alike << 32) + self.faces) & 0xFFFFFFFF
+
+    @functools.cached_property
+    def _shortlists(self) -> bool:
+        counts = np.bincount(self.people[self.faces])
+        # Other methods learn from the whole gallery, so a part of it would change what they are.
+        return (
+            isinstance(self.estimator, PatchVotingClassifier)
+            and count_contest_faces(counts[counts > 0]) > MAX_CONTEST_FACES
+        )
+
+    @functools.cached_property
+    def _whole_contest(self) -> Contest:
+        return self._contest(self.faces, self.n_threads)
+
+    def _contest(self, faces: NDArray[np.intp], n_jobs: int) -> Contest:
+        return Contest(on_threads(self.estimator, n_jobs), self.fetch(faces), self.people[faces])
+
+
+def on_threads(estimator: Any, n_jobs: int) -> Any:
+    """Return a copy of an estimator that uses this many threads, if it can be told."""
+    threads = {"n_jobs": n_jobs} if "n_jobs" in estimator.get_params() else {}
+    return clone(estimator).set_params(**threads)
+
+
+def _rankings(contest: Contest, crops: Crops) -> list[Ranking]:
+    scores = contest.score(crops)
+    orders = np.argsort(-scores, axis=1, kind="stable")
+    return [Ranking(contest.people[o], row[o]) for o, row in zip(orders, scores, strict=True)]

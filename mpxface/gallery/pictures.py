@@ -1,0 +1,39 @@
+"""Save pictures with a mark, by which ours are told from files that must not be overwritten."""
+
+import contextlib
+import io
+from pathlib import Path
+
+from PIL import Image
+from PIL.PngImagePlugin import PngInfo
+
+MARK = "Drawn by mpxface"
+
+# Both formats put the comment before the pixels.
+_HEAD_BYTES = 256
+
+
+def has_mark(path: Path, mark: str = MARK) -> bool:
+    """Tell whether a file is a picture that was saved with a mark that starts like this."""
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        return mark.encode() in file.read(_HEAD_BYTES)
+    return False
+
+
+def save_marked(picture: Image.Image, path: Path, mark: str) -> bool:
+    """Save a PNG or JPEG and return True, unless a file without this mark is in the way."""
+    encoded = io.BytesIO()
+    picture.info.clear()
+    if path.suffix.lower() == ".png":
+        text = PngInfo()
+        text.add_text("Comment", mark)
+        picture.save(encoded, "PNG", pnginfo=text)
+    else:
+        picture.save(encoded, "JPEG", comment=mark, quality=90)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with path.open("wb" if has_mark(path, mark) else "xb") as file:
+            file.write(encoded.getbuffer())
+    except FileExistsError:
+        return False
+    return True

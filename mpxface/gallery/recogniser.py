@@ -1,0 +1,121 @@
+"""A gallery as it stood at one moment, with what is learned from it."""
+
+import contextlib
+import dataclasses
+import difflib
+import json
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+
+from mpxface.datasets.names import tidy_name
+from mpxface.exceptions import GalleryError, InputError
+from mpxface.gallery.calibration import Calibration, calibrate
+from mpxface.gallery.contest import MIN_CONTESTANTS, to_match_shape
+from mpxface.gallery.matching import Crops, Matcher, on_threads
+from mpxface.gallery.settings import Settings, as_json
+from mpxface.gallery.store import Store, digest
+from mpxface.progress import ProgressCallback
+from mpxface.sampling import rank_within_people
+
+# Raise it when scores or thresholds are worked out differently, and stored tuning is made again.
+_RECIPE = 1
+_SAMPLE_FACES = 160
+# The tuning of a gallery that has grown by this factor is made again, even from the same sample.
+_GROWTH = 1.05
+
+
+class Recogniser:
+    """Loads a gallery, and tunes it unless the stored tuning still holds.
+
+    Attributes
+    ----------
+    revision : str
+    settings : Settings
+    names : list of str
+    matcher : Matcher
+    calibration : Calibration
+    """
+
+    def __init__(self, store: Store, n_threads: int, progress: ProgressCallback | None) -> None:
+        self._store = store
+        with store.reading() as file:
+            self.revision = file.note("revision")
+            self.settings = Settings(**file.note("settings"))
+            self.names, people, self._ids, signatures = file.roll()
+            tuning = file.note("tuning", required=False) or {}
+        if not self.names:
+            raise GalleryError(f"{store.path} is empty. Enroll someone first.")
+        estimator, sample = self.settings.estimator(), _sample(self.names, people)
+        sizes = [int(math.log(len(each), _GROWTH)) for each in (self.names, people)]
+        basis = [_RECIPE, self.settings.method, self.settings.parameters, sizes]
+        basis_digest = digest(json.dumps([*basis, self._ids[sample].tolist()]).encode()).hex()
+        is_current = tuning.get("basis") == basis_digest
+
+        if not is_current:
+            learner = on_threads(estimator, n_threads)
+            learned = _learn(learner, self._fetch(sample), people[sample])
+            tuning = {"basis": basis_digest, "learned": learned}
+        estimator.set_params(**_as_arrays(tuning["learned"]))
+        everyone = np.arange(len(people))
+        self.matcher = Matcher(estimator, people, signatures, self._fetch, everyone, n_threads)
+        if not is_current:
+            tuning["calibration"] = dataclasses.asdict(calibrate(self.matcher, sample, progress))
+            self._keep(tuning)
+        self.calibration = Calibration(**tuning["calibration"])
+
+    def _fetch(self, faces: NDArray[np.intp]) -> Crops:
+        with self._store.reading() as file:
+            return file.crops(self._ids[faces].tolist())
+
+    def _keep(self, tuning: dict[str, Any]) -> None:
+        # A read-only gallery still works, by tuning each time that it is opened.
+        with contextlib.suppress(GalleryError), self._store.writing() as file:
+            # Otherwise it might bring back something of a person who has just been removed.
+            if file.note("revision") == self.revision:
+                file.set_note("tuning", tuning)
+
+
+def find_name(typed: object, names: list[str]) -> str:
+    """Return the enrolled spelling of a name. No two differ only in case."""
+    spellings = {name.casefold(): name for name in names}
+    wanted = tidy_name(typed)
+    if wanted.casefold() not in spellings:
+        close = difflib.get_close_matches(wanted.casefold(), spellings, 1)
+        hint = f"Did you mean {spellings[close[0]]!r}?" if close else "'mpxface info' lists them."
+        raise InputError(f"{wanted!r} is not one of the enrolled people. {hint}")
+    return spellings[wanted.casefold()]
+
+
+def _sample(names: list[str], people: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Choose people by a hash of their names, so that a newcomer rarely changes the choice."""
+    if len(people) <= _SAMPLE_FACES:
+        return np.arange(len(people))
+    hashes = np.array([int.from_bytes(digest(name.encode())[:7]) for name in names])
+    places = rank_within_people(people, np.arange(len(people), dtype=float))
+    eligible = np.flatnonzero(places < max(3, _SAMPLE_FACES // len(names)))
+    return np.sort(eligible[np.argsort(hashes[people[eligible]], kind="stable")[:_SAMPLE_FACES]])
+
+
+def _learn(estimator: Any, crops: Crops, people: NDArray[np.intp]) -> dict[str, Any]:
+    """Return a value for each parameter that is "learn", which all contests then share."""
+    names = [
+        name
+        for name, value in estimator.get_params().items()
+        if isinstance(value, str) and value == "learn"
+    ]
+    # What a few people teach does not hold for strangers.
+    if not names or len(np.unique(people)) < MIN_CONTESTANTS:
+        return dict.fromkeys(names)
+    model = clone(estimator).fit(to_match_shape(crops), people)
+    return as_json({name: getattr(model, f"{name}_") for name in names})
+
+
+def _as_arrays(value: Any) -> Any:
+    """Undo JSON's lists, which `clone` would copy a number at a time."""
+    if isinstance(value, dict):
+        return {key: _as_arrays(part) for key, part in value.items()}
+    return np.array(value) if isinstance(value, list) else value
