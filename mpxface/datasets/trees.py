@@ -49,10 +49,9 @@ def open_tree(path: Path) -> Iterator[Tree]:
                 }
             else:
                 tar = stack.enter_context(tarfile.open(path))
+                open_member = _tar_opener(tar)
                 openers = {
-                    member.name: _limited(
-                        tar.extractfile, member, member.size, f"{path}/{member.name}"
-                    )
+                    member.name: _limited(open_member, member, member.size, f"{path}/{member.name}")
                     for member in _tar_files(tar)
                 }
         except (
@@ -153,6 +152,13 @@ def _raise(error: Exception) -> IO[bytes]:
 
 def _is_visible(name: str) -> bool:
     return name == ".." or not (name.startswith(".") or name in _SYSTEM_FOLDERS)
+
+
+def _tar_opener(tar: Any) -> Callable[[tarfile.TarInfo], IO[bytes]]:
+    """Open members in memory, since tarfile's own readers fail when Pillow asks for a `fileno`."""
+    # A file is often looked at and then read, and stepping back in a compressed tar starts it over.
+    read = functools.lru_cache(1)(lambda member: tar.extractfile(member).read())
+    return lambda member: io.BytesIO(read(member))
 
 
 def _tar_files(tar: tarfile.TarFile) -> list[tarfile.TarInfo]:
