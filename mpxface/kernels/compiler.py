@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from importlib import resources
 from typing import Any
 
@@ -54,9 +55,10 @@ def kernel(
         def call(*arguments: Any) -> Any:
             nonlocal ready
             if not ready:
-                with _compiling:
+                # Ctrl-C lands on the main thread, and inside LLVM's callbacks it would be lost.
+                with _compiling, ThreadPoolExecutor(1) as compiler:
                     if not ready:
-                        _compile(dispatcher, argument_types)
+                        compiler.submit(_compile, dispatcher, argument_types).result()
                         ready = True
             return dispatcher(*arguments)
 
@@ -67,6 +69,8 @@ def kernel(
 
 
 def _compile(dispatcher: Any, argument_types: tuple[Any, ...]) -> None:
+    if dispatcher.signatures:  # An interrupted call has done it.
+        return
     # Numba raises this when it finds no folder to write to; the kernel then lives in memory.
     with contextlib.suppress(RuntimeError):
         dispatcher.enable_caching()
