@@ -25,7 +25,7 @@ _SUITES = ("matching", "fused", "threads", "splits", "thesis")
 )
 @click.option(
     "--errors",
-    type=click.Choice(["accuracy", "ablation"]),
+    type=click.Choice(["accuracy", "ablation", "open-set"]),
     help="Instead of times, print error rates on the benchmark sets in MPXFACE_DATA.",
 )
 @click.option("--quick", is_flag=True, help="Use small inputs: a check that it runs, not a figure.")
@@ -53,21 +53,21 @@ def bench(
 
 
 def _print_errors(table: str, jobs: int | None, quick: bool, output_format: str) -> None:
-    from mpxface.benchmark import ablation_table, accuracy_table
+    from mpxface.benchmark import ablation_table, accuracy_table, open_set_table
 
+    tables = {"accuracy": accuracy_table, "ablation": ablation_table, "open-set": open_set_table}
     with output.show_progress() as progress, output.announce_compilation():
-        rows = (accuracy_table if table == "accuracy" else ablation_table)(jobs, quick, progress)
+        rows = tables[table](jobs, quick, progress)
     if output_format == "json":
         output.print_json({"versions": output.versions(), "results": rows})
     elif output_format == "csv":
         output.print_csv(rows)
     else:
-        output.print_table(
-            [
-                {key: f"{v:.2f}" if isinstance(v, float) else str(v) for key, v in row.items()}
-                for row in rows
-            ]
-        )
+        output.print_table([{key: _cell(value) for key, value in row.items()} for row in rows])
+
+
+def _cell(value: object) -> str:
+    return "" if value is None else f"{value:.2f}" if isinstance(value, float) else str(value)
 
 
 def _print_times(

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mpxface.benchmark.rivals import OpenCVRecogniser, hog_and_ridge
+from mpxface.benchmark.rivals import LBPH_OPTIONS, OpenCVRecogniser, hog_and_ridge
 from mpxface.datasets import REGISTRY, Faces, Split, load, make_splits
 from mpxface.datasets.registry import find_data_file
 from mpxface.evaluation import Result, evaluate
@@ -82,8 +82,7 @@ def accuracy_table(
     methods = {
         "fused": FusedMacropixelClassifier(n_jobs=n_jobs),
         "macropixel": MacropixelClassifier(n_jobs=n_jobs),
-        # The grid and the cells are the best of a few on development splits.
-        "LBPH": OpenCVRecogniser("LBPH", {"grid_x": 6, "grid_y": 6}, n_jobs),
+        "LBPH": OpenCVRecogniser("LBPH", LBPH_OPTIONS, n_jobs),
         "Fisherfaces": OpenCVRecogniser("Fisher", None, n_jobs),
         "HOG + ridge": hog_and_ridge(),
     }

@@ -12,6 +12,9 @@ from sklearn.preprocessing import FunctionTransformer
 from mpxface.opencv import import_opencv
 from mpxface.parallel import count_threads, run_tasks
 
+#: The best of a few grids on development splits.
+LBPH_OPTIONS = {"grid_x": 6, "grid_y": 6}
+
 
 class OpenCVRecogniser(ClassifierMixin, BaseEstimator):
     """One of ``cv2.face``'s recognisers, "LBPH" or "Fisher", made with the given options."""
@@ -31,13 +34,17 @@ class OpenCVRecogniser(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: NDArray[np.uint8]) -> NDArray[Any]:
         """Name the nearest person to each image."""
-        people = np.empty(len(X), np.intp)
+        return self.nearest(X)[0]
 
-        def identify(index: int) -> None:
-            people[index] = self.recogniser_.predict(np.ascontiguousarray(X[index]))[0]
+    def nearest(self, X: NDArray[np.uint8]) -> tuple[NDArray[Any], NDArray[np.float64]]:
+        """Return the nearest person to each image, and the distance."""
+        people, distances = np.empty(len(X), np.intp), np.empty(len(X))
+
+        def identify(i: int) -> None:
+            people[i], distances[i] = self.recogniser_.predict(np.ascontiguousarray(X[i]))
 
         run_tasks(identify, range(len(X)), count_threads(self.n_jobs))
-        return self.classes_[people]
+        return self.classes_[people], distances
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -50,7 +57,7 @@ def hog_and_ridge() -> Pipeline:
 
     def describe(images: NDArray[np.uint8]) -> NDArray[np.float32]:
         side = images.shape[1]
-        cell = side // 8
+        cell = side // 8  # The best of a few on development splits.
         shapes = (side, side), (2 * cell, 2 * cell), (cell, cell), (cell, cell)
         # Square-rooted pixels (the last option) help under hard lighting.
         hog = import_opencv().HOGDescriptor(*shapes, 9, 1, -1, 0, 0.2, True)

@@ -1,0 +1,165 @@
+"""How many known faces a `Gallery` names, and how many strangers, at its own threshold."""
+
+import re
+import tempfile
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mpxface.benchmark.rivals import LBPH_OPTIONS, OpenCVRecogniser
+from mpxface.datasets import load_orl
+from mpxface.datasets.labels import open_labelled
+from mpxface.datasets.registry import REGISTRY, find_data_file
+from mpxface.datasets.trees import is_archive
+from mpxface.detection import FoundFace, dominant_face
+from mpxface.gallery import Gallery
+from mpxface.gallery.background import N_PEOPLE, N_PHOTOS
+from mpxface.gallery.framing import Framing
+from mpxface.gallery.settings import Settings
+from mpxface.gallery.sources import Source
+from mpxface.progress import Meter, ProgressCallback
+from mpxface.sampling import rank_within_people
+
+_N_DRAWS = 30
+
+
+class Shot(NamedTuple):
+    """A photo's person, the crops of all its faces, and the one that it would be enrolled with."""
+
+    person: str
+    crops: list[NDArray[np.uint8]]
+    subject: NDArray[np.uint8] | None
+
+
+@dataclass(frozen=True)
+class Collection:
+    """The photos, in the first of some data files that exists, whose paths match a pattern."""
+
+    title: str
+    files: Sequence[str]
+    wanted: str = ""
+    cropped: bool = False
+
+    def read(self) -> list[Shot]:
+        """Find each distinct photo's faces, once for all the galleries."""
+        if not self.files:
+            return _embedded_shots(self.cropped)
+        path = next(filter(None, map(find_data_file, self.files)), None)
+        if path is None:
+            warnings.warn(
+                f"Skipped {self.title}: it needs {self.files[0]} in MPXFACE_DATA.", stacklevel=3
+            )
+            return []
+        framing, shots = Framing(self.cropped, is_forced=True), {}
+        with open_labelled(path) as labelled:
+            for each in labelled:
+                if re.search(self.wanted, each.name):
+                    source = Source(each.name, each.name, each.photo, is_archive(path)).unpacked()
+                    # Keyed by pixels, since Yale holds nine photos twice.
+                    pixels = source.decode("L")[0].tobytes()
+                    shots[pixels] = _shot(each.person, framing.faces(source))
+        return [shots[pixels] for pixels in sorted(shots)]
+
+
+def _shot(person: str, faces: Sequence[FoundFace]) -> Shot:
+    subject = dominant_face(faces)
+    return Shot(person, [face.crop for face in faces], subject.crop if subject else None)
+
+
+def _embedded_shots(cropped: bool) -> list[Shot]:
+    """Return the embedded people that the threshold does not lean on."""
+    faces, framing = load_orl(), Framing(cropped, is_forced=True)
+    return [
+        _shot(str(person), framing.faces(Source("", "", image)))
+        for image, person in zip(faces.images[: -N_PEOPLE * N_PHOTOS], faces.target, strict=False)
+    ]
+
+
+YALE = Collection("Yale", REGISTRY["yale"].files)
+POINTING = Collection(
+    "Pointing'04",
+    ("HeadPoseImageDatabase.tar.gz", "HeadPoseImageDatabase", "pointing04_tilt0.zip"),
+    r"(?i)person\d{5}\+0[+-](0|15|30)\.jpg",
+)
+ORL = Collection("ORL 1-20", (), cropped=True)
+
+
+def open_set_table(
+    n_jobs: int | None, quick: bool, progress: ProgressCallback
+) -> list[dict[str, Any]]:
+    """Return percentages named and accepted, with a row per data set and size of gallery."""
+    rows = []
+    for collection in (ORL,) if quick else (YALE, POINTING, ORL):
+        if not (shots := collection.read()):
+            continue
+        half = (len({shot.person for shot in shots}) + 1) // 2
+        sizes = [(half, 3)] if quick else [(half, 3), (5, 3), (2, 3), (1, 3), (5, 1), (1, 1)]
+        meter = Meter(progress, f"Measuring {collection.title}", len(sizes))
+        for n_people, n_photos in sizes:
+            rates = measure(shots, n_people, n_photos, 1 if quick else _N_DRAWS, n_jobs)
+            rows.append({"data": collection.title, "people": n_people, "photos": n_photos} | rates)
+            meter.advance(1)
+    return rows
+
+
+def measure(
+    shots: Sequence[Shot], n_people: int, n_photos: int, n_draws: int, n_jobs: int | None = None
+) -> dict[str, Any]:
+    """Enrol random people and photos, and try all the other photos on each such gallery."""
+    names, people = np.unique([shot.person for shot in shots], return_inverse=True)
+    is_usable = np.array([shot.subject is not None for shot in shots])
+    crops = np.array([crop for shot in shots for crop in shot.crops])
+    photo_of_crop = np.repeat(np.arange(len(shots)), [len(shot.crops) for shot in shots])
+    random = np.random.default_rng(0)
+    # For each draw and method: known photos named and tried, strangers accepted and tried.
+    counts = np.zeros((n_draws, 2, 4))
+    for draw in counts:
+        is_known = np.isin(people, random.choice(len(names), n_people, replace=False))
+        is_given = is_known & (rank_within_people(people, random.random(len(people))) < n_photos)
+        enrolled = np.flatnonzero(is_given & is_usable)
+        faces, labels = (
+            np.array([shots[i].subject for i in enrolled.tolist()]),
+            names[people[enrolled]],
+        )
+        answers = _ask_gallery(faces, labels, crops, n_jobs), _ask_lbph(faces, labels, crops)
+        for row, given in zip(draw, answers, strict=True):
+            is_right = np.bincount(photo_of_crop, given == names[people[photo_of_crop]], len(shots))
+            has_name = np.bincount(photo_of_crop, given != "", len(shots))
+            known, strangers = is_right[is_known & ~is_given] > 0, has_name[~is_known] > 0
+            row[:] = known.sum(), len(known), strangers.sum(), len(strangers)
+    totals = counts.sum(axis=0)
+    (named, accepted), lbph = (100 * totals[:, ::2] / totals[:, 1::2]).tolist()
+    return {
+        "named": named,
+        "accepted": accepted,
+        "worst accepted": float(np.max(100 * counts[:, 0, 2] / counts[:, 0, 3])),
+        "LBPH named": lbph[0] if n_people > 1 else None,
+        "LBPH accepted": lbph[1] if n_people > 1 else None,
+    }
+
+
+def _ask_gallery(
+    faces: NDArray[np.uint8], labels: NDArray[np.str_], probes: Any, n_jobs: int | None
+) -> NDArray[np.str_]:
+    with tempfile.TemporaryDirectory() as folder:
+        gallery = Gallery(Path(folder, "people.db"), n_jobs=n_jobs)
+        gallery.enroll(list(faces), labels, cropped=True)
+        return np.array([row.name or "" for row in gallery.identify(list(probes))])
+
+
+def _ask_lbph(faces: NDArray[np.uint8], labels: NDArray[np.str_], probes: Any) -> NDArray[np.str_]:
+    """Set LBPH's threshold at the default rate, trying each enrolled person as a stranger."""
+    if len(set(labels)) == 1:
+        return np.full(len(probes), "")
+    model = OpenCVRecogniser("LBPH", LBPH_OPTIONS, 1)
+    as_strangers = [
+        model.fit(faces[labels != name], labels[labels != name]).nearest(faces[labels == name])[1]
+        for name in set(labels)
+    ]
+    names, distances = model.fit(faces, labels).nearest(probes)
+    return np.where(distances < np.quantile(np.concatenate(as_strangers), Settings.far), names, "")
