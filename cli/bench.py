@@ -7,7 +7,7 @@ import click
 from . import output
 from .options import format_option
 
-_SUITES = ("matching", "fused", "threads", "splits", "thesis")
+_SUITES = ("matching", "fused", "threads", "splits", "thesis", "photos", "gallery")
 
 
 @click.command()
@@ -41,6 +41,8 @@ def bench(
     threads   all cores against one
     splits    a 350-split table against refitting for each split
     thesis    the thesis's timed operation, with peak memory
+    photos    identify against scripts of OpenCV's cascade and LBPH
+    gallery   adding, identifying and removing with 100,000 faces enrolled
 
     The exit status is 1 if any answers disagree.
     """

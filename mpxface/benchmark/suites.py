@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from mpxface.benchmark.peers import PatchVoter, available_searches
+from mpxface.benchmark.photos import time_large_gallery, time_photos
 from mpxface.benchmark.timing import Measurement, race
 from mpxface.datasets import load_orl, make_splits
 from mpxface.fused import FusedMacropixelClassifier
@@ -218,6 +219,8 @@ _SUITES = {
     "threads": _threads,
     "splits": _splits,
     "thesis": _thesis,
+    "photos": time_photos,
+    "gallery": time_large_gallery,
 }
 
 
@@ -232,7 +235,7 @@ def run_suites(
 
     Parameters
     ----------
-    suites : sequence of {"matching", "fused", "threads", "splits", "thesis"}
+    suites : sequence of {"matching", "fused", "threads", "splits", "thesis", "photos", "gallery"}
     n_jobs : int, optional
         Threads for both sides. By default "matching" and "fused" use one, the others every core.
     quick : bool, default=False

@@ -41,16 +41,21 @@ class Cascade:
         return passed
 
 
-@functools.cache
-def load_cascade(name: str) -> Cascade:
-    """Read ``haarcascade_<name>.xml`` from OpenCV's package."""
+def cascade_file(name: str) -> Path:
+    """Find ``haarcascade_<name>.xml`` in OpenCV's package."""
     path = Path(import_opencv().__file__).with_name("data") / f"haarcascade_{name}.xml"
     if not path.exists():
         raise MpxfaceError(
             "This OpenCV has no Haar cascades. Uninstall every opencv package, then install "
             "opencv-contrib-python."
         )
-    root: Any = ElementTree.parse(path).getroot()[0]
+    return path
+
+
+@functools.cache
+def load_cascade(name: str) -> Cascade:
+    """Read one of OpenCV's cascades."""
+    root: Any = ElementTree.parse(cascade_file(name)).getroot()[0]
     no_box = [["0"] * 5]
     features = [[box.text.split() for box in each.find("rects")] for each in root.find("features")]
     boxes = np.array([(each + no_box)[:3] for each in features], np.float32).astype(np.int32)

@@ -34,7 +34,8 @@ def test_datasets_mistakes_get_one_line(mpxface, arguments, cause):
 
 def test_bench_times_every_suite_and_compares_answers(mpxface):
     rows = json.loads(mpxface("bench --quick --format json").stdout)["results"]
-    assert {row["suite"] for row in rows} == {"matching", "fused", "threads", "splits", "thesis"}
+    suites = {"matching", "fused", "threads", "splits", "thesis", "photos", "gallery"}
+    assert {row["suite"] for row in rows} == suites
     for row in rows:
         assert row["seconds"] > 0
         if row["peer"]:
