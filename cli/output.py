@@ -5,8 +5,9 @@ import csv
 import json
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from importlib import metadata
+from types import SimpleNamespace
 from typing import Any
 
 import click
@@ -24,9 +25,16 @@ def print_json(document: Any) -> None:
 
 def print_csv(rows: Sequence[dict[str, Any]]) -> None:
     """Print rows under a header of their keys."""
-    writer = csv.DictWriter(sys.stdout, list(rows[0]), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows({key: as_text(value) for key, value in row.items()} for row in rows)
+    table = [rows[0], *([row.get(key) for key in rows[0]] for row in rows)]
+    sys.stdout.write(csv_lines(map(as_text, cells) for cells in table))
+
+
+def csv_lines(rows: Iterable[Iterable[Any]]) -> str:
+    """Return CSV rows that end in line feeds."""
+    lines: list[str] = []
+    # Python 3.11 quotes a carriage return only if it is part of the line ending.
+    csv.writer(SimpleNamespace(write=lines.append)).writerows(rows)
+    return "".join(f"{line[:-2]}\n" for line in lines)
 
 
 def as_text(value: Any) -> Any:

@@ -11,19 +11,19 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, NamedTuple, Self
 
 from mpxface.exceptions import InputError
 
-from .output import as_text, from_text, printable
+from .output import as_text, csv_lines, from_text, printable
 
 if TYPE_CHECKING:
     from mpxface.gallery import Identification
 
 # A file's name need not be valid UTF-8, and must come back the same.
-_TEXT: dict[str, Any] = {"encoding": "utf-8", "errors": "surrogateescape", "newline": ""}
+_TEXT: dict[str, Any] = {"encoding": "utf-8", "errors": "surrogateescape", "newline": "\n"}
 
 
 class Entry(NamedTuple):
@@ -103,7 +103,7 @@ class Csv(Format):
         super().__init__(top)
         pairs = ((f"candidate_{n}", f"score_{n}") for n in range(1, top + 1))
         self._columns = [*self._COLUMNS, *itertools.chain(*pairs), "error"]
-        self.head = self._lines([self._columns])
+        self.head = csv_lines([self._columns])
 
     def write(self, rows: Sequence[Identification]) -> str:
         """Return the faces' rows."""
@@ -114,7 +114,7 @@ class Csv(Format):
             cells += itertools.chain(*row.candidates)
             cells += [None] * (len(self._columns) - len(cells) - 1) + [row.error]
             table.append(map(as_text, cells))
-        return self._lines(table)
+        return csv_lines(table)
 
     def read(self, lines: Iterator[str]) -> Iterator[Entry]:
         """Yield each photo that has all of its rows."""
@@ -128,14 +128,8 @@ class Csv(Format):
             if rows[0][0] != row["file"] or int(row["face"] or 1) != len(rows):
                 raise ValueError("a photo's rows are not together")
             if len(rows) >= int(row["faces"]):
-                yield Entry(from_text(row["file"]), row["status"] == "error", self._lines(rows))
+                yield Entry(from_text(row["file"]), row["status"] == "error", csv_lines(rows))
                 rows = []
-
-    @staticmethod
-    def _lines(rows: Iterable[Iterable[Any]]) -> str:
-        text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows(rows)
-        return text.getvalue()
 
 
 FORMATS: dict[str, type[Format]] = {"table": Table, "json": Json, "csv": Csv}

@@ -140,3 +140,9 @@ def cascade_depths(windows, min_contrast, boxes, stumps, stage_starts, stage_thr
         threshold, below, above = stumps[features].T.astype(float)
         depths[alive] += np.where(values < threshold, below, above).sum(axis=1) > needed
     return depths.reshape(windows.shape[:-2])
+
+
+def signature_likeness(probe, gallery, worths):
+    differing = (probe[None] ^ gallery[:, None, None])[..., None]
+    n_bits = np.unpackbits(differing.view(np.uint8), axis=-1).sum(axis=-1)
+    return worths[n_bits.min(axis=2)].sum(axis=-1).max(axis=1)

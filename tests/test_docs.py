@@ -7,8 +7,10 @@ import re
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 import mpxface
+from mpxface_cli.main import main
 from tests.helpers import run_python
 
 ROOT = Path(__file__).parents[1]
@@ -37,6 +39,23 @@ def test_python_in_pages_runs(page, tmp_path, monkeypatch):
 def test_links_between_pages_resolve(page):
     targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_gallery_walk_through_prints_what_it_shows(tmp_path, monkeypatch):
+    page = ROOT / "docs/gallery.md"
+    monkeypatch.chdir(tmp_path)
+    exec(python_blocks(page)[0], {})
+    steps = re.findall(
+        r"^\$ mpxface (.*)\n((?:[^`\n].*\n)*)", page.read_text("utf-8"), re.MULTILINE
+    )
+    assert len(steps) == 6
+    for command, shown in steps:
+        # Scores and boxes move a little with OpenCV's and Pillow's versions.
+        printed, shown = (
+            re.sub(r"\d+[.x]\d+( at [\d,]+)?| ", "", text)
+            for text in (CliRunner().invoke(main, command).output, shown)
+        )
+        assert printed.startswith(shown.removesuffix("...\n"))
 
 
 def test_docstring_examples():

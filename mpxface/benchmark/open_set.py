@@ -41,7 +41,7 @@ class Collection:
     """The photos, in the first of some data files that exists, whose paths match a pattern."""
 
     title: str
-    files: Sequence[str]
+    files: tuple[str, ...]
     wanted: str = ""
     cropped: bool = False
 
@@ -80,7 +80,7 @@ def _embedded_shots(cropped: bool) -> list[Shot]:
     ]
 
 
-YALE = Collection("Yale", REGISTRY["yale"].files)
+YALE = Collection("Yale", tuple(REGISTRY["yale"].files))
 POINTING = Collection(
     "Pointing'04",
     ("HeadPoseImageDatabase.tar.gz", "HeadPoseImageDatabase", "pointing04_tilt0.zip"),

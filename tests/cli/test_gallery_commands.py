@@ -1,0 +1,188 @@
+import csv
+import io
+import json
+import shutil
+import zipfile
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from mpxface import Gallery
+from tests.gallery.people import photo
+
+NAMES = ["=1+1", 'Zoë, "Z"']
+
+pytestmark = pytest.mark.filterwarnings("always:Skipped a photo")
+
+
+def save(path, *shots, **options):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(photo(*shots)).save(path, "JPEG", quality=95, **options)
+
+
+@pytest.fixture(scope="module")
+def prepared(tmp_path_factory):
+    root = tmp_path_factory.mktemp("prepared")
+    for person, name in enumerate(NAMES):
+        for number in range(4):
+            save(root / "photos" / name / f"{number}.JPG", (person, number))
+    save(root / "inbox/a.jpg", (0, 4))
+    save(root / "inbox/b, é.jpg", (1, 4), (5, 0))
+    save(root / "inbox/deeper/a", (5, 1))
+    save(root / "inbox/wall.jpg")
+    for litter in ("photos/.DS_Store", "photos/README.txt", "inbox/notes.txt"):
+        (root / litter).write_text("not a photo")
+    Gallery(root / "people.db").enroll(root / "photos")
+    return root
+
+
+@pytest.fixture(autouse=True)
+def files(prepared, tmp_path):
+    shutil.copytree(prepared, tmp_path, dirs_exist_ok=True)
+
+
+def test_enroll_says_what_it_decided_and_did(mpxface):
+    printed = mpxface("enroll new.db photos/").stdout
+    assert "gallery of photos" in printed
+    assert "Added 8 faces of 2 people" in printed
+    again = mpxface("enroll new.db photos/").stdout
+    assert "Added 0 faces of 0 people; 8 photos already enrolled" in again
+    result = mpxface("enroll new.db inbox/deeper inbox/wall.jpg --name 007 --far 0,5%")
+    assert "Skipped a photo of 007. Found no face in inbox/wall.jpg" in result.stderr
+    info = json.loads(mpxface("info new.db --format json").stdout)
+    assert (info["people"], info["far"]) == ({"007": 1, NAMES[0]: 4, NAMES[1]: 4}, 0.005)
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("enroll people.db inbox/wall.jpg --name Nobody", "No face could be enrolled for Nobody"),
+        ("enroll people.db inbox/a.jpg", "with --name"),
+        ("enroll photos/", "Give the gallery's file and then the photos"),
+        ("enroll inbox/a.jpg inbox/deeper --name Someone", "a.jpg is not an mpxface gallery"),
+        ("enroll people.db --far 5", "One percent is 0.01"),
+        ("identify people.db typo/", "'typo/' does not exist"),
+        ("identify inbox people.db", "inbox is not a file"),
+        ("identify people.db inbox --resume", "--resume needs an --output"),
+        ("identify people.db inbox -o people.db", "people.db exists"),
+        ("identify people.db inbox -o people.db --resume", "Cannot resume people.db"),
+        ("explain people.db inbox/a.jpg -o inbox/a.jpg", "is not an earlier explanation"),
+        ("explain people.db inbox/a.jpg --face 2", "from 1 to 1"),
+        ("remove people.db Nobody", "'Nobody' is not one of the enrolled people"),
+    ],
+)
+def test_mistakes_get_a_message_and_change_nothing(mpxface, command, message):
+    before = {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+    assert message in mpxface(command, fails=True).stderr.splitlines()[-1]
+    assert {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()} == before
+
+
+def test_identify_gives_a_row_for_every_face_and_goes_past_a_corrupt_photo(mpxface):
+    Path("inbox/0.jpg").write_bytes(Path("inbox/a.jpg").read_bytes()[:2000])
+    result = mpxface("identify people.db inbox/ --top 2 --format json", fails=True)
+    rows = json.loads(result.stdout)
+    assert sorted((row["file"], row["status"], row["name"]) for row in rows) == [
+        ("inbox/0.jpg", "error", None),
+        ("inbox/a.jpg", "match", NAMES[0]),
+        ("inbox/b, é.jpg", "match", NAMES[1]),
+        ("inbox/b, é.jpg", "unknown", None),
+        ("inbox/deeper/a", "unknown", None),
+        ("inbox/wall.jpg", "no-face", None),
+    ]
+    assert list(rows[1]) == ["file", "status", "name", "score", "box", "candidates"]
+    assert [candidate["name"] for candidate in rows[1]["candidates"]] == NAMES
+    assert "1 photo could not be read" in result.stderr
+
+
+def test_boxes_are_where_a_viewer_shows_the_face(mpxface):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.open("inbox/a.jpg").rotate(90, expand=True).save("turned.png", exif=exif)
+    printed = mpxface("identify people.db inbox/a.jpg turned.png --format json").stdout
+    upright, turned = json.loads(printed)
+    assert turned == upright | {"file": "turned.png"}
+
+
+def test_names_stay_text_in_csv(mpxface):
+    for command in ("identify people.db inbox", "info people.db"):
+        rows = csv.DictReader(io.StringIO(mpxface(f"{command} --format csv").stdout))
+        assert {row["name"] for row in rows} - {""} == {"'=1+1", NAMES[1]}
+
+
+@pytest.mark.parametrize("output", ["names.csv", "names.json"])
+def test_resuming_from_any_cut_gives_the_whole_result(mpxface, output):
+    for awkward in ("=a.jpg", "line\nbreak.jpg", "carriage\rreturn.jpg"):
+        shutil.copy("inbox/wall.jpg", awkward)
+    command = ["identify", "people.db", *sorted(map(str, Path().glob("*.jpg"))), "inbox"]
+    mpxface([*command, "-o", output])
+    whole = Path(output).read_bytes()
+    for cut in [*range(5, len(whole), 71), whole.rindex(b"\n", 0, -1) + 1, len(whole)]:
+        Path(output).write_bytes(whole[:cut])
+        result = mpxface([*command, "-o", output, "--resume"])
+        assert Path(output).read_bytes() == whole
+    assert "0 photos (7 more were done before)" in result.stderr
+
+
+def test_resuming_tries_unreadable_photos_again(mpxface):
+    Path("inbox/late.jpg").write_bytes(b"")
+    mpxface("identify people.db inbox -o names.json", fails=True)
+    shutil.copy("inbox/a.jpg", "inbox/late.jpg")
+    mpxface("identify people.db inbox -o names.json --resume")
+    rows = json.loads(Path("names.json").read_text())
+    assert [row["name"] for row in rows if "late" in row["file"]] == [NAMES[0]]
+
+
+def test_annotating_among_the_originals_keeps_them(mpxface):
+    originals = {path: path.read_bytes() for path in Path("inbox").rglob("*") if path.is_file()}
+    for _ in range(2):
+        assert "4 photos:" in mpxface("identify people.db inbox --annotate inbox").stderr
+    assert all(path.read_bytes() == content for path, content in originals.items())
+    copies = {path for path in Path("inbox").rglob("*.jpg") if path not in originals}
+    assert copies == {Path("inbox", name) for name in ("a-2.jpg", "b, é-2.jpg", "deeper/a.jpg")}
+    red, green, _ = Image.open("inbox/a-2.jpg").split()
+    assert red.tobytes() != green.tobytes()
+
+
+def test_paths_in_an_archive_do_not_steer_annotated_copies(mpxface):
+    with zipfile.ZipFile("inbox.zip", "w") as archive:
+        archive.writestr("/top/x.jpg", Path("inbox/a.jpg").read_bytes())
+    Path("lists").mkdir()
+    Path("lists/inbox.csv").write_text("../inbox/a.jpg,Someone\n")
+    mpxface("identify people.db inbox.zip lists/inbox.csv --annotate out/drawn")
+    made = {str(path) for path in Path("out").rglob("*.jpg")}
+    assert made == {"out/drawn/top/x.jpg", "out/drawn/inbox/a.jpg"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "words"),
+    [
+        ("people.db =1+1 inbox/a.jpg", 0, "Match: =1+1 scores"),
+        ("people.db =1+1 inbox/deeper/a", 1, "No match"),
+        ("people.db =1+1 inbox/wall.jpg", 2, "Found no face"),
+        ("people.db =1+1 'inbox/b, é.jpg'", 2, "shows 2 faces"),
+        ("people.db =1+1 inbox", 2, "Give one photo"),
+        ("people.db Nobody inbox/a.jpg", 2, "not one of the enrolled"),
+        ("typo.db =1+1 inbox/a.jpg", 2, "does not exist"),
+    ],
+)
+def test_verify_tells_three_outcomes_apart(mpxface, arguments, status, words):
+    result = mpxface(f"verify {arguments}", fails=status > 0)
+    assert result.exit_code == status
+    assert words in result.output
+
+
+def test_explain_replaces_its_own_picture(mpxface):
+    assert "Match: =1+1" in mpxface("explain people.db inbox/a.jpg").stdout
+    first = Path("why.png").read_bytes()
+    assert "Unknown" in mpxface("explain people.db inbox/deeper/a").stdout
+    assert Path("why.png").read_bytes() != first
+    assert Image.open(io.BytesIO(first)).width >= 600
+
+
+def test_remove_and_info(mpxface):
+    assert "0 of 8 faces of 2 people" in mpxface("info people.db").stdout
+    assert mpxface("remove people.db =1+1").stdout == "Erased 4 faces; 1 person left.\n"
+    printed = mpxface("info people.db").stdout
+    assert "=1+1" not in printed
+    assert "not measured; that needs two people" in printed
