@@ -64,13 +64,15 @@ def identify(
     """Name every face in files, folders and archives of photos.
 
     A face is a 'match' or 'unknown'; a photo may instead be 'no-face' or 'error'. The exit status
-    is 1 if any photo could not be read.
+    is 1 if any photo is an 'error'.
 
     \b
     Examples:
       mpxface identify people.db inbox/ --top 3
       mpxface identify people.db inbox/ --output names.csv --resume --annotate drawn/
     """
+    if output and output.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise click.UsageError(f"Name {output.with_suffix('.csv')}, which a spreadsheet can open.")
     if output_format is None:
         output_format = "table" if not output else "json" if _is_json(output) else "csv"
     if resume and (not output or output_format == "table"):
@@ -95,7 +97,7 @@ def identify(
         err=True,
     )
     if statuses["error"]:
-        raise click.ClickException(f"{count(statuses['error'], 'photo')} could not be read.")
+        raise click.ClickException(f"{count(statuses['error'], 'photo')} could not be used.")
 
 
 def _is_json(path: Path) -> bool:

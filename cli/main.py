@@ -1,5 +1,6 @@
 """The command group, and the one place where errors become messages."""
 
+import io
 import sys
 import traceback
 import warnings
@@ -68,3 +69,7 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 @click.version_option(package_name="mpxface")
 def main() -> None:
     """Face recognition without pretrained networks."""
+    # Names need not fit the locale's encoding, which is a code page on Windows.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        encoding = None if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import csv
-import io
 import itertools
 import json
 import os
@@ -144,7 +143,14 @@ class ResultFile:
         self._earlier = path if path and path.is_file() and path.stat().st_size else None
         if self._earlier and not resume:
             raise InputError(f"{path} exists. Give --resume to go on with it, or name a new file.")
-        self._done = {_identity(entry.file) for entry in self._earlier_entries()}
+        self._done: set[str] = set()
+        # These are tried again, and their old entries are put back only if this run has no new one.
+        self._failed: dict[str, str] = {}
+        for entry in self._earlier_entries():
+            if entry.is_error:
+                self._failed[_identity(entry.file)] = entry.text
+            else:
+                self._done.add(_identity(entry.file))
 
     @property
     def n_earlier(self) -> int:
@@ -157,6 +163,7 @@ class ResultFile:
 
     def add(self, rows: Sequence[Identification]) -> None:
         """Write a photo's rows out."""
+        self._failed.pop(_identity(rows[0].file), None)
         self._write(self._form.write(rows))
         self._file.flush()
 
@@ -168,8 +175,6 @@ class ResultFile:
             self._path.parent.mkdir(parents=True, exist_ok=True)
         if self._path:
             self._file = self._path.open("a", **_TEXT)
-        elif isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="backslashreplace")
         if not self._earlier:
             self._file.write(self._form.head)
         return self
@@ -178,6 +183,8 @@ class ResultFile:
         with self._file if self._path else contextlib.nullcontext():
             # After a failed write, the last entry may be incomplete and must look so.
             if error is None or not issubclass(error, OSError):
+                for text in self._failed.values():
+                    self._write(text)
                 self._file.write(self._form.foot)
 
     def _write(self, entry: str) -> None:
@@ -191,19 +198,20 @@ class ResultFile:
             with copy.open("w", **_TEXT) as self._file:
                 self._file.write(self._form.head)
                 for entry in self._earlier_entries():
-                    self._write(entry.text)
+                    if not entry.is_error:
+                        self._write(entry.text)
             shutil.copymode(path, copy)
             copy.replace(path)
 
     def _earlier_entries(self) -> Iterator[Entry]:
-        """Yield what an earlier run finished. A photo that it could not read is tried again."""
+        """Yield the whole entries that an earlier run wrote."""
         if not self._earlier:
             return
         try:
             with self._earlier.open(**_TEXT) as file:
                 if not self._form.head.startswith(file.read(len(self._form.head))):
                     raise ValueError("it starts differently")
-                yield from (entry for entry in self._form.read(file) if not entry.is_error)
+                yield from self._form.read(file)
         except (ValueError, LookupError, TypeError, csv.Error) as error:
             raise InputError(
                 f"Cannot resume {self._earlier}: it was not written with this --format and --top, "

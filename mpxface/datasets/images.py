@@ -139,7 +139,10 @@ def is_image(photo: Photo) -> bool:
 def to_image(photo: Any) -> Image.Image:
     """Return a private copy of a PIL image, or an image of a grey, RGB or RGBA array."""
     if isinstance(photo, Image.Image):
-        return _upright(photo).copy()
+        try:
+            return _upright(photo).copy()
+        except (OSError, ValueError) as error:
+            raise InputError(f"The PIL image is truncated, damaged or closed ({error}).") from error
     pixels = np.asarray(photo)
     is_image_shape = pixels.ndim >= 2 and pixels.shape[2:] in ((), (1,), (3,), (4,))
     if not (is_image_shape and pixels.size and pixels.dtype.kind in "biuf"):

@@ -132,7 +132,7 @@ def _find_people(
         )
     remedy = "or give --name" if one_person_allowed else "for at least two people"
     raise InputError(
-        f"Cannot tell who is who in {path}. Put each person's photos in a folder of their own, "
+        f"Cannot tell who is who in {path}. Name a folder that holds a folder for each person, "
         f"{remedy}."
     )
 

@@ -47,30 +47,36 @@ class _Row(NamedTuple):
         return self.cells[column] if column < len(self.cells) else ""
 
 
-def read_list(path: Path) -> list[Entry]:
-    """Return each listed photo once. Paths are relative to the list."""
+def read_list(path: Path, with_names: bool = True) -> list[Entry]:
+    """Return each listed photo once, with an empty name unless `with_names`."""
     # An old code page cannot be told from its neighbours, and the wrong one would misspell people.
     text = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16"], threshold=1).best()
     if text is None:
         raise InputError(f"{path} is not UTF-8 text. Save it again as 'CSV UTF-8'.")
     try:
-        return _read_entries(str(text), path.parent)
+        return _read_entries(str(text), path.parent, with_names)
     except (InputError, csv.Error) as error:
         raise InputError(f"{path}: {error}") from error
 
 
-def _read_entries(text: str, folder: Path) -> list[Entry]:
-    layouts = [(rows, *_find_paths(rows, folder)) for rows in (_split(text, d) for d in "\t;,")]
+def _read_entries(text: str, folder: Path, with_names: bool) -> list[Entry]:
+    splits = (_split(text, delimiter) for delimiter in "\t;,")
+    layouts = [(rows, *_find_paths(rows, folder, 1 + with_names)) for rows in splits]
     rows, path_column, n_paths = max(layouts, key=lambda layout: layout[2])
     if not n_paths:
         raise InputError(
             "Found no photos with names. Each row needs a photo's path and a name, parted by a "
             "comma, a semicolon or a tab."
+            if with_names
+            else "Found no paths of photos."
         )
     _check_quotes(rows, folder)
     first = _find_first_entry(rows, path_column, folder)
     header = next((row for row in rows[:first][::-1] if len(row.cells) > 1), None)
     body = [row for row in rows[first:] if header is None or row.cells != header.cells]
+    if not with_names:
+        paths = {_locate(cell, folder): cell for row in body if (cell := row.cell(path_column))}
+        return [Entry(written, path, "") for path, written in paths.items()]
     name_column = _find_names(body, header, path_column)
 
     entries: dict[str, Entry] = {}
@@ -132,11 +138,11 @@ def _find_first_entry(rows: Sequence[_Row], path_column: int, folder: Path) -> i
     return first
 
 
-def _find_paths(rows: Sequence[_Row], folder: Path) -> tuple[int, int]:
+def _find_paths(rows: Sequence[_Row], folder: Path, least_cells: int) -> tuple[int, int]:
     """Return the column that looks most like paths, and how much so."""
     likeness: collections.Counter[int] = collections.Counter()
     for row in rows[:_SAMPLE_ROWS]:
-        if len(row.cells) > 1:
+        if len(row.cells) >= least_cells:
             for column, cell in enumerate(row.cells):
                 likeness[column] += _likeness(cell, folder)
     return likeness.most_common(1)[0] if likeness else (0, 0)

@@ -1,16 +1,26 @@
 """People's names, spelled one way however they were typed."""
 
+import os
 import unicodedata
 from collections.abc import Iterable
+from numbers import Real
 
 from mpxface.exceptions import InputError
 
-_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u202a\u202c\u2060\ufeff"))
+_CONTROLS = [chr(code) for code in (*range(32), *range(127, 160)) if not chr(code).isspace()]
+_INVISIBLE = dict.fromkeys(map(ord, [*_CONTROLS, *"\u200b\u200e\u200f\u202a\u202c\u2060\ufeff"]))
 
 
 def tidy_name(name: object) -> str:
     """Compose accents, which macOS stores apart from their letters, and drop stray spaces."""
-    text = str(name).encode(errors="backslashreplace").decode().translate(_INVISIBLE)
+    if isinstance(name, bytes):
+        name = os.fsdecode(name)
+    elif isinstance(name, Real) and float(name).is_integer():
+        name = str(name).removesuffix(".0")
+    # Every blank of a table would otherwise become one person, called "nan" or "None".
+    if not isinstance(name, str):
+        raise InputError(f"A name must be text or a whole number, not {name!r}.")
+    text = name.encode(errors="backslashreplace").decode().translate(_INVISIBLE)
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 

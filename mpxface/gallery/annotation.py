@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from mpxface.datasets.images import IMAGE_SUFFIX
-from mpxface.gallery.pictures import MARK, has_mark, save_marked
+from mpxface.gallery.pictures import MARK, save_marked
 from mpxface.gallery.results import Identification
 from mpxface.gallery.sources import Source
 from mpxface.gallery.store import digest
@@ -20,12 +20,6 @@ _COLOURS = {"match": "#00703c", "unknown": "#b35900"}
 # A smaller image is enlarged, to make room for a name.
 _LEAST_SIDE = 256
 _MAX_STEM_BYTES = 240
-
-
-def is_copy(source: Source, folder: Path) -> bool:
-    """Tell whether a source is one of the copies, as when `folder` lies among the photos."""
-    path = Path(source.file)
-    return path.resolve().is_relative_to(folder) and has_mark(path)
 
 
 def annotate(source: Source, rows: Sequence[Identification], folder: Path) -> None:

@@ -98,8 +98,10 @@ def _store_faces(store: Store, batch: list[_Reading], settings: Settings) -> lis
         return batch
     signatures, batch = sign(np.stack(list(crops.values()))), batch.copy()
     with store.writing(dataclasses.asdict(settings)) as file:
+        if not (names := file.names()):
+            file.set_note("settings", dataclasses.asdict(settings))
         # Another process may have added a name since the first check.
-        check_spellings([*file.names(), *(batch[number].name for number in crops)])
+        check_spellings([*names, *(batch[number].name for number in crops)])
         for (number, crop), signature in zip(crops.items(), signatures, strict=True):
             reading = batch[number]
             file_digest = reading.file_digest or digest(crop.tobytes())
@@ -114,7 +116,10 @@ def _record(reading: _Reading, report: Enrolment) -> None:
     if reading.owner == reading.name:
         report.n_known += 1
     elif reading.owner or reading.problem:
-        reason = reading.problem or f"{reading.file} is already enrolled as {reading.owner}."
+        reason = reading.problem or (
+            f"{reading.file} is already enrolled as {reading.owner}. If that is wrong, remove them "
+            "first."
+        )
         report.skipped.append(Skipped(reading.file, reading.name, reason))
         warnings.warn(f"Skipped a photo of {reading.name}. {reason}", stacklevel=4)
     else:

@@ -13,12 +13,15 @@ from mpxface.exceptions import InputError
 from mpxface.gallery.sources import Source
 from mpxface.grey import resample
 from mpxface.parallel import stream
+from mpxface.validation import describe_shape
 
 # Cropped faces are seldom larger than this, and photos seldom smaller.
 _LARGEST_CROP_PIXELS = 256 * 256
-# The cascade's square covers more of a cropped face than the first, and if it covers less than the
-# second, the image is plainly a photo.
-_USUAL_CROP_SHARE, _LEAST_CROP_SHARE = 0.4, 0.25
+# A smaller image is not worth a search to see whether it is a photo after all.
+_SMALLEST_PHOTO_PIXELS = 160 * 160
+# The cascade's square covers more than this of a cropped face.
+_LEAST_CROP_SHARE = 0.4
+_MAX_CROP_ASPECT = 3
 _N_JUDGED = 24
 
 
@@ -41,8 +44,13 @@ class Framing:
         image, size = source.decode("L")
         if not self.cropped:
             return search_image(image, size)
-        is_suspect = not self.is_forced and math.prod(size) > _LARGEST_CROP_PIXELS
-        if is_suspect and _face_share(image, size) < _LEAST_CROP_SHARE:
+        if max(size) > _MAX_CROP_ASPECT * min(size):
+            raise InputError(
+                f"{source.file} is {describe_shape(size[::-1])}, which is no cropped face. Reshape "
+                "flat rows of pixels to (n, height, width)."
+            )
+        is_suspect = not self.is_forced and math.prod(size) > _SMALLEST_PHOTO_PIXELS
+        if is_suspect and _shows_more_than_a_face(image, size):
             raise InputError(
                 f"{source.file} looks like a whole photo, and this gallery is of cropped faces. "
                 "Give --detect to search it, or --cropped to take it as it is."
@@ -76,15 +84,16 @@ def look_cropped(sources: Sequence[Source], n_threads: int) -> bool:
             image, size = source.decode("L")
         except InputError:
             return 0
-        if math.prod(size) > _LARGEST_CROP_PIXELS:
-            return -1
-        # The cascade needs some margin, so it misses many cropped faces.
-        return -1 if 0 < _face_share(image, size) < _USUAL_CROP_SHARE else 1
+        is_photo = math.prod(size) > _LARGEST_CROP_PIXELS or _shows_more_than_a_face(image, size)
+        return -1 if is_photo else 1
 
     judged = map(Source.unpacked, sources[:: math.ceil(len(sources) / _N_JUDGED)])
     return sum(stream(vote, judged, n_threads)) > 0
 
 
-def _face_share(image: Image.Image, size: tuple[int, int]) -> float:
+def _shows_more_than_a_face(image: Image.Image, size: tuple[int, int]) -> bool:
     areas = [face.box.width * face.box.height for face in search_image(image, size)]
-    return max(areas, default=0) / math.prod(size)
+    if not areas:
+        # The cascade needs some margin, so it misses many cropped faces.
+        return math.prod(size) > _LARGEST_CROP_PIXELS
+    return max(areas) < _LEAST_CROP_SHARE * math.prod(size)

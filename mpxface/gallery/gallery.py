@@ -32,8 +32,9 @@ class Gallery:
     Every change is saved at once, and seen by other processes. A gallery is biometric data, and
     its answers are no basis for access control or for accusing anyone. See ``docs/gallery.md``.
 
-    Wherever *photos* are taken, they are a path, a PIL image, a grey, RGB or RGBA array, or a
-    sequence of these. A path leads to an image file, a folder, a zip or tar, or a CSV list.
+    Wherever *photos* are taken, they are a path, a PIL image, a grey, RGB or RGBA array, an image
+    file's bytes or its open file, or a sequence of these. A path leads to an image file, a folder,
+    a zip or tar, or a CSV list.
 
     Parameters
     ----------
@@ -105,8 +106,8 @@ class Gallery:
         name : str or sequence of str, optional
             Who is in all the photos, or in each. By default the folders or the list say.
         cropped : bool, optional
-            Take the images as cropped faces (True), or search them (False). By default a new
-            gallery decides from the images, and keeps to that from then on.
+            Take the images as cropped faces (True), or search them (False). By default an
+            empty gallery decides from the images, and keeps to that from then on.
         method, parameters, far : optional
             As in `configure`.
 
@@ -119,13 +120,13 @@ class Gallery:
         EnrolmentError
             If someone ends up with no face at all. The others stay enrolled.
         """
-        is_new = not self._store.exists()
-        settings = (Settings() if is_new else self._settings()).changed(method, parameters, far)
+        settings = self._settings() if self._store.exists() else Settings()
+        settings = settings.changed(method, parameters, far)
         with contextlib.ExitStack() as archives:
             labelled = label_sources(as_arguments(photos), name, archives)
             if not labelled:
                 raise InputError("There are no photos to enroll.")
-            if is_new:
+            if not self.people:
                 if cropped is None:
                     cropped = look_cropped([source for source, _ in labelled], self._n_threads)
                 settings = dataclasses.replace(settings, cropped=bool(cropped))
@@ -239,11 +240,7 @@ class Gallery:
         folder = None if annotate is None else Path(annotate).expanduser().resolve()
 
         def wanted() -> Iterator[Source]:
-            for source in find_sources(arguments):
-                if not (
-                    (skip and skip(source.file)) or (folder and annotation.is_copy(source, folder))
-                ):
-                    yield source
+            return (each for each in find_sources(arguments) if not (skip and skip(each.file)))
 
         if arguments and not any(find_sources(arguments)):
             raise InputError(f"{arguments[0]} holds no images.")

@@ -1,8 +1,9 @@
 """Turn what a user hands over (files, folders, archives, lists or images) into single photos."""
 
 import contextlib
+import io
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from pathlib import Path, PurePath
 from typing import IO, Any, NamedTuple, Self
 
@@ -15,6 +16,7 @@ from mpxface.datasets.lists import read_list
 from mpxface.datasets.names import tidy_name
 from mpxface.datasets.trees import is_archive, open_tree, opener, unpack, walk
 from mpxface.exceptions import InputError
+from mpxface.gallery.pictures import has_mark
 from mpxface.gallery.store import digest_file
 
 
@@ -64,8 +66,9 @@ def as_arguments(photos: Any) -> list[Any]:
     """Return a list of paths and single images, and raise if a path leads nowhere."""
     is_one_array = isinstance(photos, np.ndarray) and photos.dtype.kind in "biuf"
     is_one_array = is_one_array and photos.shape[2:] in ((), (1,), (3,), (4,))
-    is_several = isinstance(photos, Iterable) and not (isinstance(photos, str) or is_one_array)
-    arguments = list(photos) if is_several else [photos]
+    is_one = is_one_array or isinstance(photos, str | bytes | io.IOBase)
+    arguments = [photos] if is_one or not isinstance(photos, Iterable) else photos
+    arguments = [each.read() if isinstance(each, io.IOBase) else each for each in arguments]
     for path in filter(is_path, arguments):
         if not os.path.lexists(_expand(path)):
             raise InputError(f"{os.fspath(path)!r} does not exist.")
@@ -99,7 +102,9 @@ def label_sources(
     """Pair each photo with who is in it. Archives stay open until `stack` closes."""
     if name is None:
         return [pair for argument in arguments for pair in _labelled(argument, stack)]
-    is_several = isinstance(name, Iterable) and not isinstance(name, str)
+    if isinstance(name, Set | Mapping):
+        raise InputError("Give the names as a list, in the order of the photos.")
+    is_several = isinstance(name, Iterable) and not isinstance(name, str | bytes)
     names = list(map(tidy_name, name)) if is_several else [tidy_name(name)] * len(arguments)
     if len(names) != len(arguments):
         raise InputError(f"There are {len(arguments)} photos but {len(names)} names.")
@@ -121,12 +126,21 @@ def _labelled(argument: Any, stack: contextlib.ExitStack) -> Iterator[tuple[Sour
     if not has_labels(path := Path(_expand(argument))):
         raise InputError(f"Say who is in {path} with --name, or give a folder per person.")
     for each in stack.enter_context(open_labelled(path, one_person_allowed=True)):
-        yield Source(each.photo.file, each.name, each.photo, is_archive(path)), each.person
+        if not _is_drawn(each.photo):
+            yield Source(each.photo.file, each.name, each.photo, is_archive(path)), each.person
+
+
+def _is_drawn(photo: Photo) -> bool:
+    """Tell one of our own pictures, which a user may have saved among the photos."""
+    return has_mark(Path(photo.file))
 
 
 def _sources_of(argument: Any, number: int, stack: contextlib.ExitStack) -> Iterator[Source]:
     if not is_path(argument):
-        yield Source(f"<image {number}>", f"image-{number}", argument)
+        file = f"<image {number}>"
+        is_encoded = isinstance(argument, bytes)
+        content = Photo(file, lambda: io.BytesIO(argument)) if is_encoded else argument
+        yield Source(file, f"image-{number}", content)
         return
     path = _expand(argument)
     try:
@@ -141,14 +155,14 @@ def _sources_at(path: str, stack: contextlib.ExitStack) -> Iterator[Source]:
         for file in walk(path):
             photo = Photo(file, opener(file))
             # A folder that cannot be listed is reported, since it may hold photos.
-            if is_image(photo) or Path(file).is_dir():
+            if (is_image(photo) and not _is_drawn(photo)) or Path(file).is_dir():
                 yield Source(file, file[len(path) :] or file, photo)
     elif is_archive(Path(path)):
         for name, open_member in stack.enter_context(open_tree(Path(path))).items():
             if is_image(photo := Photo(f"{path}/{name}", open_member)):
                 yield Source(photo.file, str(name), photo, in_archive=True)
     elif has_labels(Path(path)):
-        for entry in read_list(Path(path)):
+        for entry in read_list(Path(path), with_names=False):
             yield Source(str(entry.path), entry.written, Photo(str(entry.path), opener(entry.path)))
     else:
         yield Source(path, PurePath(path).name, Photo(path, opener(path)))

@@ -249,8 +249,11 @@ class Store:
     @contextlib.contextmanager
     def _connect(self) -> Iterator[sqlite3.Connection]:
         if not self._absolute.is_file():
-            problem = "is not a file" if self._absolute.exists() else "does not exist"
-            raise GalleryError(f"The gallery {self.path} {problem}. 'mpxface enroll' makes one.")
+            raise GalleryError(
+                f"{self.path} is not a file. Name the gallery's file first, and then the photos."
+                if self._absolute.exists()
+                else f"The gallery {self.path} does not exist. 'mpxface enroll' makes one."
+            )
         try:
             uri = f"{self._absolute.as_uri()}?mode=rw"
             connection = sqlite3.connect(uri, _WAIT_SECONDS, isolation_level=None, uri=True)

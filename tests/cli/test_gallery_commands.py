@@ -10,6 +10,7 @@ from PIL import Image
 
 from mpxface import Gallery
 from tests.gallery.people import photo
+from tests.helpers import run_python
 
 NAMES = ["=1+1", 'Zoë, "Z"']
 
@@ -63,7 +64,8 @@ def test_enroll_says_what_it_decided_and_did(mpxface):
         ("enroll inbox/a.jpg inbox/deeper --name Someone", "a.jpg is not an mpxface gallery"),
         ("enroll people.db --far 5", "One percent is 0.01"),
         ("identify people.db typo/", "'typo/' does not exist"),
-        ("identify inbox people.db", "inbox is not a file"),
+        ("identify inbox people.db", "Name the gallery's file first"),
+        ("identify people.db inbox -o names.xlsx", "Name names.csv"),
         ("identify people.db inbox --resume", "--resume needs an --output"),
         ("identify people.db inbox -o people.db", "people.db exists"),
         ("identify people.db inbox -o people.db --resume", "Cannot resume people.db"),
@@ -92,7 +94,7 @@ def test_identify_gives_a_row_for_every_face_and_goes_past_a_corrupt_photo(mpxfa
     ]
     assert list(rows[1]) == ["file", "status", "name", "score", "box", "candidates"]
     assert [candidate["name"] for candidate in rows[1]["candidates"]] == NAMES
-    assert "1 photo could not be read" in result.stderr
+    assert "1 photo could not be used" in result.stderr
 
 
 def test_boxes_are_where_a_viewer_shows_the_face(mpxface):
@@ -127,6 +129,8 @@ def test_resuming_from_any_cut_gives_the_whole_result(mpxface, output):
 def test_resuming_tries_unreadable_photos_again(mpxface):
     Path("inbox/late.jpg").write_bytes(b"")
     mpxface("identify people.db inbox -o names.json", fails=True)
+    mpxface("identify people.db photos -o names.json --resume")
+    assert "late.jpg" in Path("names.json").read_text()
     shutil.copy("inbox/a.jpg", "inbox/late.jpg")
     mpxface("identify people.db inbox -o names.json --resume")
     rows = json.loads(Path("names.json").read_text())
@@ -142,6 +146,30 @@ def test_annotating_among_the_originals_keeps_them(mpxface):
     assert copies == {Path("inbox", name) for name in ("a-2.jpg", "b, é-2.jpg", "deeper/a.jpg")}
     red, green, _ = Image.open("inbox/a-2.jpg").split()
     assert red.tobytes() != green.tobytes()
+
+
+def test_annotated_copies_are_not_enrolled(mpxface):
+    mpxface("identify people.db photos --annotate photos")
+    assert "Added 0 faces" in mpxface("enroll people.db photos").stdout
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "inbox/a.jpg\ninbox/b, é.jpg\n",
+        'file\r\ninbox/a.jpg\r\n\r\n"inbox/b, é.jpg"\r\n',
+        "name;path;year\nSomeone;inbox/a.jpg;1994\n;inbox/b, é.jpg\n",
+    ],
+)
+def test_a_list_to_identify_needs_no_names(mpxface, text):
+    Path("list.txt").write_bytes(text.encode())
+    rows = json.loads(mpxface("identify people.db list.txt --format json").stdout)
+    assert {row["file"] for row in rows} == {"inbox/a.jpg", "inbox/b, é.jpg"}
+
+
+def test_redirected_output_is_utf_8_in_any_locale(tmp_path):
+    arguments = "-m", "mpxface_cli", "info", "people.db"
+    assert NAMES[1] in run_python(*arguments, cwd=tmp_path, PYTHONIOENCODING="ascii").stdout
 
 
 def test_paths_in_an_archive_do_not_steer_annotated_copies(mpxface):

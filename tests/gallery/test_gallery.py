@@ -1,3 +1,4 @@
+import io
 import pickle
 import zipfile
 
@@ -9,6 +10,7 @@ from mpxface import Gallery
 from mpxface.exceptions import InputError
 from mpxface.gallery import EnrolmentError
 from mpxface.methods import METHODS
+from tests.detection.scenes import scene
 from tests.gallery.people import NAMES, heads, photo
 from tests.helpers import write_folders
 
@@ -124,11 +126,46 @@ def test_a_gallery_of_photos_matches_faces_and_not_backgrounds(tmp_path):
         gallery.verify(NAMES[0], photo())
 
 
-def test_a_gallery_of_cropped_faces_does_not_match_a_whole_photo(gallery):
-    assert gallery.info().cropped
-    (row,) = gallery.identify(photo((0, 5)))
+@pytest.mark.parametrize(
+    ("image", "remedy"),
+    [
+        (photo((0, 5)), "--detect"),
+        (photo((0, 5))[::3, ::3].repeat(2, 0).repeat(2, 1), "--detect"),
+        (scene((300, 260), (15, 150, 130, 1.9, 0)), "--detect"),
+        (heads()[0, :4].reshape(4, -1), "Reshape flat rows"),
+    ],
+    ids=["photo", "small photo", "portrait", "flat rows"],
+)
+def test_a_gallery_of_cropped_faces_matches_nothing_else(gallery, image, remedy):
+    (row,) = gallery.identify(image)
     assert row.status == "error"
-    assert "--detect" in row.error
+    assert remedy in row.error
+
+
+def test_an_emptied_gallery_decides_its_kind_again(gallery):
+    gallery.remove(*NAMES)
+    gallery.enroll(photo((0, 0)), "Again")
+    assert not gallery.info().cropped
+
+
+@pytest.mark.parametrize("names", [["a", None], ["a", np.nan], np.ones((2, 1)), {"a", "b"}, 0.5])
+def test_what_is_no_name_is_refused(gallery, names):
+    with pytest.raises(InputError, match=r"name must be text|names as a list"):
+        gallery.enroll(heads()[9, :2], names)
+    assert gallery.people == NAMES
+
+
+def test_one_name_in_any_form_is_one_person(gallery):
+    gallery.enroll(heads()[9, :6], [7, 7.0, np.float32(7), b"7", " 7\0", np.str_("7")])
+    assert gallery.info().people["7"] == 6
+
+
+def test_encoded_images_are_read_and_a_damaged_one_is_a_row(gallery):
+    file = io.BytesIO()
+    Image.fromarray(heads()[2, 7]).save(file, "PNG")
+    content, expected = file.getvalue(), gallery.identify(heads()[2, 7])
+    assert gallery.identify(content) == gallery.identify(io.BytesIO(content)) == expected
+    assert gallery.identify(Image.open(io.BytesIO(content[:999])))[0].status == "error"
 
 
 def test_unusable_photos_are_skipped_and_only_a_faceless_person_fails(tmp_path):
