@@ -7,7 +7,17 @@ import click
 from . import output
 from .options import format_option
 
-_SUITES = ("matching", "fused", "threads", "splits", "thesis", "photos", "gallery")
+_SUITES = (
+    "matching",
+    "fused",
+    "threads",
+    "splits",
+    "thesis",
+    "som",
+    "subspaces",
+    "photos",
+    "gallery",
+)
 
 
 @click.command()
@@ -21,7 +31,7 @@ _SUITES = ("matching", "fused", "threads", "splits", "thesis", "photos", "galler
 @click.option(
     "--jobs",
     type=click.IntRange(1),
-    help="Threads for both sides. [default: 1 for matching and fused, all cores for the rest]",
+    help="Threads for both sides. [default: 1 for matching, fused, som and subspaces, else all]",
 )
 @click.option(
     "--errors",
@@ -41,6 +51,8 @@ def bench(
     threads   all cores against one
     splits    a 350-split table against refitting for each split
     thesis    the thesis's timed operation, with peak memory
+    som       maps against MiniSom if installed; re-sampling and mixtures
+    subspaces Eigenfaces and Fisherfaces against OpenCV and scikit-learn
     photos    identify against scripts of OpenCV's cascade and LBPH
     gallery   adding, identifying and removing with 100,000 faces enrolled
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from mpxface.methods import METHODS
 
@@ -56,6 +57,11 @@ _UNLISTED_PARAMETERS = ("image_shape", "n_jobs", "device")
     metavar="COUNT|PATH",
     help="How many random splits, or Cai's split files.",
 )
+@click.option(
+    "--protocol",
+    type=click.Choice(["ten-fold", "one-image"]),
+    help="A paper's own splits, instead of --train and --splits.",
+)
 @click.option("--only-splits", type=Numbers(), help="Run only these of them, such as 21-50.")
 @click.option("--stride", type=Stride(), help="The step between patches; 4 is the original method.")
 @click.option("--patch-size", type=click.IntRange(1), help="The side of a patch.")
@@ -84,6 +90,7 @@ def eval_command(
     methods: tuple[str, ...],
     train: tuple[list[int], ...],
     splits: str,
+    protocol: str | None,
     only_splits: list[int] | None,
     save_weights: Path | None,
     settings: tuple[tuple[str, Any], ...],
@@ -97,20 +104,29 @@ def eval_command(
     Examples:
       mpxface eval --db orl --stride 1
       mpxface eval --db photos/ --size 48x48 --train 2,5
+      mpxface eval --db orl --size native --protocol ten-fold --method som-gmm
       mpxface eval --db list.csv --detect --method fused
       mpxface eval --db Yale_32x32.mat --splits Yale_splits.zip --weights none
     """
-    from mpxface.datasets import load, make_splits
+    from mpxface.datasets import load, make_splits, protocol_splits
     from mpxface.evaluation import evaluate
     from mpxface.opencv import import_opencv
 
+    has_splits = (
+        click.get_current_context().get_parameter_source("splits") != ParameterSource.DEFAULT
+    )
+    if protocol and (train or has_splits):
+        raise click.UsageError("--protocol makes its own splits. Leave out --train and --splits.")
     parameters = _merge_parameters(shortcuts, settings)
     estimators = _make_estimators(methods, parameters, seed)
     split_source = int(splits) if splits.strip().isdecimal() else splits
     with output.show_progress() as progress, output.announce_compilation():
         image_shape, n_jobs = _image_shape(db, size), parameters.get("n_jobs")
         faces = load(db, image_shape=image_shape, detect=detect, n_jobs=n_jobs, progress=progress)
-        by_size = make_splits(faces.target, set().union(*train) or None, split_source, seed)
+        if protocol:
+            by_size = protocol_splits(faces.target, protocol)
+        else:
+            by_size = make_splits(faces.target, set().union(*train) or None, split_source, seed)
         if only_splits:
             by_size = _select_splits(by_size, only_splits)
         if save_weights:
@@ -139,7 +155,8 @@ def eval_command(
         "images": len(faces.images),
         "people": len(set(faces.target.tolist())),
         "size": f"{width}x{height}",
-        "splits": split_source,
+        "splits": None if protocol else split_source,
+        "protocol": protocol,
         "only_splits": only_splits,
         "seed": seed,
         "detect": detect,
@@ -155,6 +172,7 @@ def eval_command(
                 {key: row[key] for key in columns}
                 | context
                 | {"parameters": _describe(estimators[row["method"]]), "detect": detect}
+                | {"protocol": protocol}
                 for row in rows
             ]
         )
@@ -180,6 +198,8 @@ def _make_estimators(
     """Give each method those of the parameters that it has."""
     estimators = {method: METHODS[method].load()() for method in methods}
     known = {name for estimator in estimators.values() for name in estimator.get_params()}
+    # A method without a device runs on the CPU.
+    known |= {"device"} if parameters.get("device") == "cpu" else set()
     if unknown := sorted(parameters.keys() - known):
         raise click.UsageError(
             f"{unknown[0]} is not a parameter of {' or '.join(estimators)}. Choose from "
@@ -203,7 +223,9 @@ def _image_shape(db: str, size: tuple[int, int] | str | None) -> tuple[int, int]
 
 def _select_splits(by_size: dict[int, list[Split]], numbers: list[int]) -> dict[int, list[Split]]:
     if numbers[-1] > (n_splits := min(map(len, by_size.values()))):
-        raise click.UsageError(f"--only-splits names {numbers[-1]}, but --splits gives {n_splits}.")
+        raise click.UsageError(
+            f"--only-splits names {numbers[-1]}, but there are {n_splits} splits."
+        )
     return {size: [each[number - 1] for number in numbers] for size, each in by_size.items()}
 
 
@@ -242,7 +264,7 @@ def _print_table(
     run: dict[str, Any], estimators: dict[str, Any], rows: list[dict[str, Any]]
 ) -> None:
     is_random = isinstance(run["splits"], int)
-    splits = f"random, seed {run['seed']}" if is_random else run["splits"]
+    splits = f"random, seed {run['seed']}" if is_random else run["protocol"] or run["splits"]
     data = "{dataset}, {images} images of {people} people at {size}".format(**run)
     click.echo(f"Data: {data}{', cropped to detected faces' if run['detect'] else ''}")
     if numbers := run["only_splits"]:

@@ -16,6 +16,9 @@ format_option = click.option(
 )
 
 
+_SIZE = re.compile(r"\s*([1-9]\d{0,8})\s*[xX\u00d7]\s*([1-9]\d{0,8})\s*")
+
+
 class Size(click.ParamType):
     """WIDTHxHEIGHT, converted to NumPy's (height, width), or the word ``native``."""
 
@@ -25,7 +28,7 @@ class Size(click.ParamType):
         """Parse the option's text."""
         if value.lower() == "native":
             return "native"
-        match = re.fullmatch(r"\s*([1-9]\d{0,8})\s*[xX\u00d7]\s*([1-9]\d{0,8})\s*", value)
+        match = _SIZE.fullmatch(value)
         if not match:
             self.fail(f"{value!r} is not WIDTHxHEIGHT, such as 32x32, or 'native'.", param, ctx)
         return int(match[2]), int(match[1])
@@ -62,7 +65,7 @@ class Stride(click.ParamType):
 
 
 class Setting(click.ParamType):
-    """NAME=VALUE, where the value is a Python literal or else text."""
+    """NAME=VALUE, where the value is a Python literal, a size as `Size` reads it, or text."""
 
     name = "NAME=VALUE"
 
@@ -71,7 +74,9 @@ class Setting(click.ParamType):
         name, equals, text = (piece.strip() for piece in value.partition("="))
         if not (name and equals):
             self.fail(f"{value!r} is not NAME=VALUE, such as n_repeats=25.", param, ctx)
-        if text.lower() in ("none", "true", "false"):
+        if size := _SIZE.fullmatch(text):
+            text = f"{size[2]}, {size[1]}"
+        elif text.lower() in ("none", "true", "false"):
             text = text.capitalize()
         try:
             return name.replace("-", "_"), ast.literal_eval(text)

@@ -9,9 +9,23 @@ if TYPE_CHECKING:
     from mpxface.fused import FusedMacropixelClassifier as FusedMacropixelClassifier
     from mpxface.gallery import Gallery as Gallery
     from mpxface.macropixel import MacropixelClassifier as MacropixelClassifier
+    from mpxface.som_gmm import ResampleGMMClassifier as ResampleGMMClassifier
+    from mpxface.som_gmm import SOMGMMClassifier as SOMGMMClassifier
+    from mpxface.som_gmm import SOMHistogramClassifier as SOMHistogramClassifier
+    from mpxface.subspace import AverageEigenfaceClassifier as AverageEigenfaceClassifier
+    from mpxface.subspace import EigenfaceClassifier as EigenfaceClassifier
+    from mpxface.subspace import FisherfaceClassifier as FisherfaceClassifier
 
 _ESTIMATORS = {method.class_name: method for method in METHODS.values()}
-_SUBMODULES = ("datasets", "detection", "evaluation", "exceptions", "features", "gallery")
+_SUBMODULES = (
+    "classifiers",
+    "datasets",
+    "detection",
+    "evaluation",
+    "exceptions",
+    "features",
+    "gallery",
+)
 
 __all__ = [*_ESTIMATORS, "Gallery"]
 

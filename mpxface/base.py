@@ -61,16 +61,16 @@ class FaceEstimator(BaseEstimator):
         return tags
 
 
-class FaceClassifier(ClassifierMixin, FaceEstimator, metaclass=ABCMeta):
-    """Base of classifiers that take stacks of grey images and give each person a score."""
+class ScoringClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
+    """Base of classifiers that give each person a score."""
 
     def decision_function(self, X: ArrayLike) -> NDArray[np.float64]:
         """Score every person for each probe; higher is more alike.
 
         Parameters
         ----------
-        X : array-like of shape (n_probes, height, width) or (n_probes, height * width)
-            Faces of the fitted size.
+        X : array-like of shape (n_probes, height, width) or (n_probes, n_features)
+            Faces, or their features, of the fitted size.
 
         Returns
         -------
@@ -86,8 +86,8 @@ class FaceClassifier(ClassifierMixin, FaceEstimator, metaclass=ABCMeta):
 
         Parameters
         ----------
-        X : array-like of shape (n_probes, height, width) or (n_probes, height * width)
-            Faces of the fitted size.
+        X : array-like of shape (n_probes, height, width) or (n_probes, n_features)
+            Faces, or their features, of the fitted size.
 
         Returns
         -------
@@ -99,21 +99,35 @@ class FaceClassifier(ClassifierMixin, FaceEstimator, metaclass=ABCMeta):
 
     @abstractmethod
     def _score_people(self, probes: NDArray[Any]) -> NDArray[np.float64]:
-        """Return (n_probes, n_classes) scores for a checked stack of images."""
+        """Return (n_probes, n_classes) scores for checked probes."""
+
+    @abstractmethod
+    def _check_probes(self, X: Any) -> NDArray[Any]:
+        """Return X as an array, or raise."""
+
+
+class FaceClassifier(ScoringClassifier, FaceEstimator):
+    """Base of classifiers that take stacks of grey images."""
 
     def _check_gallery(self, X: Any, y: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:
         """Record the image shape and the classes, and return the images and their class numbers."""
         X, stacked_shape = _flatten(X)
         X, y = validate_data(self, X, y, ensure_all_finite=False)
-        # Not check_classification_targets, which warns when most people have one photo.
-        if (kind := type_of_target(y, input_name="y")) not in ("binary", "multiclass"):
-            raise InputError(f"Unknown label type: {kind}. y must name a person for each image.")
+        classes, people = number_people(y)
         images = self._record_shape(X, stacked_shape)
-        self.classes_, people = np.unique(y, return_inverse=True)
+        self.classes_ = classes
         return images, people
 
     def _check_probes(self, X: Any) -> NDArray[Any]:
         return self._check_images(X)[0]
+
+
+def number_people(y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """Return the distinct labels, and each sample's index among them."""
+    # Not check_classification_targets, which warns when most people have one photo.
+    if (kind := type_of_target(y, input_name="y")) not in ("binary", "multiclass"):
+        raise InputError(f"Unknown label type: {kind}. y must name a person for each image.")
+    return np.unique(y, return_inverse=True)
 
 
 def _with_shape(X: Any) -> Any:

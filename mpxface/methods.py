@@ -18,4 +18,10 @@ class Method(NamedTuple):
 METHODS = {
     "macropixel": Method("mpxface.macropixel", "MacropixelClassifier"),
     "fused": Method("mpxface.fused", "FusedMacropixelClassifier"),
+    "eigenfaces": Method("mpxface.subspace", "EigenfaceClassifier"),
+    "average-eigenfaces": Method("mpxface.subspace", "AverageEigenfaceClassifier"),
+    "fisherfaces": Method("mpxface.subspace", "FisherfaceClassifier"),
+    "som-gmm": Method("mpxface.som_gmm", "SOMGMMClassifier"),
+    "resample-gmm": Method("mpxface.som_gmm", "ResampleGMMClassifier"),
+    "som-histogram": Method("mpxface.som_gmm", "SOMHistogramClassifier"),
 }

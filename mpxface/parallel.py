@@ -5,15 +5,18 @@ a machine has. Threads that live for one call are safe in both cases.
 """
 
 import collections
+import contextlib
+import functools
 import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from numbers import Integral
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import joblib
 import numba
+from threadpoolctl import ThreadpoolController
 
 from mpxface.exceptions import InputError
 
@@ -36,6 +39,16 @@ def count_threads(n_jobs: int | None) -> int:
     if n_jobs is None:
         return allowed
     return min(n_jobs, n_cores) if n_jobs > 0 else max(1, allowed + 1 + n_jobs)
+
+
+def limit_blas(n_jobs: int | None) -> contextlib.AbstractContextManager[Any]:
+    """Hold matrix products to `n_jobs` threads. The limit is process-wide, so None sets none."""
+    if n_jobs is None:
+        return contextlib.nullcontext()
+    return _thread_pools().limit(limits=count_threads(n_jobs), user_api="blas")
+
+
+_thread_pools = functools.cache(ThreadpoolController)
 
 
 def stream(
@@ -69,6 +82,12 @@ def in_batches(items: Iterable[Task], size: int, seconds: float) -> Iterator[lis
             batch, start = [], time.monotonic()
     if batch:
         yield batch
+
+
+def run_in_slices(work: Callable[[slice], None], length: int, step: int, n_threads: int) -> None:
+    """Call `work` on slices that cover `length` items, each of `step` or at least one."""
+    step = max(1, step)
+    run_tasks(work, (slice(start, start + step) for start in range(0, length, step)), n_threads)
 
 
 def run_tasks(work: Callable[[Task], None], tasks: Iterable[Task], n_threads: int) -> None:

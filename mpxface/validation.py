@@ -12,6 +12,9 @@ from mpxface.exceptions import InputError
 #: The largest image, in pixels, that is taken for a cropped face.
 MAX_FACE_PIXELS = 1024 * 1024
 
+#: How to end a message about images that are too small for a method.
+ANY_SIZE_REMEDY = "or eigenfaces (EigenfaceClassifier), which works at any size"
+
 
 def check_integer(name: str, value: Any, lowest: int, highest: float = math.inf) -> int:
     """Return `value` as an int, or raise if it is not a whole number in the range."""
@@ -43,6 +46,13 @@ def check_pair(name: str, value: Any) -> tuple[int, int]:
     if not isinstance(value, tuple | list | np.ndarray) or np.shape(value) != (2,):
         raise InputError(f"{name} must be two whole numbers, (rows, columns), not {value!r}.")
     return check_integer(name, value[0], 1), check_integer(name, value[1], 1)
+
+
+def check_extent(name: str, value: Any, highest: float = math.inf) -> tuple[int, int]:
+    """Return rows and columns, given as a pair or as one number for both."""
+    is_pair = isinstance(value, tuple | list | np.ndarray)
+    rows, columns = check_pair(name, value) if is_pair else (value, value)
+    return check_integer(name, rows, 1, highest), check_integer(name, columns, 1, highest)
 
 
 def describe_shape(image_shape: tuple[int, ...]) -> str:

@@ -12,6 +12,7 @@ from sklearn.base import clone
 
 from mpxface.benchmark.peers import PatchVoter, available_searches
 from mpxface.benchmark.photos import time_large_gallery, time_photos
+from mpxface.benchmark.som_gmm import time_som, time_subspaces
 from mpxface.benchmark.timing import Measurement, race
 from mpxface.datasets import load_orl, make_splits
 from mpxface.fused import FusedMacropixelClassifier
@@ -219,6 +220,8 @@ _SUITES = {
     "threads": _threads,
     "splits": _splits,
     "thesis": _thesis,
+    "som": time_som,
+    "subspaces": time_subspaces,
     "photos": time_photos,
     "gallery": time_large_gallery,
 }
@@ -235,9 +238,11 @@ def run_suites(
 
     Parameters
     ----------
-    suites : sequence of {"matching", "fused", "threads", "splits", "thesis", "photos", "gallery"}
+    suites : sequence of str
+        As for ``--suite``.
     n_jobs : int, optional
-        Threads for both sides. By default "matching" and "fused" use one, the others every core.
+        Threads for both sides. By default "matching", "fused", "som" and "subspaces" use one, and
+        the others every core.
     quick : bool, default=False
         Use small inputs, whose times mean little.
     progress : callable, optional

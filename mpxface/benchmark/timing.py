@@ -1,5 +1,6 @@
 """Time rival functions fairly on a noisy machine."""
 
+import math
 import platform
 import time
 from collections.abc import Callable, Sequence
@@ -52,15 +53,20 @@ class Measurement:
         return self.agreement is not None and self.agreement < self.required_agreement
 
 
-def race(rivals: Sequence[Callable[[], Any]], n_rounds: int) -> list[tuple[float, Any]]:
+def race(
+    rivals: Sequence[Callable[[], Any]], n_rounds: int, most_seconds: float = math.inf
+) -> list[tuple[float, Any]]:
     """Return each function's best time and its answer.
 
     The functions take turns, so that a slow spell of the machine falls on all of them. Noise only
-    ever adds time, so the best round says most about the code.
+    ever adds time, so the best round says most about the code. After two rounds, none starts
+    once `most_seconds` are spent.
     """
     times: list[list[float]] = [[] for _ in rivals]
     answers: list[Any] = [None] * len(rivals)
-    for _ in range(n_rounds):
+    for n_done in range(n_rounds):
+        if n_done > 1 and sum(map(sum, times)) > most_seconds:
+            break
         for number, rival in enumerate(rivals):
             start = time.perf_counter()
             answers[number] = rival()

@@ -2,7 +2,17 @@
 
 from mpxface.datasets.faces import Faces
 from mpxface.datasets.loading import load, load_orl
+from mpxface.datasets.protocols import protocol_splits
 from mpxface.datasets.registry import REGISTRY, RegisteredSet
 from mpxface.datasets.splits import Split, make_splits
 
-__all__ = ["REGISTRY", "Faces", "RegisteredSet", "Split", "load", "load_orl", "make_splits"]
+__all__ = [
+    "REGISTRY",
+    "Faces",
+    "RegisteredSet",
+    "Split",
+    "load",
+    "load_orl",
+    "make_splits",
+    "protocol_splits",
+]

@@ -1,4 +1,4 @@
-"""What the transformers that turn images into images have in common."""
+"""What the transformers of images have in common."""
 
 from abc import ABCMeta, abstractmethod
 from collections.abc import Callable
@@ -6,11 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import OneToOneFeatureMixin, TransformerMixin
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, OneToOneFeatureMixin, TransformerMixin
 
 from mpxface.base import FaceEstimator
 from mpxface.grey import to_grey_levels
-from mpxface.parallel import count_threads, run_tasks
+from mpxface.parallel import count_threads, run_in_slices
 
 #: Reads a C-ordered stack of grey levels, uint8 or float32, and fills a uint8 stack of its shape.
 Correction = Callable[[NDArray[Any], NDArray[np.uint8]], None]
@@ -57,13 +57,13 @@ class ImageTransformer(OneToOneFeatureMixin, TransformerMixin, FaceEstimator, me
         images, layout = self._check_images(X)
         correct = self._correction()
         corrected = np.empty(images.shape, np.uint8)
-        step = max(1, self._task_bytes // images[0].nbytes)
 
-        def work(start: int) -> None:
-            levels = _within_range(to_grey_levels(images[start : start + step]))
-            correct(np.ascontiguousarray(levels), corrected[start : start + step])
+        def work(part: slice) -> None:
+            levels = _within_range(to_grey_levels(images[part]))
+            correct(np.ascontiguousarray(levels), corrected[part])
 
-        run_tasks(work, range(0, len(images), step), count_threads(self.n_jobs))
+        step = self._task_bytes // images[0].nbytes
+        run_in_slices(work, len(images), step, count_threads(self.n_jobs))
         return corrected.reshape(layout)
 
     @abstractmethod
@@ -73,6 +73,60 @@ class ImageTransformer(OneToOneFeatureMixin, TransformerMixin, FaceEstimator, me
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["uint8"]
+        return tags
+
+
+class ImageDescriptor(
+    ClassNamePrefixFeaturesOutMixin, TransformerMixin, FaceEstimator, metaclass=ABCMeta
+):
+    """Base of transformers that turn each image's grey levels into a row of features."""
+
+    n_jobs: int | None
+
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        """Check the parameters, and learn whatever the features need.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_images, height, width) or (n_images, height * width)
+            Grey faces, spanning 0..255, or 0..1 if float, or 0..65535 if uint16.
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
+        images = self._check_unlabelled(X)
+        count_threads(self.n_jobs)
+        self._n_features_out = self._learn(to_grey_levels(images))
+        return self
+
+    def transform(self, X: ArrayLike) -> NDArray[np.float32]:
+        """Describe each image.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_images, height, width) or (n_images, height * width)
+            Faces of the fitted size, in any of the ranges that `fit` takes.
+
+        Returns
+        -------
+        ndarray of shape (n_images, n_features)
+        """
+        images, _ = self._check_images(X)
+        return self._describe(to_grey_levels(images)).reshape(len(images), -1)
+
+    @abstractmethod
+    def _learn(self, levels: NDArray[Any]) -> int:
+        """Fit on a stack of grey levels, and return the number of features."""
+
+    @abstractmethod
+    def _describe(self, levels: NDArray[Any]) -> NDArray[np.float32]:
+        """Return each image's features, in any shape."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 
 

@@ -196,6 +196,29 @@ def square_root(_: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def multiply_add(_: Any, first: Any, second: Any, addend: Any) -> Any:
+    """Take `first * second + addend` of floats, rounded once where the processor can."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return emit_call(builder, f"llvm.fmuladd.v{first.width}f32", arguments[0].type, *arguments)
+
+    return first(first, first, first), emit
+
+
+@intrinsic
+def least_lane(_: Any, vector: Any) -> Any:
+    """Take the least of a vector's floats, none of which may be negative."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        # Such floats are in the order of their bits, and integers compare faster.
+        bits = builder.bitcast(arguments[0], ir.VectorType(INT32, vector.width))
+        least = emit_call(builder, f"llvm.vector.reduce.smin.v{vector.width}i32", INT32, bits)
+        return builder.bitcast(least, ir.FloatType())
+
+    return types.float32(vector), emit
+
+
+@intrinsic
 def truncate(_: Any, vector: Any) -> Any:
     """Round each float towards zero, to an int32."""
     integers = Vector(types.int32, vector.width)

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from mpxface.benchmark import accuracy, peers
+from mpxface.benchmark import accuracy, peers, suites
 from mpxface.datasets import REGISTRY, load
 
 
@@ -34,8 +34,7 @@ def test_datasets_mistakes_get_one_line(mpxface, arguments, cause):
 
 def test_bench_times_every_suite_and_compares_answers(mpxface):
     rows = json.loads(mpxface("bench --quick --format json").stdout)["results"]
-    suites = {"matching", "fused", "threads", "splits", "thesis", "photos", "gallery"}
-    assert {row["suite"] for row in rows} == suites
+    assert {row["suite"] for row in rows} == set(suites._SUITES)
     for row in rows:
         assert row["seconds"] > 0
         if row["peer"]:

@@ -123,7 +123,7 @@ def test_official_splits(mpxface, benchmark_file):
         ("--train two", "--train"),
         ("--splits 0", "splits must be"),
         ("--splits notes.txt", "notes.txt is truncated or is not a MATLAB file"),
-        ("--only-splits 9-11", "--splits gives 10"),
+        ("--only-splits 9-11", "there are 10 splits"),
         ("--method fused --stride 2", "stride is not a parameter of fused"),
         ("--size 6x6", "too small"),
         ("--size 32", "--size"),

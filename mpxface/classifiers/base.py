@@ -1,0 +1,65 @@
+"""What the classifiers of feature vectors have in common."""
+
+from abc import abstractmethod
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from mpxface.base import ScoringClassifier, number_people
+from mpxface.parallel import count_threads, limit_blas, run_in_slices
+
+Matrix = NDArray[np.float64]
+
+_CHUNK_VALUES = 2**22
+
+
+class VectorClassifier(ScoringClassifier):
+    """Base of classifiers that score rows of features with matrix products."""
+
+    n_jobs: int | None
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn each person from their samples.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,)
+            Who each sample is of. One sample of a person is enough.
+
+        Returns
+        -------
+        self
+        """
+        samples, labels = validate_data(self, X, y)
+        self.classes_, people = number_people(labels)
+        count_threads(self.n_jobs)
+        order = np.argsort(people, kind="stable")
+        bounds = people[order].searchsorted(np.arange(len(self.classes_) + 1))
+        self._n_references = self._learn(samples[order].astype(float, copy=False), bounds)
+        return self
+
+    @abstractmethod
+    def _learn(self, samples: Matrix, bounds: NDArray[np.intp]) -> int:
+        """Fit on a copy that is sorted by person, and count what each probe is compared with."""
+
+    @abstractmethod
+    def _score_chunk(self, probes: Matrix) -> Matrix:
+        """Return (n_probes, n_classes) scores."""
+
+    def _check_probes(self, X: Any) -> NDArray[Any]:
+        check_is_fitted(self)
+        return validate_data(self, X, reset=False)
+
+    def _score_people(self, probes: NDArray[Any]) -> Matrix:
+        scores = np.empty((len(probes), len(self.classes_)))
+
+        def work(part: slice) -> None:
+            scores[part] = self._score_chunk(probes[part].astype(float, copy=False))
+
+        step = max(64, _CHUNK_VALUES // max(self._n_references, probes.shape[1]))
+        with limit_blas(self.n_jobs):
+            run_in_slices(work, len(probes), step, n_threads=1)
+        return scores
