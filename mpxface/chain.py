@@ -34,6 +34,11 @@ class ChainClassifier(FaceClassifier):
             self.pipeline_ = make_pipeline(*self._steps()).fit(rows, people)
         return self
 
+    @property
+    def perfect_score_(self) -> float:
+        """The score of a perfect match, from which any other is a distance."""
+        return self.pipeline_[-1].perfect_score_
+
     @abstractmethod
     def _steps(self) -> list[Any]:
         """Return the unfitted transformers and, last, the classifier."""

@@ -146,3 +146,60 @@ def signature_likeness(probe, gallery, worths):
     differing = (probe[None] ^ gallery[:, None, None])[..., None]
     n_bits = np.unpackbits(differing.view(np.uint8), axis=-1).sum(axis=-1)
     return worths[n_bits.min(axis=2)].sum(axis=-1).max(axis=1)
+
+
+def windows(image, shape, step, damping=None):
+    """Centre a window on every step-th pixel, reading the nearest pixel beyond an edge."""
+    found = []
+    for y in range(0, image.shape[0], step[0]):
+        for x in range(0, image.shape[1], step[1]):
+            rows = np.clip(y - shape[0] // 2 + np.arange(shape[0]), 0, image.shape[0] - 1)
+            columns = np.clip(x - shape[1] // 2 + np.arange(shape[1]), 0, image.shape[1] - 1)
+            window = image[np.ix_(rows, columns)].ravel().astype(float)
+            found.append(
+                window
+                if damping is None
+                else (window - window.mean()) / np.sqrt(window.var() + damping)
+            )
+    return np.array(found)
+
+
+def squared_distances(samples, nodes):
+    return np.square(samples[:, None].astype(float) - nodes).sum(axis=2)
+
+
+def train_map(nodes, samples, rates, sigmas):
+    places = np.array(list(np.ndindex(nodes.shape[:2])))
+    weights = nodes.reshape(len(places), -1).astype(float)
+    for sample, rate, sigma in zip(samples, rates, sigmas, strict=True):
+        winner = squared_distances(sample[None], weights).argmin()
+        pulls = rate * np.exp(-np.square(places - places[winner]).sum(axis=1) / (2 * sigma**2))
+        weights += pulls[:, None] * (sample - weights)
+    return weights.reshape(nodes.shape)
+
+
+def mixture_scores(samples, floors, probes):
+    """Fit two diagonal Gaussians to two or more distinct samples, and score the probes."""
+    distances = squared_distances(samples, samples)
+    centres = samples[list(np.unravel_index(distances.argmax(), distances.shape))]
+    for _ in range(10):
+        shares = np.eye(2)[squared_distances(samples, centres).argmin(axis=1)]
+        centres = np.array([np.average(samples, 0, share) for share in shares.T])
+
+    def log_densities(points, shares):
+        logs = []
+        for share in shares.T:
+            mean = np.average(samples, 0, share)
+            variance = np.maximum(np.average((samples - mean) ** 2, 0, share), floors)
+            terms = np.log(2 * np.pi * variance) + (points - mean) ** 2 / variance
+            logs.append(np.log(share.mean()) - terms.sum(axis=1) / 2)
+        return np.transpose(logs)
+
+    history = [-np.inf]
+    while True:
+        logs = log_densities(samples, shares)
+        totals = np.logaddexp(*logs.T)
+        history.append(totals.mean())
+        if abs(history[-1] - history[-2]) < 1e-3 or len(history) > 20:
+            return np.logaddexp(*log_densities(probes, shares).T)
+        shares = np.exp(logs - totals[:, None])

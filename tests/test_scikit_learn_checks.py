@@ -8,7 +8,8 @@ import pytest
 from scipy import sparse
 from sklearn.utils.estimator_checks import estimator_checks_generator, parametrize_with_checks
 
-from mpxface import features
+from mpxface import classifiers, features
+from mpxface.base import FaceEstimator
 from mpxface.methods import METHODS
 
 
@@ -40,6 +41,8 @@ class RowsAsImages:
 
 
 def adapt(estimator):
+    if not issubclass(estimator, FaceEstimator):
+        return estimator()
     # Pickle looks classes up by name in their module.
     name = estimator.__name__
     globals()[name] = type(name, (RowsAsImages, estimator), {"__module__": __name__})
@@ -47,6 +50,7 @@ def adapt(estimator):
 
 
 ESTIMATORS = [adapt(method.load()) for method in METHODS.values()]
+ESTIMATORS += [getattr(classifiers, name)() for name in classifiers.__all__]
 TRANSFORMERS = [adapt(getattr(features, name)) for name in features.__all__]
 EXPECTED_FAILURES = dict.fromkeys(
     ["check_n_features_in", "check_n_features_in_after_fitting"],
@@ -55,13 +59,14 @@ EXPECTED_FAILURES = dict.fromkeys(
 
 
 @parametrize_with_checks(
-    ESTIMATORS + TRANSFORMERS, expected_failed_checks=lambda _: EXPECTED_FAILURES
+    ESTIMATORS + TRANSFORMERS,
+    expected_failed_checks=lambda each: EXPECTED_FAILURES if isinstance(each, RowsAsImages) else {},
 )
 def test_scikit_learn_check(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("estimator", ESTIMATORS, ids=METHODS)
+@pytest.mark.parametrize("estimator", ESTIMATORS, ids=[*METHODS, *classifiers.__all__])
 def test_no_tag_switches_the_checks_off(estimator):
     assert len(list(estimator_checks_generator(estimator))) >= 50
 

@@ -35,6 +35,8 @@ class GaussianMixtureClassifier(VectorClassifier):
     weights_ : ndarray of shape (n_classes, n_components)
         Zero for a component that a person does not have.
     means_, variances_ : ndarray of shape (n_classes, n_components, n_varying)
+    perfect_score_ : float
+        The highest score that the floors allow.
     n_features_in_ : int
 
     Examples
@@ -68,6 +70,7 @@ class GaussianMixtureClassifier(VectorClassifier):
         step = _TASK_VALUES * n_people // max(1, samples.size)
         run_in_slices(work, n_people, step, count_threads(self.n_jobs))
         self.weights_, self.means_, self.variances_ = weights, means, variances
+        self.perfect_score_ = -float(np.log(2 * np.pi * floors).sum()) / 2
 
         # Each log-density is linear in a probe's features and their squares.
         self._origin = samples.mean(axis=0)

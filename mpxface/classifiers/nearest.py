@@ -24,6 +24,8 @@ class NearestNeighborClassifier(VectorClassifier):
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
+    perfect_score_ : float
+        What a probe that equals a sample scores.
     n_features_in_ : int
 
     Examples
@@ -40,6 +42,7 @@ class NearestNeighborClassifier(VectorClassifier):
     def _learn(self, samples: Matrix, bounds: NDArray[np.intp]) -> int:
         check_choice("metric", self.metric, ("euclidean", "cosine"))
         self._is_cosine = self.metric == "cosine" and samples.shape[1] > 1
+        self.perfect_score_ = float(self._is_cosine)
         self._firsts = bounds[:-1]
         if self._is_cosine:
             self._samples = _unit_rows(samples)

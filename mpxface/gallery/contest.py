@@ -19,6 +19,8 @@ MATCH_SHAPE = (48, 48)
 # A decoy's features move by about this many pixels of a crop, smoothly over this many.
 _WARP_REACH, _WARP_SMOOTHNESS = 5, 10
 _N_RIVALS = 3
+# Keeps the score of an enrolled photo finite.
+_LEAST_RATIO = 1e-3
 
 
 class Contest:
@@ -49,6 +51,11 @@ class Contest:
     def score(self, crops: NDArray[np.uint8]) -> NDArray[np.float64]:
         """Return each person's lead over the second to fourth best contestants, for each crop."""
         scores = self.model.decision_function(to_match_shape(crops))
+        if hasattr(self.model, "perfect_score_"):
+            # Distances have no scale that holds from one gallery to the next, but their ratios do.
+            distances = np.abs(self.model.perfect_score_ - scores)
+            least = _LEAST_RATIO * np.median(distances, axis=1, keepdims=True)
+            scores = -np.log(distances + np.where(least, least, 1))
         rivals = np.sort(scores, axis=1)[:, -1 - _N_RIVALS : -1]
         return scores[:, : len(self.people)] - rivals.mean(axis=1, keepdims=True)
 

@@ -226,7 +226,7 @@ def test_detection_is_applied_and_recorded(mpxface):
 
     assert "at 64x64, cropped to detected faces" in mpxface(command).stdout
     header, row = mpxface(f"{command} --format csv").stdout.splitlines()
-    assert header.endswith("seconds,dataset,size,seed,parameters,detect")
+    assert header.endswith("seconds,dataset,size,seed,parameters,detect,protocol")
     assert row.endswith(",True")
     plain = mpxface("eval --db small.npz --train 1 --format json")
     assert json.loads(plain.stdout)["detect"] is False
@@ -237,3 +237,22 @@ def test_yale_from_its_uncropped_photos(mpxface, benchmark_file):
     result = mpxface("eval --db yale --detect --method fused --train 3 --format json")
     assert "no face" not in result.stderr
     assert json.loads(result.stdout)["results"][0]["error_percent"] < 5
+
+
+def test_a_papers_protocol_at_native_size(mpxface):
+    command = (
+        "eval --size native --protocol one-image --method eigenfaces --device cpu --format json"
+    )
+    run = json.loads(mpxface(command).stdout)
+    (result,) = run["results"]
+    assert (run["size"], run["protocol"], run["splits"]) == ("92x112", "one-image", None)
+    assert (result["train"], result["splits"], round(result["error_percent"])) == (1, 10, 30)
+    assert "makes its own splits" in mpxface(f"{command} --splits 10", fails=True).stderr
+
+
+def test_a_size_is_set_as_width_by_height(mpxface):
+    printed = mpxface(
+        "eval --method resample-gmm --set output_shape=6x7 --protocol ten-fold"
+    ).stdout
+    assert "output_shape=(7, 6)" in printed
+    assert "Splits: ten-fold" in printed
