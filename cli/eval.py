@@ -2,39 +2,25 @@
 
 from __future__ import annotations
 
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-from click.core import ParameterSource
 
 from mpxface.methods import METHODS
 
 from . import output
-from .options import Numbers, Setting, Size, Stride, format_option
+from .eval_data import DataChoice, data_options
+from .eval_output import print_results
+from .options import Setting, Stride, format_option
 
 if TYPE_CHECKING:
     from mpxface.datasets import Faces, Split
 
-# These say how a result was computed, and cannot change it.
-_UNLISTED_PARAMETERS = ("image_shape", "n_jobs", "device")
-
 
 @click.command("eval")
-@click.option(
-    "--db",
-    default="orl",
-    show_default=True,
-    metavar="NAME|PATH",
-    help="A name from 'mpxface datasets', a folder per person, a zip of one, a CSV list of paths "
-    "and names, a .npz or a .mat.",
-)
-@click.option("--detect", is_flag=True, help="Replace each photo by its largest face, at 64x64.")
-@click.option(
-    "--size",
-    type=Size(),
-    help="Resize the images, or 'native'. [default: 32x32 for orl, else native]",
-)
+@data_options
 @click.option(
     "--method",
     "methods",
@@ -44,28 +30,11 @@ _UNLISTED_PARAMETERS = ("image_shape", "n_jobs", "device")
     show_default=True,
     help="Repeat it to compare methods on the same splits.",
 )
-@click.option(
-    "--train",
-    type=Numbers(),
-    multiple=True,
-    help="Gallery images per person. [default: 2-8, or the sizes in the split files]",
-)
-@click.option(
-    "--splits",
-    default="10",
-    show_default=True,
-    metavar="COUNT|PATH",
-    help="How many random splits, or Cai's split files.",
-)
-@click.option(
-    "--protocol",
-    type=click.Choice(["ten-fold", "one-image"]),
-    help="A paper's own splits, instead of --train and --splits.",
-)
-@click.option("--only-splits", type=Numbers(), help="Run only these of them, such as 21-50.")
 @click.option("--stride", type=Stride(), help="The step between patches; 4 is the original method.")
 @click.option("--patch-size", type=click.IntRange(1), help="The side of a patch.")
-@click.option("--shift", type=click.IntRange(0), help="How far a patch may move to find its match.")
+@click.option(
+    "--shift", type=click.IntRange(0), help="How far a patch, or a gallery image, may move."
+)
 @click.option("--weights", metavar="learn|none|FILE", help="What each location's vote is worth.")
 @click.option(
     "--save-weights",
@@ -84,19 +53,12 @@ _UNLISTED_PARAMETERS = ("image_shape", "n_jobs", "device")
 @click.option("--device", help="Where the kernels run. [default: cpu]")
 @format_option
 def eval_command(
-    db: str,
-    detect: bool,
-    size: tuple[int, int] | str | None,
     methods: tuple[str, ...],
-    train: tuple[list[int], ...],
-    splits: str,
-    protocol: str | None,
-    only_splits: list[int] | None,
     save_weights: Path | None,
     settings: tuple[tuple[str, Any], ...],
     seed: int,
     output_format: str,
-    **shortcuts: Any,
+    **options: Any,
 ) -> None:
     """Measure identification error over splits into gallery and probes.
 
@@ -105,30 +67,17 @@ def eval_command(
       mpxface eval --db orl --stride 1
       mpxface eval --db photos/ --size 48x48 --train 2,5
       mpxface eval --db orl --size native --protocol ten-fold --method som-gmm
+      mpxface eval --gallery gallery.csv --probes probes.csv --size 30x40 --method dense-lbp
       mpxface eval --db list.csv --detect --method fused
       mpxface eval --db Yale_32x32.mat --splits Yale_splits.zip --weights none
     """
-    from mpxface.datasets import load, make_splits, protocol_splits
     from mpxface.evaluation import evaluate
-    from mpxface.opencv import import_opencv
 
-    has_splits = (
-        click.get_current_context().get_parameter_source("splits") != ParameterSource.DEFAULT
-    )
-    if protocol and (train or has_splits):
-        raise click.UsageError("--protocol makes its own splits. Leave out --train and --splits.")
-    parameters = _merge_parameters(shortcuts, settings)
+    data = DataChoice(**{field.name: options.pop(field.name) for field in fields(DataChoice)})
+    parameters = _merge_parameters(options, settings)
     estimators = _make_estimators(methods, parameters, seed)
-    split_source = int(splits) if splits.strip().isdecimal() else splits
     with output.show_progress() as progress, output.announce_compilation():
-        image_shape, n_jobs = _image_shape(db, size), parameters.get("n_jobs")
-        faces = load(db, image_shape=image_shape, detect=detect, n_jobs=n_jobs, progress=progress)
-        if protocol:
-            by_size = protocol_splits(faces.target, protocol)
-        else:
-            by_size = make_splits(faces.target, set().union(*train) or None, split_source, seed)
-        if only_splits:
-            by_size = _select_splits(by_size, only_splits)
+        faces, by_size = data.load(seed, parameters.get("n_jobs"), progress)
         if save_weights:
             _save_weights(save_weights, estimators, faces, by_size)
         rows = [
@@ -140,7 +89,7 @@ def eval_command(
                 "error_std": result.error_std,
                 "seconds": round(result.seconds, 3),
                 "split_errors": result.split_errors,
-                "parameters": estimator.get_params(deep=False),
+                "parameters": estimator.get_params(),
             }
             for method, estimator in estimators.items()
             for result in evaluate(
@@ -148,36 +97,7 @@ def eval_command(
             )
         ]
 
-    height, width = faces.images.shape[1:]
-    run = {
-        "dataset": db,
-        "source": str(faces.source),
-        "images": len(faces.images),
-        "people": len(set(faces.target.tolist())),
-        "size": f"{width}x{height}",
-        "splits": None if protocol else split_source,
-        "protocol": protocol,
-        "only_splits": only_splits,
-        "seed": seed,
-        "detect": detect,
-    }
-    if output_format == "json":
-        versions = output.versions() | ({"opencv": import_opencv().__version__} if detect else {})
-        output.print_json(run | {"versions": versions, "results": rows})
-    elif output_format == "csv":
-        columns = ("method", "train", "splits", "error_percent", "error_std", "seconds")
-        context = {key: run[key] for key in ("dataset", "size", "seed")}
-        output.print_csv(
-            [
-                {key: row[key] for key in columns}
-                | context
-                | {"parameters": _describe(estimators[row["method"]]), "detect": detect}
-                | {"protocol": protocol}
-                for row in rows
-            ]
-        )
-    else:
-        _print_table(run, estimators, rows)
+    print_results(data.record(faces, seed), estimators, rows, output_format)
 
 
 def _merge_parameters(
@@ -196,7 +116,7 @@ def _make_estimators(
     methods: tuple[str, ...], parameters: dict[str, Any], seed: int
 ) -> dict[str, Any]:
     """Give each method those of the parameters that it has."""
-    estimators = {method: METHODS[method].load()() for method in methods}
+    estimators = {method: METHODS[method].make() for method in methods}
     known = {name for estimator in estimators.values() for name in estimator.get_params()}
     # A method without a device runs on the CPU.
     known |= {"device"} if parameters.get("device") == "cpu" else set()
@@ -205,28 +125,12 @@ def _make_estimators(
             f"{unknown[0]} is not a parameter of {' or '.join(estimators)}. Choose from "
             f"{', '.join(sorted(known))}."
         )
-    wanted = {"random_state": seed} | parameters
+    wanted = {"random_state": seed, "estimator__random_state": seed} | parameters
     for estimator in estimators.values():
         estimator.set_params(
             **{name: wanted[name] for name in wanted.keys() & estimator.get_params()}
         )
     return estimators
-
-
-def _image_shape(db: str, size: tuple[int, int] | str | None) -> tuple[int, int] | None:
-    from mpxface.datasets import REGISTRY
-
-    if size is None and db in REGISTRY and (default := REGISTRY[db].default_size):
-        return default[1], default[0]
-    return size if isinstance(size, tuple) else None
-
-
-def _select_splits(by_size: dict[int, list[Split]], numbers: list[int]) -> dict[int, list[Split]]:
-    if numbers[-1] > (n_splits := min(map(len, by_size.values()))):
-        raise click.UsageError(
-            f"--only-splits names {numbers[-1]}, but there are {n_splits} splits."
-        )
-    return {size: [each[number - 1] for number in numbers] for size, each in by_size.items()}
 
 
 def _save_weights(
@@ -251,38 +155,3 @@ def _save_weights(
     gallery = by_size[size][0].gallery
     clone(model).fit(faces.images[gallery], faces.target[gallery]).save_weights(path)
     click.echo(f"Saved the weights learned from {size} images per person to {path}.", err=True)
-
-
-def _describe(estimator: Any) -> str:
-    parameters = estimator.get_params(deep=False)
-    return " ".join(
-        f"{name}={value}" for name, value in parameters.items() if name not in _UNLISTED_PARAMETERS
-    )
-
-
-def _print_table(
-    run: dict[str, Any], estimators: dict[str, Any], rows: list[dict[str, Any]]
-) -> None:
-    is_random = isinstance(run["splits"], int)
-    splits = f"random, seed {run['seed']}" if is_random else run["protocol"] or run["splits"]
-    data = "{dataset}, {images} images of {people} people at {size}".format(**run)
-    click.echo(f"Data: {data}{', cropped to detected faces' if run['detect'] else ''}")
-    if numbers := run["only_splits"]:
-        is_range = 1 < len(numbers) == numbers[-1] - numbers[0] + 1
-        splits += f", only {numbers[0]}-{numbers[-1]}" if is_range else f", only {numbers}"
-    click.echo(f"Splits: {splits}")
-    for method, estimator in estimators.items():
-        click.echo(f"{method}: {_describe(estimator)}")
-    click.echo()
-    output.print_table(
-        [
-            {
-                "method": row["method"],
-                "images per person": str(row["train"]),
-                "splits": str(row["splits"]),
-                "error %": f"{row['error_percent']:.2f} ± {row['error_std']:.2f}",
-                "seconds": f"{row['seconds']:.2f}",
-            }
-            for row in rows
-        ]
-    )

@@ -6,8 +6,16 @@ from typing import TYPE_CHECKING, Any
 from mpxface.methods import METHODS
 
 if TYPE_CHECKING:
+    from mpxface.binary_patterns import DenseLBPClassifier as DenseLBPClassifier
+    from mpxface.binary_patterns import LBPHistogramClassifier as LBPHistogramClassifier
+    from mpxface.binary_patterns import (
+        SparseBinaryPatternClassifier as SparseBinaryPatternClassifier,
+    )
     from mpxface.fused import FusedMacropixelClassifier as FusedMacropixelClassifier
+    from mpxface.gabor import GaborClassifier as GaborClassifier
     from mpxface.gallery import Gallery as Gallery
+    from mpxface.kernel_subspace import KernelFisherClassifier as KernelFisherClassifier
+    from mpxface.kernel_subspace import KernelPCAClassifier as KernelPCAClassifier
     from mpxface.macropixel import MacropixelClassifier as MacropixelClassifier
     from mpxface.som_gmm import ResampleGMMClassifier as ResampleGMMClassifier
     from mpxface.som_gmm import SOMGMMClassifier as SOMGMMClassifier
@@ -25,6 +33,7 @@ _SUBMODULES = (
     "exceptions",
     "features",
     "gallery",
+    "metrics",
 )
 
 __all__ = [*_ESTIMATORS, "Gallery"]

@@ -22,7 +22,7 @@ class FaceEstimator(BaseEstimator):
 
     def _check_unlabelled(self, X: Any) -> NDArray[Any]:
         """Record the image shape, and return the images as a stack."""
-        X, stacked_shape = _flatten(X)
+        X, stacked_shape = flatten(X)
         return self._record_shape(validate_data(self, X, ensure_all_finite=False), stacked_shape)
 
     def _record_shape(self, rows: NDArray[Any], stacked_shape: Any) -> NDArray[Any]:
@@ -37,7 +37,7 @@ class FaceEstimator(BaseEstimator):
         check_is_fitted(self)
         X = _with_shape(X)
         layout = X.shape
-        X, stacked_shape = _flatten(X)
+        X, stacked_shape = flatten(X)
         fitted = f"the model was fitted on images {describe_shape(self.image_shape_)}"
         if stacked_shape not in (None, self.image_shape_):
             raise InputError(
@@ -111,7 +111,7 @@ class FaceClassifier(ScoringClassifier, FaceEstimator):
 
     def _check_gallery(self, X: Any, y: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:
         """Record the image shape and the classes, and return the images and their class numbers."""
-        X, stacked_shape = _flatten(X)
+        X, stacked_shape = flatten(X)
         X, y = validate_data(self, X, y, ensure_all_finite=False)
         classes, people = number_people(y)
         images = self._record_shape(X, stacked_shape)
@@ -135,7 +135,7 @@ def _with_shape(X: Any) -> Any:
     return as_array(X) if len(getattr(X, "shape", ())) < 2 and not issparse(X) else X
 
 
-def _flatten(X: Any) -> tuple[Any, Any]:
+def flatten(X: Any) -> tuple[Any, Any]:
     """Return X with one row per image, and (height, width) if it came as a stack."""
     X = _with_shape(X)
     if X.shape[:1] == (0,):

@@ -8,11 +8,17 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn import config_context
 from sklearn.pipeline import make_pipeline
 
-from mpxface.base import FaceClassifier
+from mpxface.base import FaceClassifier, FaceEstimator
+
+# Images go through the steps this many pixels at a time, since features can be far larger.
+_CHUNK_PIXELS = 2**20
 
 
 class ChainClassifier(FaceClassifier):
-    """Base of classifiers that fit a pipeline, `pipeline_`, on flat rows of pixels."""
+    """Base of classifiers that fit a pipeline, `pipeline_`."""
+
+    # If not, the transformers are fitted on one image, to learn its shape.
+    _learns_features = True
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from labelled faces.
@@ -28,10 +34,15 @@ class ChainClassifier(FaceClassifier):
         -------
         self
         """
-        images, people = self._check_gallery(X, y)
-        rows, people = self._examples(images.reshape(len(images), -1), people)
+        images, people = self._examples(*self._check_gallery(X, y))
+        pipeline = make_pipeline(*self._steps())
         with _plain_arrays():
-            self.pipeline_ = make_pipeline(*self._steps()).fit(rows, people)
+            if self._learns_features:
+                pipeline.fit(_as_input(pipeline, images), people)
+            else:
+                pipeline[:-1].fit(images[:1])
+                pipeline[-1].fit(_features(pipeline, images), people)
+        self.pipeline_ = pipeline
         return self
 
     @property
@@ -44,10 +55,10 @@ class ChainClassifier(FaceClassifier):
         """Return the unfitted transformers and, last, the classifier."""
 
     def _examples(
-        self, rows: NDArray[Any], people: NDArray[np.intp]
+        self, images: NDArray[Any], people: NDArray[np.intp]
     ) -> tuple[NDArray[Any], NDArray[np.intp]]:
         """Return what the pipeline is fitted on."""
-        return rows, people
+        return images, people
 
     def _make(self, kind: Any, **given: Any) -> Any:
         """Make a step with those of our parameters that it has too."""
@@ -57,12 +68,24 @@ class ChainClassifier(FaceClassifier):
         )
 
     def _score_people(self, probes: NDArray[Any]) -> NDArray[np.float64]:
-        *transformers, classifier = (step for _, step in self.pipeline_.steps)
-        rows = probes.reshape(len(probes), -1)
         with _plain_arrays():
-            for transformer in transformers:
-                rows = transformer.transform(rows)
-        return classifier._score_people(rows)
+            classifier, features = self.pipeline_[-1], _features(self.pipeline_, probes)
+            return classifier._score_people(classifier._check_probes(features))
+
+
+def _as_input(pipeline: Any, images: NDArray[Any]) -> NDArray[Any]:
+    return images if isinstance(pipeline[0], FaceEstimator) else images.reshape(len(images), -1)
+
+
+def _features(pipeline: Any, images: NDArray[Any]) -> NDArray[Any]:
+    """Return what the last step takes."""
+    chunks, step = [], max(64, _CHUNK_PIXELS // images[0].size)
+    for start in range(0, len(images), step):
+        chunk = _as_input(pipeline, images[start : start + step])
+        for _, transformer in pipeline.steps[:-1]:
+            chunk = transformer.transform(chunk)
+        chunks.append(chunk)
+    return np.concatenate(chunks) if chunks[1:] else chunks[0]
 
 
 def _plain_arrays() -> Any:

@@ -46,6 +46,14 @@ def to_8_bit(levels: NDArray[Any]) -> NDArray[np.uint8]:
     return np.rint(levels * (255 / (levels.max() or 1))).astype(np.uint8)
 
 
+def as_bytes(values: NDArray[Any]) -> NDArray[np.uint8] | None:
+    """Return finite values as uint8, or None unless they are all whole numbers from 0 to 255."""
+    if values.dtype == np.uint8:
+        return values
+    octets = values.clip(0, 255).astype(np.uint8)
+    return octets if np.array_equal(octets, values) else None
+
+
 def _snap_to_8_bit(levels: NDArray[Any]) -> NDArray[Any]:
     if levels.dtype == np.uint8:
         return levels
@@ -54,17 +62,21 @@ def _snap_to_8_bit(levels: NDArray[Any]) -> NDArray[Any]:
     return whole.astype(np.uint8) if is_8_bit.all() else np.where(is_8_bit, whole, levels)
 
 
-def resize(image: NDArray[Any], image_shape: tuple[int, int] | None) -> NDArray[Any]:
-    """Resample an image to (height, width) grey levels with an anti-aliased bicubic filter."""
+def resize(
+    image: NDArray[Any], image_shape: tuple[int, int] | None, smoothing: str = "bicubic"
+) -> NDArray[Any]:
+    """Resample an image to (height, width) grey levels with an anti-aliased filter."""
     if image_shape is None or image.shape == image_shape:
         return image
-    return resample(to_grey_levels(image), image_shape)
+    return resample(to_grey_levels(image), image_shape, smoothing)
 
 
-def resample(levels: NDArray[Any], image_shape: tuple[int, int]) -> NDArray[Any]:
+def resample(
+    levels: NDArray[Any], image_shape: tuple[int, int], smoothing: str = "bicubic"
+) -> NDArray[Any]:
     """Resize an image that is in grey levels already, however dark it is."""
     image = Image.fromarray(_snap_to_8_bit(levels))
-    return np.asarray(image.resize(image_shape[::-1], Image.Resampling.BICUBIC))
+    return np.asarray(image.resize(image_shape[::-1], Image.Resampling[smoothing.upper()]))
 
 
 def resample_stack(levels: NDArray[Any], image_shape: tuple[int, int]) -> NDArray[Any]:

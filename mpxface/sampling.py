@@ -19,6 +19,6 @@ def rank_within_people(people: NDArray[Any], keys: NDArray[np.float64]) -> NDArr
 
 
 def mean_of_each_person(rows: NDArray[Any], people: NDArray[np.intp]) -> NDArray[np.float64]:
-    """Return the (n_people, n_features) means of some rows, for people numbered from 0."""
+    """Return the mean of each person's rows or images, for people numbered from 0."""
     groups = np.split(np.argsort(people, kind="stable"), np.bincount(people).cumsum()[:-1])
     return np.array([rows[group].mean(axis=0, dtype=float) for group in groups])

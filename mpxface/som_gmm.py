@@ -32,7 +32,7 @@ class SOMGMMClassifier(ChainClassifier):
     ----------
     classes_ : ndarray of shape (n_classes,)
     pipeline_ : Pipeline
-        The fitted steps, which take flat rows.
+        The fitted steps.
     image_shape_ : (int, int)
     n_features_in_ : int
 
@@ -95,7 +95,7 @@ class ResampleGMMClassifier(ChainClassifier):
     ----------
     classes_ : ndarray of shape (n_classes,)
     pipeline_ : Pipeline
-        The fitted steps, which take flat rows.
+        The fitted steps.
     image_shape_ : (int, int)
     n_features_in_ : int
 
@@ -156,7 +156,7 @@ class SOMHistogramClassifier(ChainClassifier):
     ----------
     classes_ : ndarray of shape (n_classes,)
     pipeline_ : Pipeline
-        The fitted steps, which take flat rows.
+        The fitted steps.
     image_shape_ : (int, int)
     n_features_in_ : int
 

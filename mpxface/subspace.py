@@ -88,9 +88,9 @@ class AverageEigenfaceClassifier(EigenfaceClassifier):
     """
 
     def _examples(
-        self, rows: NDArray[Any], people: NDArray[np.intp]
+        self, images: NDArray[Any], people: NDArray[np.intp]
     ) -> tuple[NDArray[Any], NDArray[np.intp]]:
-        return mean_of_each_person(rows, people), np.unique(people)
+        return mean_of_each_person(images, people), np.unique(people)
 
 
 class FisherfaceClassifier(ChainClassifier):

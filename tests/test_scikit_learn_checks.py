@@ -78,7 +78,7 @@ def test_no_tag_switches_the_transformer_checks_off(transformer):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_n_features_in_counts_pixels(method, faces):
-    model = METHODS[method].load()().fit(*faces)
+    model = METHODS[method].make().fit(*faces)
     assert model.n_features_in_ == 20 * 17
     with pytest.raises(ValueError, match=r"X has 339 features, but \w+ is expecting 340 features"):
         model.predict(np.ones((2, 339)))

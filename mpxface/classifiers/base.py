@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from mpxface.base import ScoringClassifier, number_people
+from mpxface.base import ScoringClassifier, flatten, number_people
+from mpxface.exceptions import InputError
 from mpxface.parallel import count_threads, limit_blas, run_in_slices
 
 Matrix = NDArray[np.float64]
@@ -16,7 +17,7 @@ _CHUNK_VALUES = 2**22
 
 
 class VectorClassifier(ScoringClassifier):
-    """Base of classifiers that score rows of features with matrix products."""
+    """Base of classifiers that take rows of features, or images as if they were rows."""
 
     n_jobs: int | None
 
@@ -25,7 +26,7 @@ class VectorClassifier(ScoringClassifier):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features)
+        X : array-like of shape (n_samples, n_features) or (n_samples, height, width)
         y : array-like of shape (n_samples,)
             Who each sample is of. One sample of a person is enough.
 
@@ -33,31 +34,40 @@ class VectorClassifier(ScoringClassifier):
         -------
         self
         """
+        X, self._stacked_shape = flatten(X)
         samples, labels = validate_data(self, X, y)
         self.classes_, people = number_people(labels)
         count_threads(self.n_jobs)
         order = np.argsort(people, kind="stable")
         bounds = people[order].searchsorted(np.arange(len(self.classes_) + 1))
-        self._n_references = self._learn(samples[order].astype(float, copy=False), bounds)
+        self._n_references = self._learn(samples[order], bounds)
         return self
 
     @abstractmethod
-    def _learn(self, samples: Matrix, bounds: NDArray[np.intp]) -> int:
+    def _learn(self, samples: NDArray[Any], bounds: NDArray[np.intp]) -> int:
         """Fit on a copy that is sorted by person, and count what each probe is compared with."""
 
     @abstractmethod
-    def _score_chunk(self, probes: Matrix) -> Matrix:
+    def _score_chunk(self, probes: NDArray[Any]) -> Matrix:
         """Return (n_probes, n_classes) scores."""
 
     def _check_probes(self, X: Any) -> NDArray[Any]:
         check_is_fitted(self)
+        X, shape = flatten(X)
+        if shape and self._stacked_shape not in (None, shape):
+            raise InputError(f"X has images of shape {shape}, not {self._stacked_shape} as fitted.")
         return validate_data(self, X, reset=False)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        return tags
 
     def _score_people(self, probes: NDArray[Any]) -> Matrix:
         scores = np.empty((len(probes), len(self.classes_)))
 
         def work(part: slice) -> None:
-            scores[part] = self._score_chunk(probes[part].astype(float, copy=False))
+            scores[part] = self._score_chunk(probes[part])
 
         step = max(64, _CHUNK_VALUES // max(self._n_references, probes.shape[1]))
         with limit_blas(self.n_jobs):

@@ -1,5 +1,7 @@
 """Score each person by a Gaussian mixture of their samples."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -53,9 +55,10 @@ class GaussianMixtureClassifier(VectorClassifier):
         self.variance_floor = variance_floor
         self.n_jobs = n_jobs
 
-    def _learn(self, samples: Matrix, bounds: NDArray[np.intp]) -> int:
+    def _learn(self, samples: NDArray[Any], bounds: NDArray[np.intp]) -> int:
         n_components = check_integer("n_components", self.n_components, 1, 64)
         share = check_real("variance_floor", self.variance_floor, 1e-9, 1000)
+        samples = samples.astype(float, copy=False)
         overall = samples.var(axis=0)
         self.varying_ = np.flatnonzero((np.ptp(samples, axis=0) > 0) & (share * overall > 0))
         samples, floors = samples.take(self.varying_, axis=1), share * overall[self.varying_]
@@ -82,7 +85,7 @@ class GaussianMixtureClassifier(VectorClassifier):
             self._constants = (np.log(weights) - penalties).T
         return weights.size
 
-    def _score_chunk(self, probes: Matrix) -> Matrix:
+    def _score_chunk(self, probes: NDArray[Any]) -> Matrix:
         offsets = probes[:, self.varying_] - self._origin
         logs = (np.hstack([offsets, offsets**2]) @ self._terms.T).reshape(
             -1, *self._constants.shape

@@ -1,9 +1,13 @@
 """Score each person by their nearest sample."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from mpxface.classifiers.base import Matrix, VectorClassifier
+from mpxface.metrics.shepard import ShepardGallery
+from mpxface.parallel import count_threads
 from mpxface.validation import check_choice
 
 # A squared distance below this share of the probe's squared length is rounding error.
@@ -15,11 +19,12 @@ class NearestNeighborClassifier(VectorClassifier):
 
     Parameters
     ----------
-    metric : {"euclidean", "cosine"}, default="euclidean"
-        A person's score is minus the least distance to their samples, or the greatest cosine. With
-        a single feature, whose cosines are all 1 or -1, it is always the distance.
+    metric : {"euclidean", "cosine", "shepard"}, default="euclidean"
+        A person's score is minus the least distance to their samples, the greatest cosine, or the
+        greatest `mpxface.metrics.pairwise_shepard`. With a single feature, whose cosines are all 1
+        or -1, "cosine" uses the distance.
     n_jobs : int, optional
-        The number of BLAS threads; by default, as many as it is set to.
+        The number of threads; by default, all the cores that the process is allowed.
 
     Attributes
     ----------
@@ -39,31 +44,45 @@ class NearestNeighborClassifier(VectorClassifier):
         self.metric = metric
         self.n_jobs = n_jobs
 
-    def _learn(self, samples: Matrix, bounds: NDArray[np.intp]) -> int:
-        check_choice("metric", self.metric, ("euclidean", "cosine"))
-        self._is_cosine = self.metric == "cosine" and samples.shape[1] > 1
-        self.perfect_score_ = float(self._is_cosine)
+    def _learn(self, samples: NDArray[Any], bounds: NDArray[np.intp]) -> int:
+        check_choice("metric", self.metric, ("euclidean", "cosine", "shepard"))
+        self._metric = (
+            "euclidean" if (self.metric, samples.shape[1]) == ("cosine", 1) else self.metric
+        )
         self._firsts = bounds[:-1]
-        if self._is_cosine:
-            self._samples = _unit_rows(samples)
-        else:
-            # Distances come from products, which lose digits far from the origin.
-            self._origin = samples.mean(axis=0)
-            self._samples = np.subtract(samples, self._origin, out=samples)
-            self._half_squares = np.vecdot(samples, samples) / 2
+        match self._metric:
+            case "shepard":
+                self._gallery, self.perfect_score_ = (
+                    ShepardGallery(samples),
+                    float(samples.shape[1]),
+                )
+            case "cosine":
+                self._samples, self.perfect_score_ = _unit_rows(samples), 1.0
+            case _:
+                # Distances come from products, which lose digits far from the origin.
+                self._origin = samples.mean(axis=0, dtype=float)
+                self._samples, self.perfect_score_ = samples - self._origin, 0.0
+                self._half_squares = np.vecdot(self._samples, self._samples) / 2
         return len(samples)
 
-    def _score_chunk(self, probes: Matrix) -> Matrix:
-        if self._is_cosine:
-            return np.maximum.reduceat(_unit_rows(probes) @ self._samples.T, self._firsts, axis=1)
+    def _score_chunk(self, probes: NDArray[Any]) -> Matrix:
+        if self._metric == "shepard":
+            return self._best(self._gallery.compare(probes, count_threads(self.n_jobs)))
+        if self._metric == "cosine":
+            return self._best(_unit_rows(probes) @ self._samples.T)
         probes = probes - self._origin
         products = probes @ self._samples.T
         products -= self._half_squares
         squares = np.vecdot(probes, probes)[:, None]
-        gaps = squares - 2 * np.maximum.reduceat(products, self._firsts, axis=1)
+        gaps = squares - 2 * self._best(products)
         return -np.sqrt(np.where(gaps > _NEGLIGIBLE * squares, gaps, 0))
 
+    def _best(self, similarities: Matrix) -> Matrix:
+        return np.maximum.reduceat(similarities, self._firsts, axis=1)
 
-def _unit_rows(rows: Matrix) -> Matrix:
+
+def _unit_rows(rows: NDArray[Any]) -> Matrix:
+    rows = rows.astype(float)
     lengths = np.sqrt(np.vecdot(rows, rows))[:, None]
-    return rows / np.where(lengths, lengths, 1)
+    rows *= 1 / np.where(lengths, lengths, 1)
+    return rows

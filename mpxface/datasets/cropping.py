@@ -26,6 +26,7 @@ class Cropper:
     """Reads faces out of photos, with the arguments of `mpxface.datasets.load`."""
 
     image_shape: tuple[int, int] | None
+    smoothing: str
     n_jobs: int | None
     progress: ProgressCallback | None
 
@@ -56,7 +57,7 @@ class Cropper:
         meter, faceless = Meter(self.progress, "Finding faces", len(names)), []
         for index, faces in enumerate(stream(search, photos, count_threads(self.n_jobs))):
             if faces:
-                crops[index] = resize(faces[0].crop, self.image_shape)
+                crops[index] = resize(faces[0].crop, self.image_shape, self.smoothing)
             else:
                 faceless.append(names[index])
             meter.advance(1)

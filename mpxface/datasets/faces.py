@@ -1,10 +1,14 @@
 """What every loader returns."""
 
+import itertools
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
+
+from mpxface.validation import check_integer
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,3 +35,20 @@ class Faces:
     def data(self) -> NDArray[Any]:
         """The images as rows of pixels, for estimators that need two dimensions."""
         return self.images.reshape(len(self.images), -1)
+
+    def first_people(self, n_people: int) -> "Faces":
+        """Keep only the people who come first.
+
+        Parameters
+        ----------
+        n_people : int
+
+        Returns
+        -------
+        Faces
+        """
+        people = list(dict.fromkeys(self.target.tolist()))
+        n_people = check_integer("The number of people", n_people, 1, len(people))
+        kept = np.isin(self.target, people[:n_people])
+        files = tuple(itertools.compress(self.files, kept))
+        return Faces(self.images[kept], self.target[kept], self.source, files)

@@ -18,6 +18,7 @@ from mpxface.validation import check_face_shape, check_finite, describe_shape
 def read_image_files(
     path: Path,
     image_shape: tuple[int, int] | None,
+    smoothing: str,
     person_pattern: str | None = None,
     progress: ProgressCallback | None = None,
 ) -> Faces:
@@ -26,7 +27,7 @@ def read_image_files(
         meter = Meter(progress, "Reading images", len(labelled))
         images = {}
         for each in labelled:
-            images[each.rank] = _read(each.photo, image_shape)
+            images[each.rank] = _read(each.photo, image_shape, smoothing)
             meter.advance(1)
 
     labelled.sort(key=lambda each: each.rank)
@@ -43,8 +44,8 @@ def read_image_files(
     return Faces(stack, people, path, tuple(each.name for each in labelled))
 
 
-def _read(photo: Photo, image_shape: tuple[int, int] | None) -> NDArray[Any]:
+def _read(photo: Photo, image_shape: tuple[int, int] | None, smoothing: str) -> NDArray[Any]:
     with open_image(photo) as image:
         if image_shape is None:
             check_face_shape((image.height, image.width), photo.file)
-        return resize(decode_grey(image), image_shape)
+        return resize(decode_grey(image), image_shape, smoothing)

@@ -26,6 +26,8 @@ _LONGEST_SIDE = 2**14
 # Photograph formats only: some of Pillow's others run outside programs or match any file.
 _FORMATS = ("JPEG", "PNG", "PPM", "GIF", "BMP", "TIFF", "WEBP", "JPEG2000", "AVIF")
 _HEIF_HEADER = re.compile(rb"....ftyp(hei[cxms]|hev[cxms]|m[is]f1(?!.*avi[fs]))", re.DOTALL)
+# AR's originals have no header: three planes of colour, row by row.
+_AR_RAW_NAME, _AR_RAW_SHAPE = re.compile(r"\b[mw]-\d{3}-\d+\.raw$", re.IGNORECASE), (3, 576, 768)
 
 #: A file with one of these suffixes is meant to be an image, so failing to read it is an error.
 IMAGE_SUFFIX = re.compile(
@@ -92,7 +94,7 @@ def open_image(photo: Photo) -> Iterator[Image.Image]:
         with (
             photo.open() as file,
             _raised_pixel_limit,
-            Image.open(file, formats=_formats(file, photo.file)) as image,
+            _identify(file, photo.file) as image,
         ):
             if image.width * image.height > MAX_PHOTO_PIXELS:
                 raise _RefusedImageError(too_large)
@@ -112,6 +114,14 @@ def open_image(photo: Photo) -> Iterator[Image.Image]:
         ) from error
 
 
+def _identify(file: IO[bytes], where: str) -> Image.Image:
+    if not _AR_RAW_NAME.search(where):
+        return Image.open(file, formats=_formats(file, where))
+    size = math.prod(_AR_RAW_SHAPE)
+    planes = np.frombuffer(file.read(size + 1), np.uint8).reshape(_AR_RAW_SHAPE)
+    return Image.fromarray(planes.transpose(1, 2, 0))
+
+
 def _formats(file: IO[bytes], where: str) -> tuple[str, ...]:
     if not _HEIF_HEADER.match(file.read(64)):
         return _FORMATS
@@ -127,7 +137,9 @@ def _formats(file: IO[bytes], where: str) -> tuple[str, ...]:
 
 def is_image(photo: Photo) -> bool:
     """Tell whether a file that lies in a folder is meant to be an image."""
-    if IMAGE_SUFFIX.fullmatch(photo.file[photo.file.rfind(".") :]):
+    if IMAGE_SUFFIX.fullmatch(photo.file[photo.file.rfind(".") :]) or _AR_RAW_NAME.search(
+        photo.file
+    ):
         return True
     try:
         with open_image(photo):

@@ -14,13 +14,14 @@ from mpxface.datasets.matrices import read_matrix_file
 from mpxface.datasets.registry import REGISTRY
 from mpxface.exceptions import InputError
 from mpxface.progress import ProgressCallback
-from mpxface.validation import check_face_shape, check_pair
+from mpxface.validation import check_choice, check_face_shape, check_pair
 
 
 def load(
     source: str | os.PathLike[str],
     *,
     image_shape: tuple[int, int] | None = None,
+    smoothing: str = "bicubic",
     detect: bool = False,
     n_jobs: int | None = None,
     progress: ProgressCallback | None = None,
@@ -35,6 +36,8 @@ def load(
         ``docs/datasets.md``.
     image_shape : (int, int), optional
         Resize to this height and width. By default images keep their size.
+    smoothing : {"bicubic", "bilinear", "box"}, default="bicubic"
+        Pillow's filter for that, which widens as far as images shrink. "box" averages areas.
     detect : bool, default=False
         Replace each photo by its largest face, at 64x64, before any resizing. Photos without a
         face become black images, with one warning.
@@ -47,6 +50,7 @@ def load(
     -------
     Faces
     """
+    check_choice("smoothing", smoothing, ("bicubic", "bilinear", "box"))
     if image_shape is not None:
         image_shape = check_pair("image_shape", image_shape)
         check_face_shape(image_shape, "The size asked for")
@@ -72,13 +76,13 @@ def load(
         # Imported here because detection loads Numba, and itself imports this package.
         from mpxface.datasets.cropping import Cropper
 
-        cropper = Cropper(image_shape, n_jobs, progress)
+        cropper = Cropper(image_shape, smoothing, n_jobs, progress)
         if has_labels(path):
             return cropper.read_files(path, person_pattern)
         return cropper.crop_stack(read_matrix_file(path, None))
     if has_labels(path):
-        return read_image_files(path, image_shape, person_pattern, progress)
-    return read_matrix_file(path, image_shape)
+        return read_image_files(path, image_shape, smoothing, person_pattern, progress)
+    return read_matrix_file(path, image_shape, smoothing)
 
 
 @overload

@@ -34,7 +34,9 @@ def read_mat(file: IO[bytes], where: object) -> dict[str, Any]:
     return {name: value for name, value in variables.items() if not name.startswith("__")}
 
 
-def read_matrix_file(path: Path, image_shape: tuple[int, int] | None) -> Faces:
+def read_matrix_file(
+    path: Path, image_shape: tuple[int, int] | None, smoothing: str = "bicubic"
+) -> Faces:
     """Read a ``.mat`` or ``.npz`` file of images and labels."""
     is_matlab = path.suffix.lower() == ".mat"
     with path.open("rb") as file:
@@ -47,7 +49,9 @@ def read_matrix_file(path: Path, image_shape: tuple[int, int] | None) -> Faces:
         check_finite(images)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    return Faces(np.stack([resize(image, image_shape) for image in images]), labels, path)
+    return Faces(
+        np.stack([resize(image, image_shape, smoothing) for image in images]), labels, path
+    )
 
 
 def _read_npz(file: IO[bytes], path: Path) -> dict[str, Any]:

@@ -1,15 +1,23 @@
 """Images in, images or feature vectors out."""
 
+from mpxface.features.gabor import GaborBank
+from mpxface.features.lbp import LBPHistogram, LocalBinaryPattern
 from mpxface.features.resampling import Resampler
 from mpxface.features.som import SelfOrganizingMap
 from mpxface.features.som_codes import SOMEncoder, SOMHistogram
+from mpxface.features.sparse_code import SparseCode
 from mpxface.features.subspaces import PrincipalComponents, ShrinkageLDA
 from mpxface.features.tan_triggs import TanTriggs
 from mpxface.features.tones import GammaCorrection, HistogramEqualizer, LogCorrection
+from mpxface.features.wavelets import BlockWavelet
 
 __all__ = [
+    "BlockWavelet",
+    "GaborBank",
     "GammaCorrection",
     "HistogramEqualizer",
+    "LBPHistogram",
+    "LocalBinaryPattern",
     "LogCorrection",
     "PrincipalComponents",
     "Resampler",
@@ -17,5 +25,6 @@ __all__ = [
     "SOMHistogram",
     "SelfOrganizingMap",
     "ShrinkageLDA",
+    "SparseCode",
     "TanTriggs",
 ]

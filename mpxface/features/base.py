@@ -82,6 +82,7 @@ class ImageDescriptor(
     """Base of transformers that turn each image's grey levels into a row of features."""
 
     n_jobs: int | None
+    _output_dtype = "float32"
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Check the parameters, and learn whatever the features need.
@@ -98,10 +99,10 @@ class ImageDescriptor(
         """
         images = self._check_unlabelled(X)
         count_threads(self.n_jobs)
-        self._n_features_out = self._learn(to_grey_levels(images))
+        self._n_features_out = self._learn(self._read(images))
         return self
 
-    def transform(self, X: ArrayLike) -> NDArray[np.float32]:
+    def transform(self, X: ArrayLike) -> NDArray[Any]:
         """Describe each image.
 
         Parameters
@@ -114,20 +115,47 @@ class ImageDescriptor(
         ndarray of shape (n_images, n_features)
         """
         images, _ = self._check_images(X)
-        return self._describe(to_grey_levels(images)).reshape(len(images), -1)
+        return self._describe(self._read(images)).reshape(len(images), -1)
+
+    def _read(self, images: NDArray[Any]) -> NDArray[Any]:
+        """Return the numbers that the features are made from."""
+        return to_grey_levels(images)
 
     @abstractmethod
     def _learn(self, levels: NDArray[Any]) -> int:
         """Fit on a stack of grey levels, and return the number of features."""
 
     @abstractmethod
-    def _describe(self, levels: NDArray[Any]) -> NDArray[np.float32]:
+    def _describe(self, levels: NDArray[Any]) -> NDArray[Any]:
         """Return each image's features, in any shape."""
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float32"]
+        tags.transformer_tags.preserves_dtype = [self._output_dtype]
         return tags
+
+
+class ImageToImage(ImageDescriptor):
+    """Base of descriptors whose features are an image of another size."""
+
+    output_shape_: tuple[int, int]
+
+    def transform(self, X: ArrayLike) -> NDArray[Any]:
+        """Transform each image.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_images, height, width) or (n_images, height * width)
+            Faces of the fitted size, in any of the ranges that `fit` takes.
+
+        Returns
+        -------
+        ndarray
+            A stack of images of `output_shape_`, or flat rows if X was.
+        """
+        images, layout = self._check_images(X)
+        shape = self.output_shape_ if len(layout) > 2 else (-1,)
+        return self._describe(self._read(images)).reshape(len(images), *shape)
 
 
 def _within_range(levels: NDArray[Any]) -> NDArray[Any]:

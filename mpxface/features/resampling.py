@@ -85,17 +85,20 @@ class Resampler(ImageDescriptor):
         return math.prod(self.output_shape_)
 
     def _describe(self, levels: NDArray[Any]) -> NDArray[np.float32]:
-        resized = np.empty((len(levels), *self.output_shape_), np.float32)
+        resized = apply_taps(levels, self._taps, self.n_jobs)
+        return np.floor(resized + 0.5, out=resized) if self.rounded else resized
 
-        def work(part: slice) -> None:
-            out = resized[part]
-            resampler(levels.dtype)(np.ascontiguousarray(levels[part]), *self._taps, out)
-            if self.rounded:
-                np.floor(out + 0.5, out=out)
 
-        step = _TASK_PIXELS // max(levels[0].size, resized[0].size)
-        run_in_slices(work, len(levels), step, count_threads(self.n_jobs))
-        return resized
+def apply_taps(levels: NDArray[Any], taps: list[Any], n_jobs: int | None) -> NDArray[np.float32]:
+    """Filter a stack with the spans and weights of its rows, and those of its columns."""
+    filtered = np.empty((len(levels), len(taps[0]), len(taps[2])), np.float32)
+
+    def work(part: slice) -> None:
+        resampler(levels.dtype)(np.ascontiguousarray(levels[part]), *taps, filtered[part])
+
+    step = _TASK_PIXELS // (levels[0].size + 8 * filtered[0].size)
+    run_in_slices(work, len(levels), step, count_threads(n_jobs))
+    return filtered
 
 
 @functools.lru_cache(64)

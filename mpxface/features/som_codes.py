@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
-from mpxface.exceptions import InputError
 from mpxface.features.base import ImageDescriptor
+from mpxface.features.cells import number_cells
 from mpxface.features.som import MAX_MAP_SIDE, SelfOrganizingMap, flat_nodes
 from mpxface.features.windows import Windows
 from mpxface.parallel import count_threads
-from mpxface.validation import ANY_SIZE_REMEDY, check_extent, check_real, describe_shape
+from mpxface.validation import check_extent, check_real
 
 
 class SOMEncoder(ImageDescriptor):
@@ -165,24 +165,14 @@ class SOMHistogram(ImageDescriptor):
         self.n_jobs = n_jobs
 
     def _learn(self, levels: NDArray[Any]) -> int:
-        damping, cells = (
-            check_real("damping", self.damping, 1e-3, 1e6),
-            check_extent("cells", self.cells),
-        )
+        damping = check_real("damping", self.damping, 1e-3, 1e6)
         self._windows = Windows.checked(self.image_shape_, self.window, self.step, damping)
-        grid = self._windows.grid
-        if np.greater(cells, grid).any():
-            raise InputError(
-                f"Images {describe_shape(self.image_shape_)} have {grid[0]} rows and {grid[1]} "
-                f"columns of windows, too few for cells={cells}. Use fewer cells or a smaller "
-                f"step, {ANY_SIZE_REMEDY}."
-            )
+        cells = number_cells(self.cells, self._windows.grid, self.image_shape_, "windows")
         som = SelfOrganizingMap(self.map_size, n_steps=self.n_steps, n_jobs=self.n_jobs)
         self.map_ = self._windows.train(som, levels, check_random_state(self.random_state))
-        n_nodes, (rows, columns) = len(flat_nodes(self.map_)), np.indices(grid).reshape(2, -1)
-        cell_of_window = rows * cells[0] // grid[0] * cells[1] + columns * cells[1] // grid[1]
-        self._first_bins = cell_of_window * n_nodes
-        return math.prod(cells) * n_nodes
+        n_nodes = len(flat_nodes(self.map_))
+        self._first_bins = cells * n_nodes
+        return int(cells.max() + 1) * n_nodes
 
     def _describe(self, levels: NDArray[Any]) -> NDArray[np.float32]:
         n_bins = self._n_features_out

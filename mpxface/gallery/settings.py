@@ -57,7 +57,7 @@ class Settings:
         """Make the unfitted estimator."""
         if not isinstance(self.method, str) or self.method not in METHODS:
             raise InputError(f"The method {self.method!r} is not one of {', '.join(METHODS)}.")
-        estimator = METHODS[self.method].load()()
+        estimator = METHODS[self.method].make()
         known = estimator.get_params().keys() - _NOT_STORED
         if unknown := sorted(self.parameters.keys() - known):
             raise InputError(

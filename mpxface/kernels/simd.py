@@ -124,6 +124,24 @@ def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def copy(_: Any, source: Any, start: Any, target: Any, offset: Any, count: Any) -> Any:
+    """Copy `count` elements of any type, faster than a short loop's vector and scalar parts do."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        origin, destination = (
+            builder.gep(
+                context.make_array(signature.args[i])(context, builder, arguments[i]).data,
+                [arguments[i + 1]],
+            )
+            for i in (0, 2)
+        )
+        cgutils.raw_memcpy(builder, destination, origin, arguments[4], source.dtype.bitwidth // 8)
+        return context.get_dummy_value()
+
+    return types.none(source, types.intp, target, types.intp, types.intp), emit
+
+
+@intrinsic
 def prefetch(_: Any, array: Any, start: Any, stop: Any) -> Any:
     """Ask for a run of 32-bit values to be brought into cache. It may lie outside the array."""
 

@@ -1,0 +1,47 @@
+"""Join a gallery and probes that were loaded apart."""
+
+import numpy as np
+
+from mpxface.datasets.faces import Faces
+from mpxface.datasets.protocols import by_gallery_size
+from mpxface.datasets.splits import Split
+from mpxface.exceptions import InputError
+from mpxface.grey import to_grey_levels
+from mpxface.validation import describe_shape
+
+
+def fixed_split(gallery: Faces, probes: Faces) -> tuple[Faces, dict[int, list[Split]]]:
+    """Make one data set of two, and the split that parts it again.
+
+    Parameters
+    ----------
+    gallery, probes : Faces
+        Images of one size. Everyone among the probes must be in the gallery, and no probe may equal
+        a gallery image.
+
+    Returns
+    -------
+    faces : Faces
+        With the gallery's `source`.
+    splits : dict of int to list of Split
+        As from `protocol_splits`.
+    """
+    stacks = [gallery.images, probes.images]
+    if stacks[0].shape[1:] != stacks[1].shape[1:]:
+        raise InputError(
+            f"The gallery's images are {describe_shape(stacks[0].shape[1:])} and the probes "
+            f"{describe_shape(stacks[1].shape[1:])}. Give one size, such as --size 30x40."
+        )
+    images = np.concatenate([to_grey_levels(stack) for stack in stacks])
+    split = Split(*np.split(np.arange(len(images)), [len(gallery.images)]))
+    # Blanks stand for photos in which no face was found.
+    enrolled = {image.tobytes() for image in images[split.gallery] if image.any()}
+    for number, image in enumerate(images[split.probes]):
+        if image.tobytes() in enrolled:
+            name = probes.files[number] if probes.files else f"number {number + 1}"
+            raise InputError(
+                f"The probe {name} is also in the gallery. Take it out of one of them."
+            )
+    target = np.concatenate([gallery.target.astype(str), probes.target.astype(str)])
+    files = gallery.files + probes.files if gallery.files and probes.files else ()
+    return Faces(images, target, gallery.source, files), by_gallery_size(target, [split])

@@ -1,0 +1,86 @@
+"""Shepard's similarity."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import check_array
+
+from mpxface.exceptions import InputError
+from mpxface.grey import as_bytes
+from mpxface.kernels import shepard_cpu
+from mpxface.kernels.simd import aligned_empty
+from mpxface.parallel import count_threads, run_tasks
+
+# A task keeps its gallery rows in the level-2 cache, and reads about a millisecond's bytes.
+_GALLERY_BYTES, _TASK_BYTES = 2**18, 2**25
+
+
+def pairwise_shepard(
+    A: ArrayLike, B: ArrayLike | None = None, *, n_jobs: int | None = None
+) -> NDArray[np.float64]:
+    """Return the sum of exp(-|a - b|) over the elements of each pair of rows.
+
+    It is a similarity: equal rows score their length, and an element that is far off costs no more
+    than one that is a little off. Values are not rescaled. Whole numbers from 0 to 255 take a far
+    faster path, on which each term is within 1.2e-7.
+
+    Parameters
+    ----------
+    A : array-like of shape (n_a, n_features)
+    B : array-like of shape (n_b, n_features), optional
+        By default, A.
+    n_jobs : int, optional
+        The number of threads; by default, all the cores that the process is allowed.
+
+    Returns
+    -------
+    ndarray of shape (n_a, n_b)
+
+    Examples
+    --------
+    >>> pairwise_shepard([[0, 9]], [[0, 9], [1, 200]]).round(3)
+    array([[2.   , 0.368]])
+    """
+    first = check_array(A, input_name="A")
+    second = first if B is None else check_array(B, input_name="B")
+    if first.shape[1] != second.shape[1]:
+        raise InputError(f"Rows of A have {first.shape[1]} features, and of B {second.shape[1]}.")
+    return ShepardGallery(second).compare(first, count_threads(n_jobs))
+
+
+class ShepardGallery:
+    """Checked rows, laid out once for any number of comparisons."""
+
+    def __init__(self, rows: NDArray[Any]) -> None:
+        octets = as_bytes(rows)
+        self._rows = np.ascontiguousarray(rows, float) if octets is None else _pad(octets, 0)
+
+    def compare(self, probes: NDArray[Any], n_threads: int) -> NDArray[np.float64]:
+        """Return (n_probes, n_rows) similarities."""
+        gallery = self._rows
+        if gallery.dtype == np.uint8 and (octets := as_bytes(probes)) is not None:
+            # Padding is as far from the gallery's as can be, and so adds nothing.
+            compare, probes = shepard_cpu.compare_bytes, _pad(octets, 255)
+        else:
+            compare, probes = shepard_cpu.compare_floats, np.ascontiguousarray(probes, float)
+            gallery = np.ascontiguousarray(gallery[:, : probes.shape[1]], float)
+        out = np.empty((len(probes), len(gallery)))
+        n_rows = max(1, _GALLERY_BYTES // gallery[0].nbytes)
+        n_probes = max(1, _TASK_BYTES // gallery[:n_rows].nbytes)
+
+        def work(corner: tuple[int, int]) -> None:
+            down, first = slice(corner[0], corner[0] + n_probes), corner[1]
+            compare(probes[down], gallery[first : first + n_rows], first, out[down])
+
+        corners = itertools.product(range(0, len(probes), n_probes), range(0, len(gallery), n_rows))
+        run_tasks(work, corners, n_threads)
+        return out
+
+
+def _pad(rows: NDArray[np.uint8], value: int) -> NDArray[np.uint8]:
+    n_features = rows.shape[1]
+    padded = aligned_empty((len(rows), n_features + -n_features % shepard_cpu.WIDTH), np.uint8)
+    padded[:, :n_features], padded[:, n_features:] = rows, value
+    return padded
