@@ -15,6 +15,7 @@ _SUITES = (
     "thesis",
     "som",
     "subspaces",
+    "patterns",
     "photos",
     "gallery",
 )
@@ -31,7 +32,7 @@ _SUITES = (
 @click.option(
     "--jobs",
     type=click.IntRange(1),
-    help="Threads for both sides. [default: 1 for matching, fused, som and subspaces, else all]",
+    help="Threads for both sides. [default: 1 to time kernels, all cores to time whole jobs]",
 )
 @click.option(
     "--errors",
@@ -53,6 +54,7 @@ def bench(
     thesis    the thesis's timed operation, with peak memory
     som       maps against MiniSom if installed; re-sampling and mixtures
     subspaces Eigenfaces and Fisherfaces against OpenCV and scikit-learn
+    patterns  LBP against scikit-image if installed; Shepard, LBP histograms and filters
     photos    identify against scripts of OpenCV's cascade and LBPH
     gallery   adding, identifying and removing with 100,000 faces enrolled
 

@@ -203,3 +203,31 @@ def mixture_scores(samples, floors, probes):
         if abs(history[-1] - history[-2]) < 1e-3 or len(history) > 20:
             return np.logaddexp(*log_densities(probes, shares).T)
         shares = np.exp(logs - totals[:, None])
+
+
+def local_binary_patterns(image, radius):
+    """Code the pixels that are at least `radius` from every edge."""
+    offsets = [(-1, -1), (-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1)]
+    neighbours = [np.roll(image, (-radius * y, -radius * x), (0, 1)) for y, x in offsets]
+    codes = sum((neighbour <= image) * 2**bit for bit, neighbour in enumerate(neighbours))
+    return codes[radius:-radius, radius:-radius]
+
+
+def uniform_ranks():
+    turns = [
+        sum(a != b for a, b in zip(f"{c:08b}", f"{c:08b}"[1:] + f"{c:08b}"[0], strict=True))
+        for c in range(256)
+    ]
+    uniform = [code for code in range(256) if turns[code] <= 2]
+    return np.array([uniform.index(code) if code in uniform else 58 for code in range(256)])
+
+
+def sparse_code(codes, wiring):
+    counts = [(codes.ravel() >> plane & 1)[wiring].sum(axis=2) for plane in range(8)]
+    return sum(
+        (each == each.max(axis=1, keepdims=True)).ravel() * 2**p for p, each in enumerate(counts)
+    )
+
+
+def shepard(first, second):
+    return np.exp(-np.abs(first[:, None].astype(float) - second)).sum(axis=2)

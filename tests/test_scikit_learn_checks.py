@@ -45,11 +45,14 @@ def adapt(estimator):
         return estimator()
     # Pickle looks classes up by name in their module.
     name = estimator.__name__
-    globals()[name] = type(name, (RowsAsImages, estimator), {"__module__": __name__})
-    return globals()[name]()
+    return globals().setdefault(
+        name, type(name, (RowsAsImages, estimator), {"__module__": __name__})
+    )()
 
 
-ESTIMATORS = [adapt(method.load()) for method in METHODS.values()]
+ESTIMATORS = [
+    adapt(m.load()).set_params(**m.make().get_params(deep=False)) for m in METHODS.values()
+]
 ESTIMATORS += [getattr(classifiers, name)() for name in classifiers.__all__]
 TRANSFORMERS = [adapt(getattr(features, name)) for name in features.__all__]
 EXPECTED_FAILURES = dict.fromkeys(

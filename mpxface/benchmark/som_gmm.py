@@ -1,38 +1,32 @@
 """Time Lenc and Král's methods and their parts beside other libraries'."""
 
 import functools
-import importlib.util
-import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import pairwise_distances_argmin
 from sklearn.mixture import GaussianMixture
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from threadpoolctl import threadpool_limits
 
+from mpxface.benchmark.duels import Duel, embedded_task, fit_and_predict, has_peer, run_duels
 from mpxface.benchmark.rivals import OpenCVRecogniser
-from mpxface.benchmark.timing import Measurement, race
+from mpxface.benchmark.timing import Measurement
 from mpxface.classifiers import GaussianMixtureClassifier
 from mpxface.datasets import load_orl
 from mpxface.features import Resampler, SelfOrganizingMap
 from mpxface.features.som import flat_nodes, train_nodes
 from mpxface.parallel import count_threads
-from mpxface.progress import Meter, ProgressCallback
+from mpxface.progress import ProgressCallback
 from mpxface.subspace import EigenfaceClassifier, FisherfaceClassifier
 
 # Width, height, and the images on each side.
 _SUBSPACE_CASES = ((92, 112, 200), (32, 32, 80), (32, 32, 200), (24, 28, 1000))
-
-#: A case, a peer, our function and theirs, and the share of their answers that must agree.
-_Contest = tuple[str, str, Callable[[], Any], Callable[[], Any], float | None]
 
 
 def time_som(n_jobs: int | None, quick: bool, report: ProgressCallback) -> Iterator[Measurement]:
@@ -48,9 +42,9 @@ def time_som(n_jobs: int | None, quick: bool, report: ProgressCallback) -> Itera
     def pillow() -> NDArray[np.uint8]:
         return np.array([Image.fromarray(i).resize((8, 10), Image.Resampling.BOX) for i in images])
 
-    contests: list[_Contest] = [
+    duels: list[Duel] = [
         *_training(samples, quick),
-        (
+        Duel(
             f"Nearest of 12x12 nodes, {len(samples):,} windows",
             "scikit-learn's argmin",
             functools.partial(som.predict, samples),
@@ -58,22 +52,20 @@ def time_som(n_jobs: int | None, quick: bool, report: ProgressCallback) -> Itera
             0.999,
         ),
         # Pillow rounds after each axis, so its levels can be one off.
-        (
+        Duel(
             f"Box to 8x10, {len(images)} images",
             "Pillow",
             functools.partial(resampler.transform, images),
             pillow,
-            None,
         ),
         _mixtures(resampler.transform(images).astype(float), labels, n_threads),
     ]
-    return _run("som", contests, n_threads, report)
+    return run_duels("som", duels, n_threads, report)
 
 
-def _training(samples: NDArray[np.float32], quick: bool) -> Iterator[_Contest]:
+def _training(samples: NDArray[np.float32], quick: bool) -> Iterator[Duel]:
     """Give both sides the same start, samples and schedule, and compare the winners afterwards."""
-    if not importlib.util.find_spec("minisom"):
-        warnings.warn("Skipped SOM training: its peer needs pip install minisom.", stacklevel=3)
+    if not has_peer("minisom", "minisom"):
         return
     from minisom import MiniSom
 
@@ -100,10 +92,10 @@ def _training(samples: NDArray[np.float32], quick: bool) -> Iterator[_Contest]:
         runs = functools.partial(ours, start), functools.partial(theirs, start)
         # On a large map, float32 settles some near tie the other way, and the runs part.
         agreement = 0.9 if side < 25 else None
-        yield f"Train {side}x{side} nodes, {n_steps:,} steps", "MiniSom", *runs, agreement
+        yield Duel(f"Train {side}x{side} nodes, {n_steps:,} steps", "MiniSom", *runs, agreement)
 
 
-def _mixtures(features: NDArray[np.float64], labels: NDArray[Any], n_threads: int) -> _Contest:
+def _mixtures(features: NDArray[np.float64], labels: NDArray[Any], n_threads: int) -> Duel:
     gallery, people, probes = features[::2], labels[::2], features[1::2]
 
     def theirs() -> NDArray[np.intp]:
@@ -113,8 +105,8 @@ def _mixtures(features: NDArray[np.float64], labels: NDArray[Any], n_threads: in
         return np.argmax([each.score_samples(probes) for each in fitted], axis=0)
 
     model = GaussianMixtureClassifier(n_jobs=n_threads)
-    ours = functools.partial(_fit_and_predict, model, gallery, people, probes)
-    return f"Mixtures, {len(gallery)} x {len(probes)}", "GaussianMixture", ours, theirs, None
+    ours = fit_and_predict(model, gallery, people, probes)
+    return Duel(f"Mixtures, {len(gallery)} x {len(probes)}", "GaussianMixture", ours, theirs)
 
 
 def time_subspaces(
@@ -122,14 +114,10 @@ def time_subspaces(
 ) -> Iterator[Measurement]:
     """Time fitting and predicting with Eigenfaces and Fisherfaces."""
     n_threads = count_threads(n_jobs or 1)
-    contests: list[_Contest] = []
+    duels: list[Duel] = []
     for width, height, n_images in [(16, 16, 20)] if quick else _SUBSPACE_CASES:
-        images, labels = load_orl(image_shape=(height, width), return_X_y=True)
-        # Rolled copies stand in for further faces.
-        images = np.concatenate([np.roll(images, i, axis=2) for i in range(-(-n_images // 200))])
-        images, people = images[: 2 * n_images], np.resize(labels[::2], n_images)
-        stacks = images[::2], people, images[1::2]
-        rows = images[::2].reshape(n_images, -1), people, images[1::2].reshape(n_images, -1)
+        stacks = gallery, people, probes = embedded_task(width, height, n_images)
+        rows = gallery.reshape(n_images, -1), people, probes.reshape(n_images, -1)
         nearest = functools.partial(KNeighborsClassifier, 1, algorithm="brute")
         pca_first = [PCA()] if n_images < width * height else []
         lda = LinearDiscriminantAnalysis(solver="eigen", shrinkage=0.5)
@@ -139,29 +127,11 @@ def time_subspaces(
             ("Fisher", FisherfaceClassifier, [*pca_first, lda, nearest(metric="cosine")], None),
         ):
             case = f"{kind}faces, {width}x{height}, {n_images} x {n_images}"
-            ours = functools.partial(_fit_and_predict, estimator(n_jobs=n_threads), *stacks)
+            ours = fit_and_predict(estimator(n_jobs=n_threads), *stacks)
             for peer, model, inputs in (
                 ("OpenCV", OpenCVRecogniser(kind, None, n_threads), stacks),
                 ("scikit-learn", make_pipeline(*steps), rows),
             ):
-                theirs = functools.partial(_fit_and_predict, model, *inputs)
-                contests.append((case, peer, ours, theirs, agreement))
-    return _run("subspaces", contests, n_threads, report)
-
-
-def _fit_and_predict(model: Any, gallery: Any, people: Any, probes: Any) -> NDArray[Any]:
-    return clone(model).fit(gallery, people).predict(probes)
-
-
-def _run(
-    suite: str, contests: list[_Contest], n_threads: int, report: ProgressCallback
-) -> Iterator[Measurement]:
-    meter = Meter(report, f"Timing {suite}", len(contests))
-    for case, peer, ours, theirs, required in contests:
-        with threadpool_limits(n_threads):
-            (seconds, answers), (peer_seconds, expected) = race([ours, theirs], 15, most_seconds=5)
-        agreement = None if required is None else float(np.mean(answers == expected))
-        yield Measurement(
-            suite, case, n_threads, seconds, peer, peer_seconds, agreement, required or 1
-        )
-        meter.advance(1)
+                theirs = fit_and_predict(model, *inputs)
+                duels.append(Duel(case, peer, ours, theirs, agreement))
+    return run_duels("subspaces", duels, n_threads, report)

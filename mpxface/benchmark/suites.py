@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
+from mpxface.benchmark.duels import embedded_task
+from mpxface.benchmark.patterns import time_patterns
 from mpxface.benchmark.peers import PatchVoter, available_searches
 from mpxface.benchmark.photos import time_large_gallery, time_photos
 from mpxface.benchmark.som_gmm import time_som, time_subspaces
@@ -60,16 +62,16 @@ class _Case:
         return dataclasses.replace(self, n_gallery=20, n_probes=min(self.n_probes, 8))
 
     def inputs(self) -> tuple[NDArray[Any], NDArray[np.intp], NDArray[Any]]:
-        """Return a gallery, its people and probes. Rolled copies stand in for further faces."""
-        images, labels = load_orl(image_shape=(self.height, self.width), return_X_y=True)
-
-        def take(first: int, count: int) -> NDArray[Any]:
-            half = images[first::2]
-            copies = [np.roll(half, i, axis=2) for i in range(-(-count // len(half)))]
-            return _PIXEL_KINDS[self.pixels](np.concatenate(copies)[:count])
-
-        people = np.resize(labels[::2] - 1, self.n_gallery)
-        return take(0, self.n_gallery), people, take(1, self.n_probes)
+        """Return a gallery, its people and probes."""
+        gallery, people, probes = embedded_task(
+            self.width, self.height, max(self.n_gallery, self.n_probes)
+        )
+        convert = _PIXEL_KINDS[self.pixels]
+        return (
+            convert(gallery[: self.n_gallery]),
+            people[: self.n_gallery] - 1,
+            convert(probes[: self.n_probes]),
+        )
 
     def runner(self, inputs: tuple[NDArray[Any], ...], n_threads: int) -> Callable[[], Any]:
         """Return a function that fits and scores, with its kernels already loaded."""
@@ -222,6 +224,7 @@ _SUITES = {
     "thesis": _thesis,
     "som": time_som,
     "subspaces": time_subspaces,
+    "patterns": time_patterns,
     "photos": time_photos,
     "gallery": time_large_gallery,
 }
@@ -241,8 +244,8 @@ def run_suites(
     suites : sequence of str
         As for ``--suite``.
     n_jobs : int, optional
-        Threads for both sides. By default "matching", "fused", "som" and "subspaces" use one, and
-        the others every core.
+        Threads for both sides. By default the suites that time kernels use one, and those that time
+        whole jobs use every core.
     quick : bool, default=False
         Use small inputs, whose times mean little.
     progress : callable, optional

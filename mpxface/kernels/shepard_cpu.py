@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import float64, int64, types, uint8
+from numba import float64, int8, int64, types
 from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
@@ -14,85 +14,93 @@ from mpxface.kernels.compiler import kernel, reads, writes
 from mpxface.kernels.simd import HAS_PAIR_MULTIPLY, emit_call
 
 #: Rows of bytes are padded to a multiple of this.
-WIDTH = 32
-#: Bytes that differ by d add `WEIGHTS[d] / WEIGHTS[0]`, which is within 1.2e-7 of exp(-d). Sums of
+WIDTH = 64
+#: Bytes that differ by d add `WEIGHTS[d] / WEIGHTS[0]`, which is within 2.4e-7 of exp(-d). Sums of
 #: these integers are the same in any order and on any processor.
-WEIGHTS = np.rint((2**24 - 1) * np.exp(-np.arange(256))).astype(np.int64) * (np.arange(256) < 16)
+WEIGHTS = np.rint((2**21 - 1) * np.exp(-np.arange(256))).astype(np.int64)
 
-# exp(-d) is the 64th power of a series in d / 64, and nothing beside a match beyond this.
+# exp(-d) is the 256th power of a series in d / 256, and nothing beside a match beyond this.
 _FARTHEST = 40.0
-_SERIES = tuple((-1 / 64) ** n / math.factorial(n) for n in range(12, -1, -1))
+_SERIES = tuple((-1 / 256) ** n / math.factorial(n) for n in range(4, -1, -1))
 
 
 @intrinsic
-def _weigh_by_shuffles(_: Any, first: Any, second: Any) -> Any:
-    """Look up each of the weights' three bytes with AVX2's byte shuffle, 32 elements at a time."""
+def _weigh_by_shuffles(_: Any, probes: Any, probe: Any, gallery: Any, row: Any) -> Any:
+    """Look up the 16 weights that are not zero with AVX2's byte shuffle, seven bits at a time.
+
+    Two such digits add without overflow, which halves the widening sums.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        octets, sums = ir.VectorType(ir.IntType(8), WIDTH), ir.VectorType(ir.IntType(64), 4)
-        rows = [
-            context.make_array(kind)(context, builder, value)
-            for kind, value in zip(signature.args, arguments, strict=True)
+        octets, sums = ir.VectorType(ir.IntType(8), 32), ir.VectorType(ir.IntType(64), 4)
+        arrays = [
+            context.make_array(signature.args[i])(context, builder, arguments[i]) for i in (0, 2)
         ]
-        totals = [cgutils.alloca_once_value(builder, sums([0] * 4)) for _ in range(3)]
-        with cgutils.for_range(
-            builder, builder.udiv(rows[0].nitems, cgutils.intp_t(WIDTH))
-        ) as loop:
-            pair = [
-                builder.load(
-                    builder.gep(builder.bitcast(row.data, octets.as_pointer()), [loop.index]),
-                    align=1,
-                )
-                for row in rows
-            ]
-            ends = (
-                emit_call(builder, f"llvm.u{end}.v32i8", octets, *pair) for end in ("max", "min")
+        length = builder.extract_value(arrays[0].shape, 1)
+        starts = [
+            builder.gep(a.data, [builder.mul(i, length)])
+            for a, i in zip(arrays, arguments[1::2], strict=True)
+        ]
+
+        def call(name: str, *operands: Any) -> Any:
+            return emit_call(builder, f"llvm.{name}", sums if "psad" in name else octets, *operands)
+
+        def keys_at(offset: Any) -> Any:
+            addresses = (
+                builder.bitcast(builder.gep(start, [offset]), octets.as_pointer())
+                for start in starts
             )
+            gaps = call("ssub.sat.v32i8", *(builder.load(each, align=1) for each in addresses))
             # From 16 on this sets the top bit, for which the shuffle gives zero.
-            keys = emit_call(
-                builder, "llvm.uadd.sat.v32i8", octets, builder.sub(*ends), octets([0x70] * WIDTH)
+            return call(
+                "uadd.sat.v32i8", call("abs.v32i8", gaps, cgutils.false_bit), octets([0x70] * 32)
             )
+
+        totals = [cgutils.alloca_once_value(builder, sums([0] * 4)) for _ in range(3)]
+        with cgutils.for_range_slice(builder, length.type(0), length, length.type(WIDTH)) as (
+            at,
+            _,
+        ):
+            keys = keys_at(at), keys_at(builder.add(at, at.type(32)))
             for place, total in enumerate(totals):
-                table = octets((WEIGHTS[:16] >> 8 * place).astype(np.int8).tolist() * 2)
-                digits = emit_call(builder, "llvm.x86.avx2.pshuf.b", octets, table, keys)
-                added = emit_call(
-                    builder, "llvm.x86.avx2.psad.bw", sums, digits, octets([0] * WIDTH)
-                )
+                table = octets((WEIGHTS[:16] >> 7 * place & 127).tolist() * 2)
+                digits = builder.add(*(call("x86.avx2.pshuf.b", table, key) for key in keys))
+                added = call("x86.avx2.psad.bw", digits, octets([0] * 32))
                 builder.store(builder.add(builder.load(total), added), total)
         whole = sums([0] * 4)
         for total in totals[::-1]:
-            whole = builder.add(builder.shl(whole, sums([8] * 4)), builder.load(total))
+            whole = builder.add(builder.shl(whole, sums([7] * 4)), builder.load(total))
         return emit_call(builder, "llvm.vector.reduce.add.v4i64", ir.IntType(64), whole)
 
-    return types.int64(first, second), emit
+    return types.int64(probes, types.intp, gallery, types.intp), emit
 
 
 @register_jitable
-def _weigh_by_table(first: Any, second: Any) -> int:
+def _weigh_by_table(probes: Any, probe: int, gallery: Any, row: int) -> int:
     total = 0
-    for i in range(len(first)):
-        total += WEIGHTS[np.uint8(abs(np.int64(first[i]) - np.int64(second[i])))]
+    for i in range(probes.shape[1]):
+        total += WEIGHTS[np.uint8(abs(np.int64(probes[probe, i]) - np.int64(gallery[row, i])))]
     return total
 
 
 _weigh = _weigh_by_shuffles if HAS_PAIR_MULTIPLY else _weigh_by_table
 
 
-@kernel(reads(uint8, 2), reads(uint8, 2), int64, writes(float64, 2))
+@kernel(reads(int8, 2), reads(int8, 2), int64, writes(float64, 2))
 def compare_bytes(
-    probes: NDArray[np.uint8], gallery: NDArray[np.uint8], first: int, out: NDArray[np.float64]
+    probes: NDArray[np.int8], gallery: NDArray[np.int8], first: int, out: NDArray[np.float64]
 ) -> None:
     """Fill a column of `out` for each gallery row, from column `first` on."""
     for probe in range(len(probes)):
         for row in range(len(gallery)):
-            out[probe, first + row] = _weigh(probes[probe], gallery[row]) / WEIGHTS[0]
+            out[probe, first + row] = _weigh(probes, probe, gallery, row) / WEIGHTS[0]
 
 
 @kernel(reads(float64, 2), reads(float64, 2), int64, writes(float64, 2))
 def compare_floats(
     probes: NDArray[np.float64], gallery: NDArray[np.float64], first: int, out: NDArray[np.float64]
 ) -> None:
-    """Do as `compare_bytes` does for any numbers, to within 1e-12 of each term."""
+    """Do as `compare_bytes` does for any numbers, to within 1e-10 of each term."""
     terms = np.empty(probes.shape[1])
     for probe in range(len(probes)):
         for row in range(len(gallery)):
@@ -102,5 +110,20 @@ def compare_floats(
                 root = 0.0
                 for coefficient in _SERIES:
                     root = root * gap + coefficient
-                terms[i] = root**64 if gap < _FARTHEST else 0.0
-            out[probe, first + row] = terms.sum()
+                for _ in range(8):
+                    root *= root
+                terms[i] = root if gap < _FARTHEST else 0.0
+            out[probe, first + row] = _fold(terms)
+
+
+@register_jitable
+def _fold(terms: Any) -> float:
+    """Add one half to the other until one term is left, which also becomes vector code."""
+    length = len(terms)
+    while length > 1:
+        half = length // 2
+        upper = terms[length - half :]
+        for i in range(half):
+            terms[i] += upper[i]
+        length -= half
+    return terms[0]

@@ -24,7 +24,7 @@ def pairwise_shepard(
 
     It is a similarity: equal rows score their length, and an element that is far off costs no more
     than one that is a little off. Values are not rescaled. Whole numbers from 0 to 255 take a far
-    faster path, on which each term is within 1.2e-7.
+    faster path, on which each term is within 2.4e-7.
 
     Parameters
     ----------
@@ -60,12 +60,13 @@ class ShepardGallery:
     def compare(self, probes: NDArray[Any], n_threads: int) -> NDArray[np.float64]:
         """Return (n_probes, n_rows) similarities."""
         gallery = self._rows
-        if gallery.dtype == np.uint8 and (octets := as_bytes(probes)) is not None:
+        if gallery.dtype == np.int8 and (octets := as_bytes(probes)) is not None:
             # Padding is as far from the gallery's as can be, and so adds nothing.
             compare, probes = shepard_cpu.compare_bytes, _pad(octets, 255)
         else:
             compare, probes = shepard_cpu.compare_floats, np.ascontiguousarray(probes, float)
-            gallery = np.ascontiguousarray(gallery[:, : probes.shape[1]], float)
+            if gallery.dtype == np.int8:
+                gallery = gallery[:, : probes.shape[1]] + 128.0
         out = np.empty((len(probes), len(gallery)))
         n_rows = max(1, _GALLERY_BYTES // gallery[0].nbytes)
         n_probes = max(1, _TASK_BYTES // gallery[:n_rows].nbytes)
@@ -79,8 +80,10 @@ class ShepardGallery:
         return out
 
 
-def _pad(rows: NDArray[np.uint8], value: int) -> NDArray[np.uint8]:
+def _pad(rows: NDArray[np.uint8], value: int) -> NDArray[np.int8]:
+    """Return bytes less 128, since signed ones take an instruction fewer to compare."""
     n_features = rows.shape[1]
     padded = aligned_empty((len(rows), n_features + -n_features % shepard_cpu.WIDTH), np.uint8)
     padded[:, :n_features], padded[:, n_features:] = rows, value
-    return padded
+    padded ^= 128
+    return padded.view(np.int8)

@@ -226,8 +226,8 @@ def test_detection_is_applied_and_recorded(mpxface):
 
     assert "at 64x64, cropped to detected faces" in mpxface(command).stdout
     header, row = mpxface(f"{command} --format csv").stdout.splitlines()
-    assert header.endswith("seconds,dataset,size,seed,parameters,detect,protocol")
-    assert row.endswith(",True")
+    assert "seconds,dataset,size,seed,parameters,detect," in header
+    assert row.split(",")[header.split(",").index("detect")] == "True"
     plain = mpxface("eval --db small.npz --train 1 --format json")
     assert json.loads(plain.stdout)["detect"] is False
 
@@ -256,3 +256,62 @@ def test_a_size_is_set_as_width_by_height(mpxface):
     ).stdout
     assert "output_shape=(7, 6)" in printed
     assert "Splits: ten-fold" in printed
+
+
+@pytest.fixture
+def lists(tmp_path, faces):
+    files = sorted(write_folders(tmp_path / "put", faces[0][:30], faces[1][:30]).rglob("*.png"))
+    rows = [f"{file.relative_to(tmp_path)},{file.parent.name}\n" for file in files]
+    for name, chosen in {
+        "gallery": rows[::5],
+        "probes": rows[1::5] + rows[2:4],
+        "two": rows[:20:5],
+        "leak": rows[4:6],
+    }.items():
+        (tmp_path / f"{name}.csv").write_text("".join(chosen))
+
+
+@pytest.mark.usefixtures("lists")
+def test_fixed_lists_of_gallery_and_probes(mpxface):
+    command = (
+        "eval --gallery gallery.csv --probes probes.csv --size 10x12 --smoothing box --format json"
+    )
+    run = json.loads(mpxface(f"{command} --method dense-lbp --shift 1").stdout)
+    assert (run["dataset"], run["probes"], run["images"], run["size"]) == (
+        "gallery.csv",
+        "probes.csv",
+        14,
+        "10x12",
+    )
+    (result,) = run["results"]
+    assert (result["train"], result["splits"], result["parameters"]["shift"]) == (2, 1, 1)
+    assert result["error_percent"] <= 25
+
+
+@pytest.mark.usefixtures("lists")
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("--gallery gallery.csv", "go together"),
+        ("--gallery gallery.csv --probes probes.csv --db put", "Leave out --db"),
+        (
+            "--gallery two.csv --probes probes.csv",
+            "Person 's3' has probes but no image in the gallery",
+        ),
+        ("--gallery gallery.csv --probes leak.csv", "is also in the gallery"),
+        ("--gallery gallery.csv --probes orl", "Give one size"),
+        ("--protocol ar-neutral", "such as M-001-14.bmp, and these images have none"),
+        ("--db put --protocol frontal-light", "s1/0.png is not one"),
+        ("--people 41", "from 1 to 40"),
+    ],
+)
+def test_splits_that_cannot_be_made_get_one_line(mpxface, arguments, cause):
+    (line,) = mpxface(f"eval {arguments}", fails=True).stderr.splitlines()
+    assert cause in line
+
+
+def test_a_wrapped_methods_parameters_can_be_set(mpxface):
+    command = "eval --people 5 --train 2 --splits 1 --method gabor-kernel-pca"
+    printed = mpxface(f"{command} --set estimator__kernel=poly").stdout
+    assert "50 images of 5 people" in printed
+    assert "estimator__kernel=poly" in printed

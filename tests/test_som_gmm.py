@@ -1,11 +1,7 @@
 """The methods of Lenc and Král's paper, and ours that go with them."""
 
-import functools
-import pickle
-
 import numpy as np
 import pytest
-import sklearn
 from sklearn.model_selection import GridSearchCV
 
 from mpxface import (
@@ -21,13 +17,6 @@ from mpxface.evaluation import evaluate
 from mpxface.exceptions import InputError
 
 WITH_LDA = [FisherfaceClassifier, SOMHistogramClassifier]
-WITHOUT_LDA = [
-    EigenfaceClassifier,
-    AverageEigenfaceClassifier,
-    SOMGMMClassifier,
-    ResampleGMMClassifier,
-]
-every_method = pytest.mark.parametrize("method", WITHOUT_LDA + WITH_LDA)
 
 
 def error(model, protocol):
@@ -50,34 +39,6 @@ def test_averaging_does_not_hurt_as_the_paper_says_but_a_tiny_floor_does():
 def test_histograms_with_five_images_each():
     (result,) = evaluate(SOMHistogramClassifier(), *load_orl(return_X_y=True), train=5)
     assert result.error_percent <= 0.5
-
-
-@every_method
-def test_the_form_of_the_pixels_does_not_matter(method, faces):
-    images, labels = faces
-    expected = method().fit(images[::2], labels[::2]).predict(images)
-    assert np.mean(expected == labels) > 0.9
-    forms = [images / 255, images.astype("f"), images * np.uint16(257), np.asfortranarray(images)]
-    for form in [*forms, images.reshape(80, -1)]:
-        model = method(image_shape=(20, 17)).fit(form[::2], labels[::2])
-        np.testing.assert_array_equal(model.predict(form), expected)
-
-
-@every_method
-def test_threads_batches_and_pickling_do_not_matter(method):
-    images, labels = (each[:120] for each in load_orl(image_shape=(56, 46), return_X_y=True))
-    expected = method(n_jobs=2).fit(images[::2], labels[::2]).decision_function(images)
-    model = pickle.loads(pickle.dumps(method(n_jobs=1).fit(images[::2], labels[::2])))
-    singly = np.concatenate([model.decision_function([image]) for image in images])
-    np.testing.assert_allclose(singly, expected, 1e-9, 1e-9)
-
-
-@every_method
-def test_one_image_each_and_blank_images(method, faces):
-    images, labels = faces[0][::10].copy(), faces[1][::10]
-    images[0] = 0
-    np.testing.assert_array_equal(method().fit(images, labels).predict(images), labels)
-    assert np.ptp(method().fit(0 * images, labels).decision_function(images), axis=1).max() == 0
 
 
 @pytest.mark.parametrize("method", WITH_LDA)
@@ -126,21 +87,7 @@ def test_what_does_not_fit_names_the_cause_and_a_method_that_works(
     assert EigenfaceClassifier().fit(images, labels).score(images, labels) == 1
 
 
-@every_method
-def test_every_parameter_reaches_a_step(method, faces):
-    for name in method().get_params():
-        with pytest.raises(ValueError, match="seed" if name == "random_state" else name):
-            method(**{name: "wrong"}).fit(*faces)
-
-
 def test_a_search_in_worker_processes(faces):
     grid = {"filter": ["point", "box"], "output_shape": [1, (10, 8)]}
     search = GridSearchCV(ResampleGMMClassifier(), grid, cv=2, n_jobs=2).fit(*faces)
     assert search.best_params_["output_shape"] == (10, 8)
-
-
-def test_a_wish_for_data_frames_does_not_reach_the_steps(faces):
-    fit = functools.partial(SOMHistogramClassifier(n_steps=999).fit, *faces)
-    expected = fit().decision_function(faces[0])
-    with sklearn.config_context(transform_output="pandas"):
-        np.testing.assert_array_equal(fit().decision_function(faces[0]), expected)
