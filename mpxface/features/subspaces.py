@@ -161,9 +161,8 @@ class ShrinkageLDA(_Projection):
     Examples
     --------
     >>> lda = ShrinkageLDA().fit([[0, 0], [0, 9], [2, 0], [2, 9]], ["a", "a", "b", "b"])
-    >>> np.sign(lda.transform([[0, 99], [2, 99]]))
-    array([[-1.],
-           [ 1.]])
+    >>> np.abs(lda.components_).round(2)
+    array([[0.44, 0.  ]])
     """
 
     def __init__(
