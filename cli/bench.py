@@ -16,6 +16,7 @@ _SUITES = (
     "som",
     "subspaces",
     "patterns",
+    "emd",
     "photos",
     "gallery",
 )
@@ -36,7 +37,7 @@ _SUITES = (
 )
 @click.option(
     "--errors",
-    type=click.Choice(["accuracy", "ablation", "open-set"]),
+    type=click.Choice(["accuracy", "ablation", "open-set", "robustness"]),
     help="Instead of times, print error rates on the benchmark sets in MPXFACE_DATA.",
 )
 @click.option("--quick", is_flag=True, help="Use small inputs: a check that it runs, not a figure.")
@@ -55,6 +56,7 @@ def bench(
     som       maps against MiniSom if installed; re-sampling and mixtures
     subspaces Eigenfaces and Fisherfaces against OpenCV and scikit-learn
     patterns  LBP against scikit-image if installed; Shepard, LBP histograms and filters
+    emd       EMD, HOG and keypoint matching against OpenCV and scikit-image
     photos    identify against scripts of OpenCV's cascade and LBPH
     gallery   adding, identifying and removing with 100,000 faces enrolled
 
@@ -69,9 +71,14 @@ def bench(
 
 
 def _print_errors(table: str, jobs: int | None, quick: bool, output_format: str) -> None:
-    from mpxface.benchmark import ablation_table, accuracy_table, open_set_table
+    from mpxface import benchmark
 
-    tables = {"accuracy": accuracy_table, "ablation": ablation_table, "open-set": open_set_table}
+    tables = {
+        "accuracy": benchmark.accuracy_table,
+        "ablation": benchmark.ablation_table,
+        "open-set": benchmark.open_set_table,
+        "robustness": benchmark.robustness_table,
+    }
     with output.show_progress() as progress, output.announce_compilation():
         rows = tables[table](jobs, quick, progress)
     if output_format == "json":

@@ -16,7 +16,7 @@ from .eval_output import print_results
 from .options import Setting, Stride, format_option
 
 if TYPE_CHECKING:
-    from mpxface.datasets import Faces, Split
+    from mpxface.datasets import Split
 
 
 @click.command("eval")
@@ -78,8 +78,9 @@ def eval_command(
     estimators = _make_estimators(methods, parameters, seed)
     with output.show_progress() as progress, output.announce_compilation():
         faces, by_size = data.load(seed, parameters.get("n_jobs"), progress)
+        images, labels, by_size = data.disturb(faces, by_size, seed)
         if save_weights:
-            _save_weights(save_weights, estimators, faces, by_size)
+            _save_weights(save_weights, estimators, images, labels, by_size)
         rows = [
             {
                 "method": method,
@@ -92,9 +93,7 @@ def eval_command(
                 "parameters": estimator.get_params(),
             }
             for method, estimator in estimators.items()
-            for result in evaluate(
-                estimator, faces.images, faces.target, splits=by_size, progress=progress
-            )
+            for result in evaluate(estimator, images, labels, splits=by_size, progress=progress)
         ]
 
     print_results(data.record(faces, seed), estimators, rows, output_format)
@@ -136,7 +135,8 @@ def _make_estimators(
 def _save_weights(
     path: Path,
     estimators: dict[str, Any],
-    faces: Faces,
+    images: Any,
+    labels: Any,
     by_size: dict[int, list[Split]],
 ) -> None:
     from sklearn.base import clone
@@ -153,5 +153,5 @@ def _save_weights(
             f"--save-weights needs a --train of at least {templates + 1} to learn from."
         )
     gallery = by_size[size][0].gallery
-    clone(model).fit(faces.images[gallery], faces.target[gallery]).save_weights(path)
+    clone(model).fit(images[gallery], labels[gallery]).save_weights(path)
     click.echo(f"Saved the weights learned from {size} images per person to {path}.", err=True)

@@ -11,7 +11,7 @@ from click.core import ParameterSource
 
 from mpxface.progress import ProgressCallback
 
-from .options import Numbers, Size
+from .options import Disturbance, Numbers, Size
 
 if TYPE_CHECKING:
     from mpxface.datasets import Faces, Split
@@ -26,6 +26,7 @@ _OPTIONS = [
         "paths and names, a .npz or a .mat.",
     ),
     click.option("--people", type=click.IntRange(2), help="Use only the first so many people."),
+    click.option("--every", type=click.IntRange(1), help="Use only every Nth image of a person."),
     click.option(
         "--detect", is_flag=True, help="Replace each photo by its largest face, at 64x64."
     ),
@@ -64,12 +65,24 @@ _OPTIONS = [
     click.option("--gallery", metavar="PATH", help="Instead of --db, enroll these images, and..."),
     click.option("--probes", metavar="PATH", help="...identify these. Each is like a --db."),
     click.option("--only-splits", type=Numbers(), help="Run only these splits, such as 21-50."),
+    click.option(
+        "--distort",
+        type=Disturbance(),
+        multiple=True,
+        help="Disturb the probes: noise, barrel, pincushion, warp, translation, rotation, eyes or "
+        "mouth. Repeatable.",
+    ),
+    click.option(
+        "--distort-images",
+        type=Numbers(),
+        help="Instead of the probes, disturb these images of each person, such as 2,6,9.",
+    ),
 ]
 
 # Each option, and those that it leaves nothing to do.
 _REPLACES = {
     "protocol": ("train", "splits"),
-    "gallery": ("db", "people", "train", "splits", "protocol"),
+    "gallery": ("db", "people", "every", "train", "splits", "protocol"),
 }
 
 
@@ -86,6 +99,7 @@ class DataChoice:
 
     db: str
     people: int | None
+    every: int | None
     detect: bool
     size: tuple[int, int] | str | None
     smoothing: str
@@ -95,6 +109,8 @@ class DataChoice:
     gallery: str | None
     probes: str | None
     only_splits: list[int] | None
+    distort: tuple[tuple[str, float], ...]
+    distort_images: list[int] | None
 
     def __post_init__(self) -> None:
         source_of = click.get_current_context().get_parameter_source
@@ -104,6 +120,8 @@ class DataChoice:
                 raise click.UsageError(f"--{option} makes its own splits. Leave out --{given[0]}.")
         if (self.gallery is None) != (self.probes is None):
             raise click.UsageError("--gallery and --probes go together. Give both.")
+        if self.distort_images and not self.distort:
+            raise click.UsageError("--distort-images needs --distort to say how.")
 
     def load(
         self, seed: int, n_jobs: int | None, progress: ProgressCallback
@@ -114,6 +132,8 @@ class DataChoice:
         faces = self._read(self._dataset, n_jobs, progress)
         if self.people:
             faces = faces.first_people(self.people)
+        if self.every:
+            faces = faces.every(self.every)
         if self.probes is not None:
             faces, by_size = fixed_split(faces, self._read(self.probes, n_jobs, progress))
         elif self.protocol:
@@ -129,6 +149,18 @@ class DataChoice:
                 f"--only-splits names {numbers[-1]}, but there are {n_splits} splits."
             )
         return faces, {size: [each[n - 1] for n in numbers] for size, each in by_size.items()}
+
+    def disturb(
+        self, faces: Faces, by_size: dict[int, list[Split]], seed: int
+    ) -> tuple[Any, Any, dict[int, list[Split]]]:
+        """Return the images, labels and splits to evaluate."""
+        if not self.distort:
+            return faces.images, faces.target, by_size
+        from mpxface.evaluation import distort
+        from mpxface.features import Distortion
+
+        steps = [Distortion(kind, strength, random_state=seed) for kind, strength in self.distort]
+        return distort(faces, by_size, steps, self.distort_images)
 
     def record(self, faces: Faces, seed: int) -> dict[str, Any]:
         """Return what is needed to choose the same again."""
@@ -146,6 +178,9 @@ class DataChoice:
             "only_splits": self.only_splits,
             "seed": seed,
             "detect": self.detect,
+            "every": self.every,
+            "distort": " ".join(f"{kind}={strength:g}" for kind, strength in self.distort) or None,
+            "distort_images": self.distort_images,
         }
 
     @property

@@ -28,6 +28,7 @@ def print_results(
                 | {"parameters": _describe(estimators[row["method"]])}
                 | {key: run[key] for key in ("detect", "protocol", "people", "smoothing", "probes")}
                 | {"split_errors": _list_errors(row)}
+                | {key: run[key] for key in ("every", "distort", "distort_images")}
                 for row in rows
             ]
         )
@@ -62,6 +63,11 @@ def _print_table(
         is_range = 1 < len(numbers) == numbers[-1] - numbers[0] + 1
         splits += f", only {numbers[0]}-{numbers[-1]}" if is_range else f", only {numbers}"
     click.echo(f"Splits: {splits}")
+    if run["distort"]:
+        chosen = run["distort_images"]
+        click.echo(
+            f"Distorted: {run['distort']}, in {f'images {chosen}' if chosen else 'the probes'}"
+        )
     for method, estimator in estimators.items():
         click.echo(f"{method}: {_describe(estimator)}")
     click.echo()

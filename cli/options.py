@@ -82,3 +82,25 @@ class Setting(click.ParamType):
             return name.replace("-", "_"), ast.literal_eval(text)
         except (ValueError, TypeError, SyntaxError):
             return name.replace("-", "_"), text
+
+
+class Disturbance(click.ParamType):
+    """KIND or KIND=STRENGTH, where the strength may be a percentage."""
+
+    name = "KIND[=STRENGTH]"
+
+    def convert(self, value: str, param: Any, ctx: Any) -> tuple[str, float]:
+        """Parse the option's text."""
+        from mpxface.features.distortions import DISTORTIONS
+
+        match = re.fullmatch(r"\s*([a-z]+)\s*(?:[=:]\s*(\d*[.,]?\d+)\s*(%?))?\s*", value.lower())
+        if not match or match[1] not in DISTORTIONS or (match[1], match[3]) == ("rotation", "%"):
+            self.fail(
+                f"{value!r} is not like noise, noise=5% or rotation=10. The kinds are "
+                f"{', '.join(DISTORTIONS)}.",
+                param,
+                ctx,
+            )
+        if not match[2]:
+            return match[1], DISTORTIONS[match[1]].usual
+        return match[1], float(match[2].replace(",", ".")) / (100 if match[3] else 1)

@@ -11,12 +11,16 @@ if TYPE_CHECKING:
     from mpxface.binary_patterns import (
         SparseBinaryPatternClassifier as SparseBinaryPatternClassifier,
     )
+    from mpxface.emd_lpp import BlockEMDLPPClassifier as BlockEMDLPPClassifier
+    from mpxface.emd_lpp import EMDLPPClassifier as EMDLPPClassifier
+    from mpxface.emd_lpp import LPPClassifier as LPPClassifier
     from mpxface.fused import FusedMacropixelClassifier as FusedMacropixelClassifier
     from mpxface.gabor import GaborClassifier as GaborClassifier
     from mpxface.gallery import Gallery as Gallery
     from mpxface.kernel_subspace import KernelFisherClassifier as KernelFisherClassifier
     from mpxface.kernel_subspace import KernelPCAClassifier as KernelPCAClassifier
     from mpxface.macropixel import MacropixelClassifier as MacropixelClassifier
+    from mpxface.sift_match import SIFTMatchClassifier as SIFTMatchClassifier
     from mpxface.som_gmm import ResampleGMMClassifier as ResampleGMMClassifier
     from mpxface.som_gmm import SOMGMMClassifier as SOMGMMClassifier
     from mpxface.som_gmm import SOMHistogramClassifier as SOMHistogramClassifier

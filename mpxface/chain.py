@@ -38,7 +38,7 @@ class ChainClassifier(FaceClassifier):
         pipeline = make_pipeline(*self._steps())
         with _plain_arrays():
             if self._learns_features:
-                pipeline.fit(_as_input(pipeline, images), people)
+                pipeline.fit(_as_input(pipeline, images), people, **self._fit_arguments(images))
             else:
                 pipeline[:-1].fit(images[:1])
                 pipeline[-1].fit(_features(pipeline, images), people)
@@ -59,6 +59,10 @@ class ChainClassifier(FaceClassifier):
     ) -> tuple[NDArray[Any], NDArray[np.intp]]:
         """Return what the pipeline is fitted on."""
         return images, people
+
+    def _fit_arguments(self, images: NDArray[Any]) -> dict[str, Any]:
+        """Return any further arguments of the pipeline's `fit`."""
+        return {}
 
     def _make(self, kind: Any, **given: Any) -> Any:
         """Make a step with those of our parameters that it has too."""
@@ -89,5 +93,7 @@ def _features(pipeline: Any, images: NDArray[Any]) -> NDArray[Any]:
 
 
 def _plain_arrays() -> Any:
-    """Spare the steps a second check of the pixels, and a user's wish for data frames."""
-    return config_context(assume_finite=True, transform_output="default")
+    """Spare the steps a second check of the pixels, and a user's global settings."""
+    return config_context(
+        assume_finite=True, transform_output="default", enable_metadata_routing=False
+    )

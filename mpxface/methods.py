@@ -37,4 +37,8 @@ METHODS = {
     "gabor-pca": Method("mpxface.gabor", "GaborClassifier", "eigenfaces"),
     "gabor-kernel-pca": Method("mpxface.gabor", "GaborClassifier", "kernel-pca"),
     "gabor-kernel-fisher": Method("mpxface.gabor", "GaborClassifier", "kernel-fisher"),
+    "lpp": Method("mpxface.emd_lpp", "LPPClassifier"),
+    "emd-lpp": Method("mpxface.emd_lpp", "EMDLPPClassifier"),
+    "block-emd-lpp": Method("mpxface.emd_lpp", "BlockEMDLPPClassifier"),
+    "sift-match": Method("mpxface.sift_match", "SIFTMatchClassifier"),
 }

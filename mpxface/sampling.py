@@ -18,6 +18,11 @@ def rank_within_people(people: NDArray[Any], keys: NDArray[np.float64]) -> NDArr
     return ranks
 
 
+def place_within_people(people: NDArray[Any]) -> NDArray[np.intp]:
+    """Return how many of its person's images come before each."""
+    return rank_within_people(people, np.arange(len(people), dtype=float))
+
+
 def mean_of_each_person(rows: NDArray[Any], people: NDArray[np.intp]) -> NDArray[np.float64]:
     """Return the mean of each person's rows or images, for people numbered from 0."""
     groups = np.split(np.argsort(people, kind="stable"), np.bincount(people).cumsum()[:-1])

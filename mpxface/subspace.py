@@ -21,6 +21,8 @@ class EigenfaceClassifier(ChainClassifier):
     ----------
     n_components : int, optional
         The most axes to keep. By default, all: one fewer than the images.
+    whiten : bool, default=False
+        Give every axis the same variance.
     image_shape : (int, int), optional
         The (height, width) of flat rows of pixels. Square images do not need it.
     n_jobs : int, optional
@@ -46,10 +48,12 @@ class EigenfaceClassifier(ChainClassifier):
         self,
         n_components: int | None = None,
         *,
+        whiten: bool = False,
         image_shape: tuple[int, int] | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.n_components = n_components
+        self.whiten = whiten
         self.image_shape = image_shape
         self.n_jobs = n_jobs
 
@@ -66,6 +70,7 @@ class AverageEigenfaceClassifier(EigenfaceClassifier):
     ----------
     n_components : int, optional
         The most axes to keep. By default, all: one fewer than the people.
+    whiten : bool, default=False
     image_shape : (int, int), optional
         The (height, width) of flat rows of pixels. Square images do not need it.
     n_jobs : int, optional

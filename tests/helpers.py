@@ -38,3 +38,8 @@ def assert_same_as_refitting(model, images, labels, splits):
     for (gallery, probes), predicted in zip(splits, shared, strict=True):
         expected = clone(model).fit(images[gallery], labels[gallery]).predict(images[probes])
         np.testing.assert_array_equal(predicted, expected)
+
+
+def for_small_images(estimator):
+    """Give HOG few enough cells for 12 pixels."""
+    return estimator.set_params(blocks=3) if "blocks" in estimator.get_params() else estimator

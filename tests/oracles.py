@@ -3,6 +3,8 @@
 import itertools
 
 import numpy as np
+from scipy.linalg import eigh
+from scipy.optimize import linprog
 
 
 def unit_patch(images, top, left, size):
@@ -231,3 +233,51 @@ def sparse_code(codes, wiring):
 
 def shepard(first, second):
     return np.exp(-np.abs(first[:, None].astype(float) - second)).sum(axis=2)
+
+
+def ground_distances(n_bins):
+    steps = np.abs(np.subtract.outer(range(n_bins), range(n_bins)))
+    return np.minimum(np.minimum(steps, n_bins - steps), 2)
+
+
+def emd_hat(p, q, alpha=1):
+    """Solve the transport problem as a linear program."""
+    n = len(p)
+    sums = np.vstack([np.kron(np.eye(n), np.ones(n)), np.kron(np.ones(n), np.eye(n))])
+    least = linprog(
+        ground_distances(n).ravel(), sums, np.r_[p, q], np.ones((1, n * n)), [min(sum(p), sum(q))]
+    )
+    return least.fun + 2 * alpha * abs(sum(p) - sum(q))
+
+
+def hog(image, blocks, cells, n_bins):
+    """Return (block rows, block columns, cell rows, cell columns, bins)."""
+    padded, histograms = np.pad(image.astype(float), 1, "edge"), np.zeros((*blocks, *cells, n_bins))
+    for y, x in np.ndindex(image.shape):
+        down, across = (
+            padded[y + 2, x + 1] - padded[y, x + 1],
+            padded[y + 1, x + 2] - padded[y + 1, x],
+        )
+        place = np.arctan2(down, across) / np.pi * n_bins - 0.5
+        gaps = np.abs((np.arange(n_bins) - place + n_bins / 2) % n_bins - n_bins / 2)
+        block, cell = np.divmod(np.multiply([y, x], blocks) * cells // image.shape, cells)
+        histograms[*block, *cell] += np.hypot(down, across) * np.maximum(1 - gaps, 0)
+    return histograms / np.sqrt(np.square(histograms).sum(axis=(2, 3, 4), keepdims=True) + 1e-6)
+
+
+def neighbour_graph(distances, k):
+    graph = np.zeros(distances.shape)
+    for i, row in enumerate(distances):
+        graph[i, [j for j in np.argsort(row, kind="stable") if j != i][:k]] = 1
+    return np.maximum(graph, graph.T)
+
+
+def locality_preserving_axes(samples, graph, ridge):
+    """Reduce by PCA, and solve the generalised eigenproblem."""
+    centred = samples - samples.mean(axis=0)
+    span = np.linalg.svd(centred, full_matrices=False)[2][: np.linalg.matrix_rank(centred, 1e-8)]
+    scores = centred @ span.T
+    spread = scores.T @ np.diag(graph.sum(axis=1)) @ scores
+    spread += ridge * np.trace(spread) / len(spread) * np.eye(len(spread))
+    values, vectors = eigh(scores.T @ graph @ scores, spread)
+    return values[::-1], vectors.T[::-1] @ span

@@ -10,13 +10,14 @@ import sklearn
 from mpxface.chain import ChainClassifier
 from mpxface.datasets import load_orl
 from mpxface.methods import METHODS
+from tests.helpers import for_small_images
 
 CHAINS = [name for name, method in METHODS.items() if issubclass(method.load(), ChainClassifier)]
 every_method = pytest.mark.parametrize("method", CHAINS)
 
 
 def make(method, **parameters):
-    return METHODS[method].make().set_params(**parameters)
+    return for_small_images(METHODS[method].make()).set_params(**parameters)
 
 
 @every_method
@@ -49,9 +50,10 @@ def test_one_image_each_and_blank_images(method, faces):
 
 @every_method
 def test_every_parameter_reaches_a_step(method, faces):
+    # Without these, nothing in the kernel methods is random, and plain LPP uses no HOG.
+    needs = {"max_landmarks": 9, "features": "hog"}
+    others = {name: needs[name] for name in needs.keys() & make(method).get_params()}
     for name in make(method).get_params(deep=False):
-        # Only landmarks are random in the kernel methods.
-        others = {"max_landmarks": 9} if method.startswith("kernel") else {}
         with pytest.raises(
             ValueError, match="seed|random_state" if name == "random_state" else name
         ):

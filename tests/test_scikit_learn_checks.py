@@ -11,6 +11,7 @@ from sklearn.utils.estimator_checks import estimator_checks_generator, parametri
 from mpxface import classifiers, features
 from mpxface.base import FaceEstimator
 from mpxface.methods import METHODS
+from tests.helpers import for_small_images
 
 
 def draw_rows(X):
@@ -55,6 +56,8 @@ ESTIMATORS = [
 ]
 ESTIMATORS += [getattr(classifiers, name)() for name in classifiers.__all__]
 TRANSFORMERS = [adapt(getattr(features, name)) for name in features.__all__]
+for each in ESTIMATORS + TRANSFORMERS:
+    for_small_images(each)
 EXPECTED_FAILURES = dict.fromkeys(
     ["check_n_features_in", "check_n_features_in_after_fitting"],
     "n_features_in_ counts the pixels that the adapter drew, not the table's columns",
@@ -81,7 +84,7 @@ def test_no_tag_switches_the_transformer_checks_off(transformer):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_n_features_in_counts_pixels(method, faces):
-    model = METHODS[method].make().fit(*faces)
+    model = for_small_images(METHODS[method].make()).fit(*faces)
     assert model.n_features_in_ == 20 * 17
     with pytest.raises(ValueError, match=r"X has 339 features, but \w+ is expecting 340 features"):
         model.predict(np.ones((2, 339)))

@@ -2,6 +2,7 @@
 
 from mpxface.benchmark.accuracy import ablation_table, accuracy_table
 from mpxface.benchmark.open_set import open_set_table
+from mpxface.benchmark.robustness import robustness_table
 from mpxface.benchmark.suites import run_suites
 from mpxface.benchmark.timing import Measurement, describe_machine
 
@@ -11,5 +12,6 @@ __all__ = [
     "accuracy_table",
     "describe_machine",
     "open_set_table",
+    "robustness_table",
     "run_suites",
 ]

@@ -65,7 +65,9 @@ def has_peer(module: str, package: str) -> bool:
     return found
 
 
-def embedded_task(width: int, height: int, n_images: int) -> tuple[NDArray[Any], ...]:
+def embedded_task(
+    width: int, height: int, n_images: int
+) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
     """Return a gallery, its people, and probes of the same people in the same order."""
     images, labels = load_orl(image_shape=(height, width), return_X_y=True)
     # Rolled copies stand in for further faces.

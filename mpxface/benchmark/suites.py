@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from mpxface.benchmark.duels import embedded_task
+from mpxface.benchmark.emd import time_emd
 from mpxface.benchmark.patterns import time_patterns
 from mpxface.benchmark.peers import PatchVoter, available_searches
 from mpxface.benchmark.photos import time_large_gallery, time_photos
@@ -225,6 +226,7 @@ _SUITES = {
     "som": time_som,
     "subspaces": time_subspaces,
     "patterns": time_patterns,
+    "emd": time_emd,
     "photos": time_photos,
     "gallery": time_large_gallery,
 }

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mpxface.sampling import place_within_people
 from mpxface.validation import check_integer
 
 
@@ -49,6 +50,21 @@ class Faces:
         """
         people = list(dict.fromkeys(self.target.tolist()))
         n_people = check_integer("The number of people", n_people, 1, len(people))
-        kept = np.isin(self.target, people[:n_people])
+        return self._keep(np.isin(self.target, people[:n_people]))
+
+    def every(self, step: int) -> "Faces":
+        """Keep each person's first image, and every `step`-th after it.
+
+        Parameters
+        ----------
+        step : int
+
+        Returns
+        -------
+        Faces
+        """
+        return self._keep(place_within_people(self.target) % check_integer("step", step, 1) == 0)
+
+    def _keep(self, kept: NDArray[np.bool_]) -> "Faces":
         files = tuple(itertools.compress(self.files, kept))
         return Faces(self.images[kept], self.target[kept], self.source, files)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from mpxface.datasets.splits import Split
 from mpxface.exceptions import InputError
-from mpxface.sampling import rank_within_people
+from mpxface.sampling import place_within_people
 from mpxface.validation import check_choice, check_labels
 
 _N_FOLDS = 10
@@ -38,7 +38,7 @@ class _Set:
                 f"The {self.protocol} protocol needs {needed} images of everyone, and person "
                 f"'{self.names[counts.argmin()]}' has only {counts.min()}. Use random splits."
             )
-        return rank_within_people(self.people, np.arange(len(self.people), dtype=float))
+        return place_within_people(self.people)
 
     def numbers(self, pattern: str, example: str) -> NDArray[np.int64]:
         """Return a row for each group of a pattern, with its value in every file's name."""
@@ -76,7 +76,7 @@ def _one_image(faces: _Set) -> Iterator[tuple[Mask, Mask]]:
 def _lighting_subsets(faces: _Set) -> Iterator[tuple[Mask, Mask]]:
     subsets = np.digitize(faces.light_angles(), _SUBSET_ANGLES)
     groups = 5 * faces.people + subsets
-    is_first = rank_within_people(groups, np.arange(len(groups), dtype=float)) == 0
+    is_first = place_within_people(groups) == 0
     for subset in range(5):
         yield (subsets == subset) & is_first, (subsets == subset) & ~is_first
 

@@ -1,66 +1,20 @@
 """Linear projections for few samples of many features."""
 
-from abc import ABCMeta
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
 from mpxface.base import number_people
 from mpxface.exceptions import InputError
-from mpxface.parallel import limit_blas, run_in_slices
+from mpxface.features.projection import NEGLIGIBLE, Matrix, Projection, leading_axes
+from mpxface.parallel import limit_blas
 from mpxface.sampling import mean_of_each_person
-from mpxface.validation import check_integer, check_real
-
-Matrix = NDArray[np.float64]
-
-_CHUNK_VALUES = 2**22
-# Variance below this share of the largest is rounding error.
-_NEGLIGIBLE = 1e-12
+from mpxface.validation import check_choice, check_real
 
 
-class _Projection(
-    ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, metaclass=ABCMeta
-):
-    n_components: int | None
-    n_jobs: int | None
-    mean_: Matrix
-    components_: Matrix
-
-    def transform(self, X: ArrayLike) -> Matrix:
-        """Project samples on the components.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-
-        Returns
-        -------
-        ndarray of shape (n_samples, n_components)
-        """
-        check_is_fitted(self)
-        samples = validate_data(self, X, reset=False)
-        projected = np.empty((len(samples), len(self.components_)))
-
-        def work(part: slice) -> None:
-            np.matmul(samples[part] - self.mean_, self.components_.T, out=projected[part])
-
-        with limit_blas(self.n_jobs):
-            run_in_slices(work, len(samples), _CHUNK_VALUES // samples.shape[1], n_threads=1)
-        return projected
-
-    @property
-    def _n_features_out(self) -> int:
-        return len(self.components_)
-
-    def _most_components(self) -> int | None:
-        limit = self.n_components
-        return None if limit is None else check_integer("n_components", limit, 1)
-
-
-class PrincipalComponents(_Projection):
+class PrincipalComponents(Projection):
     """Exact principal component analysis, which on images gives eigenfaces.
 
     It equals scikit-learn's `PCA` but for signs, and is faster when features outnumber samples,
@@ -70,13 +24,16 @@ class PrincipalComponents(_Projection):
     ----------
     n_components : int, optional
         The most axes to keep. By default, all along which the samples vary.
+    whiten : bool, default=False
+        Scale each output to unit variance.
     n_jobs : int, optional
         The number of BLAS threads; by default, as many as it is set to.
 
     Attributes
     ----------
     components_ : ndarray of shape (n_components, n_features)
-        Axes of unit length, the most varied first. If all samples are alike, one row of zeros.
+        The most varied first, of unit length unless whitened. If all samples are alike, one row of
+        zeros.
     explained_variance_ : ndarray of shape (n_components,)
     mean_ : ndarray of shape (n_features,)
     n_features_in_ : int
@@ -88,8 +45,11 @@ class PrincipalComponents(_Projection):
            [-5.]])
     """
 
-    def __init__(self, n_components: int | None = None, *, n_jobs: int | None = None) -> None:
+    def __init__(
+        self, n_components: int | None = None, *, whiten: bool = False, n_jobs: int | None = None
+    ) -> None:
         self.n_components = n_components
+        self.whiten = whiten
         self.n_jobs = n_jobs
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
@@ -125,16 +85,21 @@ class PrincipalComponents(_Projection):
     def _fit(self, X: Any) -> Matrix | None:
         """Return the projected samples if they come for free."""
         samples, limit = validate_data(self, X), self._most_components()
+        check_choice("whiten", self.whiten, (True, False))
         self.mean_ = samples.mean(axis=0, dtype=float)
         centred, is_wide = samples - self.mean_, len(samples) <= samples.shape[1]
         with limit_blas(self.n_jobs):
-            sums, vectors = _leading(centred @ centred.T if is_wide else centred.T @ centred, limit)
+            sums, vectors = leading_axes(
+                centred @ centred.T if is_wide else centred.T @ centred, limit
+            )
             self.components_ = (vectors / np.sqrt(sums)).T @ centred if is_wide else vectors.T
         self.explained_variance_ = sums * vectors.any(axis=0) / max(1, len(samples) - 1)
-        return vectors * np.sqrt(sums) if is_wide else None
+        scales = np.sqrt(max(1, len(samples) - 1) / sums) if self.whiten else np.ones(1)
+        self.components_ *= scales[:, None]
+        return vectors * (np.sqrt(sums) * scales) if is_wide else None
 
 
-class ShrinkageLDA(_Projection):
+class ShrinkageLDA(Projection):
     """Fisher's discriminant axes, which on images give Fisherfaces, even from one image each.
 
     The within-person covariance Sw is replaced by (1 - shrinkage) Sw + shrinkage (trace Sw / d) I,
@@ -201,7 +166,7 @@ class ShrinkageLDA(_Projection):
                 self.components_ = _discriminants(centred, people, shrinkage, limit)
                 return self
             # The axes lie in the samples' span, so they can be found in coordinates of that.
-            sums, vectors = _leading(centred @ centred.T)
+            sums, vectors = leading_axes(centred @ centred.T)
             axes = _discriminants(vectors * np.sqrt(sums), people, shrinkage, limit)
             self.components_ = axes @ (vectors / np.sqrt(sums)).T @ centred
         return self
@@ -219,25 +184,13 @@ def _discriminants(
     deviations = centred - means[people]
     within = deviations.T @ deviations / len(centred)
     spread = np.trace(within) / len(within)
-    if spread <= _NEGLIGIBLE * np.square(means).mean():
+    if spread <= NEGLIGIBLE * np.square(means).mean():
         within, spread, shrinkage = 0 * within, 1, 1
     shrunk = (1 - shrinkage) * within + shrinkage * spread * np.eye(len(within))
     if len(means) <= len(shrunk):
         solved = np.linalg.solve(shrunk, means.T)
-        sums, vectors = _leading(means @ solved, limit)
+        sums, vectors = leading_axes(means @ solved, limit)
         return (solved @ (vectors / np.sqrt(sums))).T
     whitener = np.linalg.inv(np.linalg.cholesky(shrunk))
     whitened = means @ whitener.T
-    return _leading(whitened.T @ whitened, limit)[1].T @ whitener
-
-
-def _leading(scatter: Matrix, limit: int | None = None) -> tuple[Matrix, Matrix]:
-    """Return the positive eigenvalues, largest first, and their vectors; or else 1 and zeros."""
-    values, vectors = np.linalg.eigh(scatter)
-    kept = np.flatnonzero(values > _NEGLIGIBLE * abs(values[-1]))[::-1][:limit]
-    if not len(kept):
-        return np.ones(1), np.zeros((len(scatter), 1))
-    vectors = vectors[:, kept]
-    # LAPACK's signs are arbitrary.
-    peaks = vectors[np.abs(vectors).astype(np.float32).argmax(axis=0), np.arange(len(kept))]
-    return values[kept], vectors * np.sign(peaks)
+    return leading_axes(whitened.T @ whitened, limit)[1].T @ whitener

@@ -13,7 +13,7 @@ from mpxface.gallery.contest import Contest, count_contest_faces
 from mpxface.gallery.signatures import likeness
 from mpxface.macropixel.base import PatchVotingClassifier
 from mpxface.parallel import stream
-from mpxface.sampling import rank_within_people
+from mpxface.sampling import place_within_people
 
 #: A contest of more faces than this is held for each probe, among its shortlist.
 MAX_CONTEST_FACES = 900
@@ -75,7 +75,7 @@ class Matcher:
         ranked = self.most_alike(crop)
         # A long enough head of the list spares ranking every person's faces.
         for head in (ranked[: 50 * SHORTLIST_FACES], ranked):
-            places = rank_within_people(self.people[head], np.arange(len(head), dtype=float))
+            places = place_within_people(self.people[head])
             shortlist = head[places < SHORTLIST_FACES_PER_PERSON][:SHORTLIST_FACES]
             if len(shortlist) == SHORTLIST_FACES:
                 break

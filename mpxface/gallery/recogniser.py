@@ -19,7 +19,7 @@ from mpxface.gallery.matching import Crops, Matcher, on_threads
 from mpxface.gallery.settings import Settings, as_json
 from mpxface.gallery.store import Store, digest
 from mpxface.progress import ProgressCallback
-from mpxface.sampling import rank_within_people
+from mpxface.sampling import place_within_people
 
 # Raise it when scores or thresholds are worked out differently, and stored tuning is made again.
 _RECIPE = 1
@@ -95,7 +95,7 @@ def _sample(names: list[str], people: NDArray[np.intp]) -> NDArray[np.intp]:
     if len(people) <= _SAMPLE_FACES:
         return np.arange(len(people))
     hashes = np.array([int.from_bytes(digest(name.encode())[:7]) for name in names])
-    places = rank_within_people(people, np.arange(len(people), dtype=float))
+    places = place_within_people(people)
     eligible = np.flatnonzero(places < max(3, _SAMPLE_FACES // len(names)))
     return np.sort(eligible[np.argsort(hashes[people[eligible]], kind="stable")[:_SAMPLE_FACES]])
 

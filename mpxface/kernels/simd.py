@@ -1,6 +1,6 @@
 """Explicit vectors for Numba, whose auto-vectoriser does not keep reductions in registers.
 
-Vectors hold int32 or float32, and take +, -, * and /. The operations are portable LLVM
+Vectors hold int32, float32 or float64, and take +, -, * and /. The operations are portable LLVM
 code. Offsets count elements from the start of a C-ordered array.
 """
 
@@ -76,7 +76,7 @@ def _define_operator(operation: Any, for_floats: str, for_ints: str) -> None:
     @intrinsic
     def apply(_: Any, first: Any, second: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            name = for_floats if first.dtype == types.float32 else for_ints
+            name = for_floats if first.dtype in types.real_domain else for_ints
             return getattr(builder, name)(*arguments)
 
         return first(first, first), emit
@@ -102,7 +102,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any, vector:
 
 @intrinsic(prefer_literal=True)
 def load(_: Any, array: Any, offset: Any, width: Any) -> Any:
-    """Read `width` 32-bit values, a compile-time constant, starting at `offset`."""
+    """Read `width` values, a compile-time constant, starting at `offset`."""
     vector = Vector(array.dtype, width.literal_value)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -166,6 +166,27 @@ def full(_: Any, width: Any, value: Any) -> Any:
 
     dtype = types.float32 if isinstance(value, types.Float) else types.int32
     return Vector(dtype, width.literal_value)(width, dtype), emit
+
+
+@intrinsic
+def full_like(_: Any, vector: Any, value: Any) -> Any:
+    """Make a vector of the same type as another, with `value` in each lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return emit_broadcast(builder, arguments[1], vector.width)
+
+    return vector(vector, vector.dtype), emit
+
+
+@intrinsic
+def absolute(_: Any, vector: Any) -> Any:
+    """Take the magnitude of each float."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        name = f"llvm.fabs.v{vector.width}f{vector.dtype.bitwidth}"
+        return emit_call(builder, name, arguments[0].type, *arguments)
+
+    return vector(vector), emit
 
 
 @intrinsic
@@ -263,7 +284,7 @@ def where_greater(_: Any, first: Any, second: Any, if_greater: Any, otherwise: A
     """Choose between two vectors by `first > second`, lane by lane."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        compare = builder.fcmp_ordered if first.dtype == types.float32 else builder.icmp_signed
+        compare = builder.fcmp_ordered if first.dtype in types.real_domain else builder.icmp_signed
         return builder.select(compare(">", *arguments[:2]), *arguments[2:])
 
     return if_greater(first, first, if_greater, if_greater), emit

@@ -4,6 +4,7 @@ import pytest
 
 from mpxface.benchmark import accuracy, peers, suites
 from mpxface.datasets import REGISTRY, load
+from mpxface.methods import METHODS
 
 
 def test_datasets_says_where_each_is_and_on_what_terms(mpxface, tmp_path, monkeypatch):
@@ -70,3 +71,10 @@ def test_the_held_out_split_keeps_the_series_apart(benchmark_file):
     for series, images in zip("12", accuracy._across_series(faces), strict=True):
         assert len(images) == 15 * 5 * 5
         assert {faces.files[image].split("/")[-1][len("person01")] for image in images} == {series}
+
+
+def test_the_robustness_table_has_a_row_per_method(mpxface):
+    rows = json.loads(mpxface("bench --errors robustness --quick --format json").stdout)["results"]
+    assert [row["method"] for row in rows] == list(METHODS)
+    assert all(row["clean"] < 50 for row in rows)
+    assert any(row["noise"] > row["clean"] for row in rows)

@@ -303,6 +303,9 @@ def test_fixed_lists_of_gallery_and_probes(mpxface):
         ("--protocol ar-neutral", "such as M-001-14.bmp, and these images have none"),
         ("--db put --protocol frontal-light", "s1/0.png is not one"),
         ("--people 41", "from 1 to 40"),
+        ("--distort blur", "The kinds are noise, barrel"),
+        ("--distort noise=2", "The strength of noise must be a number from 0 to 1"),
+        ("--distort-images 2", "needs --distort"),
     ],
 )
 def test_splits_that_cannot_be_made_get_one_line(mpxface, arguments, cause):
@@ -315,3 +318,20 @@ def test_a_wrapped_methods_parameters_can_be_set(mpxface):
     printed = mpxface(f"{command} --set estimator__kernel=poly").stdout
     assert "50 images of 5 people" in printed
     assert "estimator__kernel=poly" in printed
+
+
+def test_distortions_are_applied_and_recorded(mpxface):
+    command = "eval --every 2 --train 3 --splits 2 --method eigenfaces --format json"
+    clean, probes, listed = (
+        json.loads(mpxface(f"{command} {more}").stdout)
+        for more in (
+            "",
+            "--distort eyes=100% --distort noise=0",
+            "--distort mouth=1 --distort-images 1-5",
+        )
+    )
+    assert (clean["images"], clean["distort"], probes["distort"]) == (200, None, "eyes=1 noise=0")
+    assert listed["distort_images"] == [1, 2, 3, 4, 5]
+    errors = [run["results"][0]["error_percent"] for run in (clean, probes, listed)]
+    assert errors[0] < 20
+    assert errors[1:] == [97.5, 97.5]
