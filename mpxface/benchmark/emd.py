@@ -21,9 +21,8 @@ def time_emd(n_jobs: int | None, quick: bool, report: ProgressCallback) -> Itera
     """Time the steps of the EMD paper and its keypoint baseline."""
     n_threads, n_images = count_threads(n_jobs or 1), 10 if quick else 200
     gallery, _, probes = embedded_task(60, 60, n_images)
-    # Few blocks, since the peer takes a second for 100,000 pairs.
     first, second = (
-        PooledHOG(2).fit_transform(each).reshape(-1, 4, 12) for each in (gallery, probes)
+        PooledHOG().fit_transform(each).reshape(-1, 25, 12) for each in (gallery, probes)
     )
     duels = [_emd(first.astype(dtype), second.astype(dtype), n_threads) for dtype in ("f4", "f8")]
     for side in (40,) if quick else (40, 60, 120):

@@ -24,13 +24,10 @@ def tile_width(dtype: np.dtype[Any]) -> int:
 
 
 @register_jitable
-def _pass_on(left: Any, surplus: Any) -> Any:
-    """Return what is left of a bin's surplus or lack after it meets the last bin's."""
-    zero, total = full_like(left, 0), left + surplus
-    lowest = where_greater(zero, surplus, surplus, zero)
-    highest = surplus - lowest
-    total = where_greater(total, lowest, total, lowest)
-    return where_greater(highest, total, total, highest)
+def _pass_on(spare: Any, lack: Any, surplus: Any, zero: Any) -> Any:
+    """Return what a bin has to spare, and minus what it lacks, once it has met the last bin."""
+    spare, lack = surplus + lack, surplus + spare
+    return where_greater(spare, zero, spare, zero), where_greater(zero, lack, lack, zero)
 
 
 @functools.cache
@@ -57,16 +54,21 @@ def emd_comparer(dtype: np.dtype[Any]) -> Callable[..., None]:
         n_bins = np.uint64(n_slots - 1)
         for tile in range(n_tiles):
             for row in range(len(first)):
-                total = zero = full_like(load(tiles, 0, width), 0)
+                # LLVM takes two instructions for a maximum with a zero that it can see.
+                total = zero = full_like(load(tiles, 0, width), alpha - alpha)
                 for block in range(n_blocks):
-                    start, left = (tile * n_blocks + block) * n_slots * width, zero
+                    start, spare, lack = (tile * n_blocks + block) * n_slots * width, zero, zero
                     for i in range(n_bins):
                         other = load(tiles, start + np.int64(i) * width, width)
-                        left = _pass_on(left, full_like(zero, first[row, block, i]) - other)
+                        spare, lack = _pass_on(
+                            spare, lack, full_like(zero, first[row, block, i]) - other, zero
+                        )
                     for i in range(n_bins):
                         other = load(tiles, start + np.int64(i) * width, width)
-                        left = _pass_on(left, full_like(zero, first[row, block, i]) - other)
-                        total = total + absolute(left)
+                        spare, lack = _pass_on(
+                            spare, lack, full_like(zero, first[row, block, i]) - other, zero
+                        )
+                        total = total + (spare - lack)
                     other = load(tiles, start + np.int64(n_bins) * width, width)
                     extra = absolute(full_like(zero, first[row, block, n_bins]) - other)
                     total = total + extra * full_like(zero, 2 * alpha - 1)

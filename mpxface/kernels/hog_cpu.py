@@ -9,6 +9,7 @@ from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from mpxface.kernels.compiler import kernel, reads, writes
+from mpxface.kernels.simd import full, load, store
 
 # atan(x) / (pi x) as a polynomial in x squared, highest power first: within 1e-7 for x up to 1.
 _ARCTANGENT = tuple(
@@ -20,6 +21,8 @@ _ARCTANGENT = tuple(
 _ZERO, _HALF, _ONE, _TINY = np.array([0, 0.5, 1, 1e-30], np.float32)
 # In grey levels squared. It keeps a flat block's histograms at zero.
 _LEAST_ENERGY = 1e-6
+# The same on every processor, so that sums are too.
+_WIDTH = 8
 
 
 @kernel(reads(float32, 3), reads(int64, 1), int64, writes(float32, 4))
@@ -37,48 +40,54 @@ def describe_gradients(
         The cells in a block. They are added together if `out` has room for only one.
     out : ndarray
     """
-    _, n_blocks, n_kept, n_bins = out.shape
+    n_images, n_blocks, _, n_bins = out.shape
     height, width = padded.shape[1] - 2, padded.shape[2]
-    places, sizes = np.empty((2, height * width - 2), np.float32)
-    # A slot at each end takes the votes that wrap round.
-    n_slots = n_bins + 2
-    tallies = np.empty((n_blocks * n_cells, n_slots), np.float32)
-    votes = tallies.reshape(-1)
-    for image in range(len(padded)):
-        _measure(padded[image].reshape(-1), width, np.float32(n_bins), places, sizes)
+    length, stride = n_cells * n_bins, math.ceil(n_cells * n_bins / _WIDTH) * _WIDTH
+    # Rows are measured as one run. The margins between them vote for a spare cell at the end.
+    firsts = np.full(height * width - 2, n_blocks * stride, np.int32)
+    for i, cell in enumerate(cells):
+        firsts[i + i // (width - 2) * 2] = cell // n_cells * stride + cell % n_cells * n_bins
+    lows, highs = np.empty_like(firsts), np.empty_like(firsts)
+    to_low, to_high = np.empty(len(firsts), np.float32), np.empty(len(firsts), np.float32)
+    votes, energies = np.empty(n_blocks * stride + n_bins, np.float32), np.empty(_WIDTH, np.float32)
+    features = out.reshape(n_images, n_blocks, -1)
+    for image in range(n_images):
+        _measure(padded[image].reshape(-1), width, np.float32(n_bins), to_low, to_high)
+        _share(firsts, np.int32(n_bins), lows, highs, to_low, to_high)
         votes[:] = 0
-        for y in range(height):
-            own, where, size = cells[y * (width - 2) :], places[y * width :], sizes[y * width :]
-            for x in range(width - 2):
-                # A vote outside the slots, as from an infinite gradient, would write anywhere.
-                slot = min(np.uint32(np.int32(where[x])), np.uint32(n_bins))
-                upper = (where[x] - np.float32(slot)) * size[x]
-                first = np.uint64(own[x] * n_slots + slot)
-                votes[first] += size[x] - upper
-                votes[first + np.uint64(1)] += upper
+        for i in range(len(firsts)):
+            votes[np.uint32(lows[i])] += to_low[i]
+            votes[np.uint32(highs[i])] += to_high[i]
         for block in range(n_blocks):
-            energy = _LEAST_ENERGY
-            for cell in range(block * n_cells, (block + 1) * n_cells):
-                tallies[cell, 1] += tallies[cell, n_bins + 1]
-                tallies[cell, n_bins] += tallies[cell, 0]
-                part = _ZERO
-                for i in range(n_bins):
-                    part += tallies[cell, i + 1] ** 2
-                energy += part
-            scale = np.float32(1 / math.sqrt(energy))
-            out[image, block] = 0
-            for cell in range(n_cells):
-                kept, own_tally = (
-                    out[image, block, min(cell, n_kept - 1)],
-                    tallies[block * n_cells + cell],
-                )
-                for i in range(n_bins):
-                    kept[i] += own_tally[i + 1] * scale
+            squares = full(_WIDTH, _ZERO)
+            for start in range(block * stride, (block + 1) * stride, _WIDTH):
+                squares = squares + load(votes, start, _WIDTH) * load(votes, start, _WIDTH)
+            store(energies, 0, squares)
+            scale = np.float32(1 / math.sqrt(energies.sum() + _LEAST_ENERGY))
+            own, kept = votes[block * stride :], features[image, block]
+            for i in range(len(kept)):
+                kept[i] = own[i] * scale
+            for start in range(len(kept), length, n_bins):
+                for i in range(np.uint64(n_bins)):
+                    kept[i] += own[np.uint64(start) + i] * scale
+
+
+@register_jitable
+def _share(firsts: Any, n_bins: Any, lows: Any, highs: Any, to_low: Any, to_high: Any) -> None:
+    """Turn each direction and size into two bins and a vote for each."""
+    for i in range(len(firsts)):
+        place, size = to_low[i], to_high[i]
+        # A bin that is out of range, as from an infinite gradient, would write anywhere.
+        above = np.int32(place if place < np.float32(n_bins + 1) else _ZERO)
+        lows[i] = firsts[i] + (above if above else n_bins) - 1
+        highs[i] = firsts[i] + (above if above < n_bins else 0)
+        to_high[i] = (place - np.float32(above)) * size
+        to_low[i] = size - to_high[i]
 
 
 @register_jitable
 def _measure(above: Any, width: int, n_bins: float, places: Any, sizes: Any) -> None:
-    """Find each gradient's size, and its direction in slots, along one run through all the rows."""
+    """Find each gradient's size, and its direction in bins from the centre of bin -1."""
     level, below = above[width:], above[2 * width :]
     for i in range(len(places)):
         across, down = level[i + 2] - level[i], below[i + 1] - above[i + 1]

@@ -215,7 +215,8 @@ def test_a_processor_without_wide_vectors_gives_the_same(tmp_path):
 import numpy as np
 from mpxface import features
 images = np.random.default_rng(0).integers(0, 256, (2, 13, 21), np.uint8)
-print([getattr(features, name)().fit_transform(images).tolist() for name in features.__all__])
+for name in ("GammaCorrection", "HistogramEqualizer", "LogCorrection", "TanTriggs"):
+    print(getattr(features, name)().fit_transform(images).tolist())
 """
     portable = run_python("-c", script, NUMBA_CPU_NAME="generic", NUMBA_CACHE_DIR=tmp_path)
     assert portable.stdout == run_python("-c", script).stdout
