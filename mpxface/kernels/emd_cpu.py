@@ -15,7 +15,15 @@ from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from mpxface.kernels.compiler import kernel, reads, writes
-from mpxface.kernels.simd import LANES, absolute, full_like, load, store, where_greater
+from mpxface.kernels.simd import (
+    LANES,
+    absolute,
+    full_like,
+    load,
+    multiply_add,
+    store,
+    where_greater,
+)
 
 
 def tile_width(dtype: np.dtype[Any]) -> int:
@@ -56,6 +64,7 @@ def emd_comparer(dtype: np.dtype[Any]) -> Callable[..., None]:
             for row in range(len(first)):
                 # LLVM takes two instructions for a maximum with a zero that it can see.
                 total = zero = full_like(load(tiles, 0, width), alpha - alpha)
+                one = zero + full_like(zero, 1)
                 for block in range(n_blocks):
                     start, spare, lack = (tile * n_blocks + block) * n_slots * width, zero, zero
                     for i in range(n_bins):
@@ -68,7 +77,8 @@ def emd_comparer(dtype: np.dtype[Any]) -> Callable[..., None]:
                         spare, lack = _pass_on(
                             spare, lack, full_like(zero, first[row, block, i]) - other, zero
                         )
-                        total = total + (spare - lack)
+                        # The same sum as a plain addition, on a unit that is less busy.
+                        total = multiply_add(one, spare - lack, total)
                     other = load(tiles, start + np.int64(n_bins) * width, width)
                     extra = absolute(full_like(zero, first[row, block, n_bins]) - other)
                     total = total + extra * full_like(zero, 2 * alpha - 1)

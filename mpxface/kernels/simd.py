@@ -239,7 +239,8 @@ def multiply_add(_: Any, first: Any, second: Any, addend: Any) -> Any:
     """Take `first * second + addend` of floats, rounded once where the processor can."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return emit_call(builder, f"llvm.fmuladd.v{first.width}f32", arguments[0].type, *arguments)
+        name = f"llvm.fmuladd.v{first.width}f{first.dtype.bitwidth}"
+        return emit_call(builder, name, arguments[0].type, *arguments)
 
     return first(first, first, first), emit
 
