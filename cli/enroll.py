@@ -81,6 +81,13 @@ def enroll(
             f"{count(len(info.people), 'person', 'people')}. The threshold is "
             f"{info.threshold:.3f}, for {percent(info.far)} false accepts with {info.method}."
         )
+        if 2 * info.known_named < info.known_trials:
+            click.echo(
+                f"Warning: only {info.known_named} of {info.known_trials} enrolled faces are named "
+                "when held out. More photos of each person would help"
+                f"{'' if info.method == 'fused' else ', and so would --method fused'}.",
+                err=True,
+            )
     if failure:
         raise failure
 

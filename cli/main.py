@@ -18,6 +18,7 @@ from .explain import explain
 from .identify import identify
 from .info import info
 from .output import printable
+from .pose import pose
 from .remove import remove
 from .verify import verify
 
@@ -63,7 +64,7 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 
 @click.group(
     cls=_Commands,
-    commands=[eval_command, datasets, bench, enroll, identify, verify, explain, remove, info],
+    commands=[eval_command, datasets, bench, enroll, identify, verify, explain, remove, info, pose],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="mpxface")

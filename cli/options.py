@@ -76,6 +76,8 @@ class Setting(click.ParamType):
             self.fail(f"{value!r} is not NAME=VALUE, such as n_repeats=25.", param, ctx)
         if size := _SIZE.fullmatch(text):
             text = f"{size[2]}, {size[1]}"
+        elif match := re.fullmatch(r"(\d+)e(\d)", text):
+            text = str(int(match[1]) * 10 ** int(match[2]))
         elif text.lower() in ("none", "true", "false"):
             text = text.capitalize()
         try:

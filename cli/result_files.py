@@ -9,12 +9,12 @@ import json
 import os
 import shutil
 import sys
-import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, NamedTuple, Self
 
 from mpxface.exceptions import InputError
+from mpxface.saving import replacing
 
 from .output import as_text, csv_lines, from_text, printable
 
@@ -193,15 +193,13 @@ class ResultFile:
 
     def _rewrite(self, path: Path) -> None:
         """Replace the file, in one step, with the entries that are kept."""
-        with tempfile.TemporaryDirectory(prefix=".mpxface-", dir=path.parent) as folder:
-            copy = Path(folder, path.name)
+        with replacing(path) as copy:
             with copy.open("w", **_TEXT) as self._file:
                 self._file.write(self._form.head)
                 for entry in self._earlier_entries():
                     if not entry.is_error:
                         self._write(entry.text)
             shutil.copymode(path, copy)
-            copy.replace(path)
 
     def _earlier_entries(self) -> Iterator[Entry]:
         """Yield the whole entries that an earlier run wrote."""

@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from mpxface.methods import METHODS
+from mpxface.methods import METHODS, POSE_METHODS
 
 if TYPE_CHECKING:
     from mpxface.binary_patterns import DenseLBPClassifier as DenseLBPClassifier
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from mpxface.kernel_subspace import KernelFisherClassifier as KernelFisherClassifier
     from mpxface.kernel_subspace import KernelPCAClassifier as KernelPCAClassifier
     from mpxface.macropixel import MacropixelClassifier as MacropixelClassifier
+    from mpxface.pose import DenseSIFTPoseClassifier as DenseSIFTPoseClassifier
+    from mpxface.pose import PatchSIFTPoseClassifier as PatchSIFTPoseClassifier
     from mpxface.sift_match import SIFTMatchClassifier as SIFTMatchClassifier
     from mpxface.som_gmm import ResampleGMMClassifier as ResampleGMMClassifier
     from mpxface.som_gmm import SOMGMMClassifier as SOMGMMClassifier
@@ -28,7 +30,7 @@ if TYPE_CHECKING:
     from mpxface.subspace import EigenfaceClassifier as EigenfaceClassifier
     from mpxface.subspace import FisherfaceClassifier as FisherfaceClassifier
 
-_ESTIMATORS = {method.class_name: method for method in METHODS.values()}
+_ESTIMATORS = {method.class_name: method for method in (METHODS | POSE_METHODS).values()}
 _SUBMODULES = (
     "classifiers",
     "datasets",
@@ -38,6 +40,7 @@ _SUBMODULES = (
     "features",
     "gallery",
     "metrics",
+    "pose",
 )
 
 __all__ = [*_ESTIMATORS, "Gallery"]

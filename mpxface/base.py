@@ -22,7 +22,7 @@ class FaceEstimator(BaseEstimator):
 
     def _check_unlabelled(self, X: Any) -> NDArray[Any]:
         """Record the image shape, and return the images as a stack."""
-        X, stacked_shape = flatten(X)
+        X, stacked_shape = _flatten(X)
         return self._record_shape(validate_data(self, X, ensure_all_finite=False), stacked_shape)
 
     def _record_shape(self, rows: NDArray[Any], stacked_shape: Any) -> NDArray[Any]:
@@ -37,7 +37,7 @@ class FaceEstimator(BaseEstimator):
         check_is_fitted(self)
         X = _with_shape(X)
         layout = X.shape
-        X, stacked_shape = flatten(X)
+        X, stacked_shape = _flatten(X)
         fitted = f"the model was fitted on images {describe_shape(self.image_shape_)}"
         if stacked_shape not in (None, self.image_shape_):
             raise InputError(
@@ -109,11 +109,14 @@ class ScoringClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
 class FaceClassifier(ScoringClassifier, FaceEstimator):
     """Base of classifiers that take stacks of grey images."""
 
+    def _number_labels(self, y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
+        return number_people(y)
+
     def _check_gallery(self, X: Any, y: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:
         """Record the image shape and the classes, and return the images and their class numbers."""
-        X, stacked_shape = flatten(X)
+        X, stacked_shape = _flatten(X)
         X, y = validate_data(self, X, y, ensure_all_finite=False)
-        classes, people = number_people(y)
+        classes, people = self._number_labels(y)
         images = self._record_shape(X, stacked_shape)
         self.classes_ = classes
         return images, people
@@ -130,12 +133,24 @@ def number_people(y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
     return np.unique(y, return_inverse=True)
 
 
+def as_rows(estimator: Any, X: Any, reset: bool) -> Any:
+    """Flatten any images for an estimator of vectors, and hold it to the fitted shape."""
+    X, shape = _flatten(X)
+    if reset:
+        estimator._stacked_shape = shape
+    elif shape and estimator._stacked_shape not in (None, shape):
+        raise InputError(
+            f"X has images of shape {shape}, not {estimator._stacked_shape} as fitted."
+        )
+    return X
+
+
 def _with_shape(X: Any) -> Any:
     """Stack a list or a column of images, and leave tables for scikit-learn to check."""
     return as_array(X) if len(getattr(X, "shape", ())) < 2 and not issparse(X) else X
 
 
-def flatten(X: Any) -> tuple[Any, Any]:
+def _flatten(X: Any) -> tuple[Any, Any]:
     """Return X with one row per image, and (height, width) if it came as a stack."""
     X = _with_shape(X)
     if X.shape[:1] == (0,):

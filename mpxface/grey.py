@@ -15,7 +15,8 @@ _EACH_IMAGE: dict[str, Any] = {"axis": (-2, -1), "keepdims": True}
 def to_grey_levels(images: NDArray[Any]) -> NDArray[Any]:
     """Express each image in grey levels, 0 being black and 255 white.
 
-    uint16 spans 0..65535, a float image lying within 0..1 spans 0..1, and anything else 0..255.
+    uint16 spans 0..65535, a float image lying within 0..1 spans 0..1, and anything else 0..255. An
+    image of fractions that spills from 0..1 by no more than 1 still spans 0..1.
 
     Parameters
     ----------
@@ -32,7 +33,11 @@ def to_grey_levels(images: NDArray[Any]) -> NDArray[Any]:
     if images.dtype.type is np.uint16:
         levels /= 257
     elif images.dtype.kind in "bf":
-        spans_one = (levels.min(**_EACH_IMAGE) >= 0) & (levels.max(**_EACH_IMAGE) <= 1)
+        lowest, highest = levels.min(**_EACH_IMAGE), levels.max(**_EACH_IMAGE)
+        # Noise, a filter or a scaler fitted on other images takes a few pixels past 0..1.
+        if (spills := (lowest >= -1) & (highest <= 2) & ((lowest < 0) | (highest > 1))).any():
+            spills &= (levels % 1 != 0).any(**_EACH_IMAGE)
+        spans_one = (lowest >= 0) & (highest <= 1) | spills
         levels *= np.where(spans_one, np.float32(255), np.float32(1))
     return _snap_to_8_bit(levels)
 

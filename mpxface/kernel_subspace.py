@@ -18,7 +18,7 @@ class _KernelClassifier(ChainClassifier):
     """Base of the classifiers that work in a kernel's feature space."""
 
     kernel: str
-    gamma: float | None
+    gamma: float
     degree: int
     max_landmarks: int
     random_state: Any
@@ -27,10 +27,8 @@ class _KernelClassifier(ChainClassifier):
         self, images: NDArray[Any], people: NDArray[np.intp]
     ) -> tuple[NDArray[Any], NDArray[np.intp]]:
         self._n_images = len(images)
-        if self.gamma is None:
-            self.gamma_ = 1 / (2 * float(images.var(axis=0, dtype=float).sum()) or 1)
-        else:
-            self.gamma_ = check_real("gamma", self.gamma, 1e-30, 1e30)
+        mean_square = 2 * float(images.var(axis=0, dtype=float).sum())
+        self.gamma_ = check_real("gamma", self.gamma, 1e-6, 100) / (mean_square or 1)
         return images, people
 
     def _kernel_axes(self, n_components: int | None) -> list[Any]:
@@ -63,8 +61,9 @@ class KernelPCAClassifier(_KernelClassifier):
         The most axes to keep. By default, all.
     kernel : {"rbf", "poly"}, default="rbf"
         exp(-gamma |x - y|^2), or (gamma x.y + 1)^degree, of images less the gallery's mean.
-    gamma : float, optional
-        By default, one over the mean squared distance between gallery images.
+    gamma : float, default=1.0
+        In units of one over the mean squared distance between gallery images, so that it does not
+        depend on the pixels' scale or number.
     degree : int, default=2
     max_landmarks : int, default=2000
         A larger gallery is described by this many random images (Nystroem's method), since the
@@ -81,6 +80,7 @@ class KernelPCAClassifier(_KernelClassifier):
     pipeline_ : Pipeline
         The fitted steps.
     gamma_ : float
+        As scikit-learn takes it.
     image_shape_ : (int, int)
     n_features_in_ : int
 
@@ -97,7 +97,7 @@ class KernelPCAClassifier(_KernelClassifier):
         n_components: int | None = None,
         *,
         kernel: str = "rbf",
-        gamma: float | None = None,
+        gamma: float = 1.0,
         degree: int = 2,
         max_landmarks: int = 2000,
         random_state: Any = 0,
@@ -130,8 +130,9 @@ class KernelFisherClassifier(_KernelClassifier):
         As in `mpxface.features.ShrinkageLDA`.
     kernel : {"rbf", "poly"}, default="rbf"
         exp(-gamma |x - y|^2), or (gamma x.y + 1)^degree, of images less the gallery's mean.
-    gamma : float, optional
-        By default, one over the mean squared distance between gallery images.
+    gamma : float, default=1.0
+        In units of one over the mean squared distance between gallery images, so that it does not
+        depend on the pixels' scale or number.
     degree : int, default=2
     max_landmarks : int, default=2000
         A larger gallery is described by this many random images (Nystroem's method), since the
@@ -148,6 +149,7 @@ class KernelFisherClassifier(_KernelClassifier):
     pipeline_ : Pipeline
         The fitted steps.
     gamma_ : float
+        As scikit-learn takes it.
     image_shape_ : (int, int)
     n_features_in_ : int
 
@@ -165,7 +167,7 @@ class KernelFisherClassifier(_KernelClassifier):
         *,
         shrinkage: float = 0.5,
         kernel: str = "rbf",
-        gamma: float | None = None,
+        gamma: float = 1.0,
         degree: int = 2,
         max_landmarks: int = 2000,
         random_state: Any = 0,

@@ -42,3 +42,8 @@ METHODS = {
     "block-emd-lpp": Method("mpxface.emd_lpp", "BlockEMDLPPClassifier"),
     "sift-match": Method("mpxface.sift_match", "SIFTMatchClassifier"),
 }
+
+POSE_METHODS = {
+    "dense-sift": Method("mpxface.pose.dense", "DenseSIFTPoseClassifier"),
+    "patch-sift": Method("mpxface.pose.patch", "PatchSIFTPoseClassifier"),
+}

@@ -143,6 +143,11 @@ def test_landmarks_approach_the_exact_kernel(method, kernel, faces):
     assert 0.95 < np.corrcoef(exact.ravel(), rough.ravel())[0, 1] < 1
 
 
+@pytest.mark.parametrize("gamma", [1e-4, 0.01, 3])
+def test_usual_gammas_work_on_8_bit_pixels(gamma, faces):
+    assert KernelPCAClassifier(gamma=gamma).fit(faces[0][::2], faces[1][::2]).score(*faces) > 0.9
+
+
 def test_gabor_leaves_its_estimator_alone_and_refuses_a_foreign_one(faces):
     inner = KernelPCAClassifier(image_shape=(20, 17))
     assert GaborClassifier(inner).fit(*faces).score(*faces) == 1

@@ -6,9 +6,12 @@ import pickle
 import numpy as np
 import pytest
 import sklearn
+from sklearn.pipeline import make_pipeline
 
 from mpxface.chain import ChainClassifier
+from mpxface.classifiers import NearestNeighborClassifier
 from mpxface.datasets import load_orl
+from mpxface.features import HOG, PrincipalComponents, Resampler, ShrinkageLDA
 from mpxface.methods import METHODS
 from tests.helpers import for_small_images
 
@@ -73,3 +76,9 @@ def test_chunks_do_not_matter(method, faces, monkeypatch):
     monkeypatch.setattr("mpxface.chain._CHUNK_PIXELS", 1)
     found = make(method).fit(*faces).decision_function(faces[0][::-1])
     np.testing.assert_allclose(found, expected, 1e-9, 1e-9)
+
+
+def test_steps_pass_on_the_shape_of_a_stack(faces):
+    steps = Resampler((18, 8)), HOG(2), PrincipalComponents(), NearestNeighborClassifier()
+    assert make_pipeline(*steps).fit(*faces)[1].image_shape_ == (18, 8)
+    assert make_pipeline(ShrinkageLDA(), NearestNeighborClassifier()).fit(*faces).score(*faces) == 1

@@ -58,7 +58,9 @@ def time_som(n_jobs: int | None, quick: bool, report: ProgressCallback) -> Itera
             functools.partial(resampler.transform, images),
             pillow,
         ),
-        _mixtures(resampler.transform(images).astype(float), labels, n_threads),
+        _mixtures(
+            resampler.transform(images).reshape(len(images), -1).astype(float), labels, n_threads
+        ),
     ]
     return run_duels("som", duels, n_threads, report)
 

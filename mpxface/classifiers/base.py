@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from mpxface.base import ScoringClassifier, flatten, number_people
-from mpxface.exceptions import InputError
+from mpxface.base import ScoringClassifier, as_rows, number_people
 from mpxface.parallel import count_threads, limit_blas, run_in_slices
 
 Matrix = NDArray[np.float64]
@@ -34,8 +33,7 @@ class VectorClassifier(ScoringClassifier):
         -------
         self
         """
-        X, self._stacked_shape = flatten(X)
-        samples, labels = validate_data(self, X, y)
+        samples, labels = validate_data(self, as_rows(self, X, reset=True), y)
         self.classes_, people = number_people(labels)
         count_threads(self.n_jobs)
         order = np.argsort(people, kind="stable")
@@ -53,10 +51,7 @@ class VectorClassifier(ScoringClassifier):
 
     def _check_probes(self, X: Any) -> NDArray[Any]:
         check_is_fitted(self)
-        X, shape = flatten(X)
-        if shape and self._stacked_shape not in (None, shape):
-            raise InputError(f"X has images of shape {shape}, not {self._stacked_shape} as fitted.")
-        return validate_data(self, X, reset=False)
+        return validate_data(self, as_rows(self, X, reset=False), reset=False)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

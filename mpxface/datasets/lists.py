@@ -6,7 +6,7 @@ import io
 import os
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -47,19 +47,25 @@ class _Row(NamedTuple):
         return self.cells[column] if column < len(self.cells) else ""
 
 
-def read_list(path: Path, with_names: bool = True) -> list[Entry]:
-    """Return each listed photo once, with an empty name unless `with_names`."""
+#: Given the rows, any header and the column of paths, returns the column to read, if any.
+ColumnChooser = Callable[[Sequence[_Row], _Row | None, int], int | None]
+
+
+def read_list(
+    path: Path, with_names: bool = True, choose: ColumnChooser | None = None
+) -> list[Entry]:
+    """Return each listed photo once, with its name or its cell in a chosen column, or else ""."""
     # An old code page cannot be told from its neighbours, and the wrong one would misspell people.
     text = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16"], threshold=1).best()
     if text is None:
         raise InputError(f"{path} is not UTF-8 text. Save it again as 'CSV UTF-8'.")
     try:
-        return _read_entries(str(text), path.parent, with_names)
+        return _read_entries(str(text), path.parent, with_names, choose or _find_names)
     except (InputError, csv.Error) as error:
         raise InputError(f"{path}: {error}") from error
 
 
-def _read_entries(text: str, folder: Path, with_names: bool) -> list[Entry]:
+def _read_entries(text: str, folder: Path, with_names: bool, choose: ColumnChooser) -> list[Entry]:
     splits = (_split(text, delimiter) for delimiter in "\t;,")
     layouts = [(rows, *_find_paths(rows, folder, 1 + with_names)) for rows in splits]
     rows, path_column, n_paths = max(layouts, key=lambda layout: layout[2])
@@ -74,16 +80,16 @@ def _read_entries(text: str, folder: Path, with_names: bool) -> list[Entry]:
     first = _find_first_entry(rows, path_column, folder)
     header = next((row for row in rows[:first][::-1] if len(row.cells) > 1), None)
     body = [row for row in rows[first:] if header is None or row.cells != header.cells]
-    if not with_names:
+    name_column = choose(body, header, path_column) if with_names else None
+    if name_column is None:
         paths = {_locate(cell, folder): cell for row in body if (cell := row.cell(path_column))}
         return [Entry(written, path, "") for path, written in paths.items()]
-    name_column = _find_names(body, header, path_column)
 
     entries: dict[str, Entry] = {}
     for row in body:
         written, person = row.cell(path_column), tidy_name(row.cell(name_column))
         if not (written and person):
-            lack = "name" if written else "photo"
+            lack = ("name" if choose is _find_names else "label") if written else "photo"
             raise InputError(f"Line {row.line} has no {lack}. Fill it in, or delete the row.")
         entry = Entry(written, _locate(written, folder), person)
         earlier = entries.setdefault(os.path.normpath(entry.path), entry)
@@ -187,6 +193,26 @@ def _find_names(rows: Sequence[_Row], header: _Row | None, path_column: int) -> 
     raise InputError(
         "Cannot tell which column holds the names. Add a header row that calls it 'name'."
     )
+
+
+def headed(patterns: Sequence[str], needed: str | None = None) -> ColumnChooser:
+    """Choose the column whose heading matches or, if one is `needed`, the only column."""
+
+    def choose(rows: Sequence[_Row], header: _Row | None, path_column: int) -> int | None:
+        for pattern in patterns:
+            for column, heading in enumerate(header.cells if header else ()):
+                if column != path_column and re.fullmatch(pattern, heading.replace("_", " "), re.I):
+                    return column
+        others = {column for row in rows for column, cell in enumerate(row.cells) if cell} - {
+            path_column
+        }
+        if needed and len(others) != 1:
+            raise InputError(
+                f"Cannot tell which column to read. Add a header row that calls it {needed!r}."
+            )
+        return others.pop() if needed else None
+
+    return choose
 
 
 def _locate(written: str, folder: Path) -> Path:

@@ -25,11 +25,14 @@ def tidy_name(name: object) -> str:
 
 
 def check_spellings(names: Iterable[str]) -> None:
-    """Raise if two names differ only in case, since they may or may not be one person."""
+    """Raise if two names differ only in case or width, since they may or may not be one person."""
     spellings: dict[str, str] = {}
     for name in names:
-        if (first := spellings.setdefault(name.casefold(), name)) != name:
+        if (
+            first := spellings.setdefault(unicodedata.normalize("NFKC", name).casefold(), name)
+        ) != name:
             raise InputError(
-                f"{name!r} differs from {first!r} only in case. Use one spelling for one person, "
+                f"{name!r} differs from {first!r} only in case or form. Use one spelling for one "
+                f"person, "
                 "and distinct names for two."
             )

@@ -37,11 +37,15 @@ _MAX_LOOKS = 3
 
 
 class Detection(NamedTuple):
-    """A face's square, whether it is seen "frontal" or in "profile", and how many windows agree."""
+    """A face's square, whether it is seen "frontal" or in "profile", and how many windows agree.
+
+    A profile faces the image's left unless it was found `mirrored`.
+    """
 
     square: Square
     view: str
     hits: int
+    mirrored: bool = False
 
 
 class _Search(NamedTuple):
@@ -175,4 +179,4 @@ def _look_closely(levels: Sequence[_Level], guess: Square, search: _Search) -> D
     x, y = (centre + axes @ np.einsum("hij,hj->i", _TILE_AXES[tile], shifts) / len(tile)).tolist()
     side = guess.side * math.exp(np.log(_ZOOMS[tile]).mean())
     angle = guess.angle + search.flip[0] * float(_ANGLES[tile].mean())
-    return Detection(Square(x, y, side, angle), search.view, len(tile))
+    return Detection(Square(x, y, side, angle), search.view, len(tile), search.mirrored)

@@ -1,7 +1,7 @@
 """From a photo to the crops that the methods match."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from mpxface.datasets.images import decode_reduced, to_image
-from mpxface.detection.detector import detect
+from mpxface.detection.detector import Detection, detect
 
 #: The height and width of a crop.
 FACE_SIDE = 64
@@ -72,17 +72,25 @@ def find_faces(photo: ArrayLike | Image.Image) -> list[FoundFace]:
     return search_image(*decode_reduced(to_image(photo), "L"))
 
 
-def search_image(image: Image.Image, size: tuple[int, int]) -> list[FoundFace]:
-    """Find the faces in what `decode_reduced` returned."""
+def _cut_middle(pixels: NDArray[np.uint8], found: Detection) -> NDArray[np.uint8]:
+    square = found.square
+    return dataclasses.replace(square, side=_CROP_SHARE * square.side).cut(pixels, FACE_SIDE)
+
+
+def search_image(
+    image: Image.Image,
+    size: tuple[int, int],
+    cut: Callable[[NDArray[np.uint8], Detection], NDArray[np.uint8]] = _cut_middle,
+) -> list[FoundFace]:
+    """Find the faces in what `decode_reduced` returned, and `cut` out each one's crop."""
     pixels, zoom = np.asarray(image), max(size) / max(image.size)
     faces = []
-    for square, view, _ in detect(pixels):
+    for found in detect(pixels):
+        square = found.square
         corners = np.add([square.x, square.y], [[-square.side / 2], [square.side / 2]])
         (left, top), (right, bottom) = np.rint(zoom * corners).astype(int).clip(0, size).tolist()
-        crop = dataclasses.replace(square, side=_CROP_SHARE * square.side).cut(pixels, FACE_SIDE)
-        faces.append(
-            FoundFace(crop, Box(left, top, right - left, bottom - top), square.angle, view)
-        )
+        box = Box(left, top, right - left, bottom - top)
+        faces.append(FoundFace(cut(pixels, found), box, square.angle, found.view))
     return faces
 
 

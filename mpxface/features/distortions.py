@@ -91,7 +91,7 @@ class Distortion(ImageTransformer):
     """Add noise to each image, warp it, or cover a part of it.
 
     What is random follows from the seed and the image itself, so it does not depend on the batch.
-    Warps are bilinear, with the edge repeated. ``docs/emd-lpp.md`` defines each kind.
+    Warps are bilinear, with the edge repeated. ``docs/robustness.md`` defines each kind.
 
     Parameters
     ----------

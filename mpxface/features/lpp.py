@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils.validation import validate_data
 
 from mpxface.base import number_people
 from mpxface.exceptions import InputError
@@ -90,7 +89,7 @@ class LocalityPreservingProjection(Projection):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features)
+        X : array-like of shape (n_samples, n_features) or (n_samples, height, width)
         y : array-like of shape (n_samples,), optional
             Who each sample is of. Only the label graph uses it.
         histograms : array-like of shape (n_samples, n_blocks, n_bins), optional
@@ -105,10 +104,10 @@ class LocalityPreservingProjection(Projection):
         ridge, limit = check_real("ridge", self.ridge, 0, 1e6), self._most_components()
         k = check_integer("n_neighbors", self.n_neighbors, 1)
         if self.graph == "labels":
-            samples, labels = validate_data(self, X, y)
+            samples, labels = self._check(X, y)
             classes, people = number_people(labels)
             limit = limit or max(1, len(classes) - 1)
-        elif k >= len(samples := validate_data(self, X)):
+        elif k >= len(samples := self._check(X)):
             raise InputError(
                 f"n_neighbors={k} must be less than the number of training samples, n_samples = "
                 f"{len(samples)}. Lower it, or use eigenfaces (EigenfaceClassifier), which needs "

@@ -1,12 +1,14 @@
 """What the linear projections have in common."""
 
 from abc import ABCMeta
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from mpxface.base import as_rows
 from mpxface.parallel import limit_blas, run_in_slices
 from mpxface.validation import check_integer
 
@@ -32,14 +34,14 @@ class Projection(
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features)
+        X : array-like of shape (n_samples, n_features) or (n_samples, height, width)
 
         Returns
         -------
         ndarray of shape (n_samples, n_components)
         """
         check_is_fitted(self)
-        samples = validate_data(self, X, reset=False)
+        samples = self._check(X, reset=False)
         projected = np.empty((len(samples), len(self.components_)))
 
         def work(part: slice) -> None:
@@ -52,6 +54,14 @@ class Projection(
     @property
     def _n_features_out(self) -> int:
         return len(self.components_)
+
+    def _check(self, X: Any, *y: Any, reset: bool = True) -> Any:
+        return validate_data(self, as_rows(self, X, reset), *y, reset=reset)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        return tags
 
     def _most_components(self) -> int | None:
         limit = self.n_components

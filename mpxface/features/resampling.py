@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mpxface.features.base import ImageDescriptor
+from mpxface.features.base import ImageToImage
 from mpxface.kernels.resample_cpu import resampler
 from mpxface.parallel import count_threads, run_in_slices
 from mpxface.validation import check_choice, check_extent, check_face_shape
@@ -30,8 +30,8 @@ _FILTERS = {
 }
 
 
-class Resampler(ImageDescriptor):
-    """Resize each image as ImageMagick's ``-filter F -resize WxH!`` does, and flatten it.
+class Resampler(ImageToImage):
+    """Resize each image as ImageMagick's ``-filter F -resize WxH!`` does.
 
     See ``docs/som-gmm.md``.
 
@@ -56,7 +56,7 @@ class Resampler(ImageDescriptor):
     Examples
     --------
     >>> Resampler((1, 3)).fit_transform([[[0, 10, 20, 40, 80, 160, 200, 255]]])
-    array([[ 10.,  60., 205.]], dtype=float32)
+    array([[[ 10.,  60., 205.]]], dtype=float32)
     """
 
     def __init__(
@@ -99,6 +99,13 @@ def apply_taps(levels: NDArray[Any], taps: list[Any], n_jobs: int | None) -> NDA
     step = _TASK_PIXELS // (levels[0].size + 8 * filtered[0].size)
     run_in_slices(work, len(levels), step, count_threads(n_jobs))
     return filtered
+
+
+def to_taps(matrix: NDArray[np.float64]) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """Return the spans and weights of a filter that is given as an (n_out, n_in) matrix."""
+    used = [np.trim_zeros(row) for row in matrix]
+    spans = np.column_stack([(matrix != 0).argmax(axis=1), list(map(len, used))]).astype(np.int64)
+    return spans, np.array([np.resize(row, spans[:, 1].max()) for row in used])
 
 
 @functools.lru_cache(64)

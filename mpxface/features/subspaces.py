@@ -4,7 +4,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils.validation import validate_data
 
 from mpxface.base import number_people
 from mpxface.exceptions import InputError
@@ -57,7 +56,7 @@ class PrincipalComponents(Projection):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features)
+        X : array-like of shape (n_samples, n_features) or (n_samples, height, width)
         y : ignored
 
         Returns
@@ -72,7 +71,7 @@ class PrincipalComponents(Projection):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features)
+        X : array-like of shape (n_samples, n_features) or (n_samples, height, width)
         y : ignored
 
         Returns
@@ -84,7 +83,7 @@ class PrincipalComponents(Projection):
 
     def _fit(self, X: Any) -> Matrix | None:
         """Return the projected samples if they come for free."""
-        samples, limit = validate_data(self, X), self._most_components()
+        samples, limit = self._check(X), self._most_components()
         check_choice("whiten", self.whiten, (True, False))
         self.mean_ = samples.mean(axis=0, dtype=float)
         centred, is_wide = samples - self.mean_, len(samples) <= samples.shape[1]
@@ -142,7 +141,7 @@ class ShrinkageLDA(Projection):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features)
+        X : array-like of shape (n_samples, n_features) or (n_samples, height, width)
         y : array-like of shape (n_samples,)
             Who each sample is of: at least two people.
 
@@ -150,7 +149,7 @@ class ShrinkageLDA(Projection):
         -------
         self
         """
-        samples, labels = validate_data(self, X, y)
+        samples, labels = self._check(X, y)
         shrinkage, limit = check_real("shrinkage", self.shrinkage, 1e-6, 1), self._most_components()
         classes, people = number_people(labels)
         if len(classes) < 2:

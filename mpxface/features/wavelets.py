@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import pywt
 from numpy.typing import NDArray
+from scipy.linalg import block_diag
 
 from mpxface.exceptions import InputError
 from mpxface.features.base import ImageToImage
-from mpxface.features.resampling import apply_taps
+from mpxface.features.resampling import apply_taps, to_taps
 from mpxface.validation import check_choice, check_extent, check_face_shape
 
 # With taps in such steps, sums of 8-bit pixels are exact in float64, so equal ones stay equal for
@@ -93,13 +94,10 @@ def _taps(name: str, mode: str, length: int, block: int) -> tuple[NDArray[np.int
     """Return the spans and weights of one axis, as the re-sampling kernel takes them."""
     low_pass = np.rint(np.divide(pywt.Wavelet(name).dec_lo, math.sqrt(2) * _TAP_STEP)) * _TAP_STEP
     wavelet = pywt.Wavelet(filter_bank=[low_pass] * 4)
-    spans, weights = [], []
+    blocks = []
     for start in range(0, length, block):
         size = min(block, length - start)
         # PyWavelets cannot reflect a single pixel.
         extension = "constant" if (size, mode) == (1, "reflect") else mode
-        for row in pywt.dwt(np.eye(size), wavelet, extension, axis=0)[0]:
-            used = np.trim_zeros(row)
-            spans.append((start + np.argmax(row != 0), len(used)))
-            weights.append(np.resize(used, min(block, length)))
-    return np.array(spans, np.int64), np.array(weights)
+        blocks.append(pywt.dwt(np.eye(size), wavelet, extension, axis=0)[0])
+    return to_taps(block_diag(*blocks))

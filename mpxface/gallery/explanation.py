@@ -1,19 +1,14 @@
 """Draw a face, its best candidates, and which regions voted for whom."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import LinearSegmentedColormap, to_rgba_array
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
-from PIL import Image
 
-from mpxface.exceptions import InputError
 from mpxface.gallery.contest import to_match_shape
 from mpxface.gallery.matching import Crops
-from mpxface.gallery.pictures import MARK, save_marked
 from mpxface.gallery.recogniser import Recogniser
 from mpxface.gallery.results import Identification
 
@@ -46,17 +41,6 @@ def draw(recogniser: Recogniser, crop: Crops, result: Identification, threshold:
         votes = contest.model.vote_maps(to_match_shape([crop]))[0]
         _show_votes(axes[1], crop, votes, contest.people.searchsorted(people))
     return figure
-
-
-def save(figure: Figure, path: Path) -> None:
-    """Write the picture, replacing nothing but an earlier explanation."""
-    if path.suffix.lower() not in (".png", ".jpg", ".jpeg"):
-        raise InputError(f"{path} must end in .png or .jpg.")
-    canvas = FigureCanvasAgg(figure)
-    canvas.draw()
-    picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
-    if not save_marked(picture, path, f"{MARK} explain"):
-        raise InputError(f"{path} exists, and is not an earlier explanation. Name another file.")
 
 
 def _show_votes(

@@ -13,6 +13,7 @@ from mpxface.exceptions import InputError
 from mpxface.gallery import annotation, identification
 from mpxface.gallery.enrolment import check_everyone_has_a_face, enrol
 from mpxface.gallery.framing import Framing, choose_framing, look_cropped
+from mpxface.gallery.pictures import save_figure
 from mpxface.gallery.recogniser import Recogniser, find_name
 from mpxface.gallery.results import Enrolment, GalleryInfo, Identification, Verification
 from mpxface.gallery.settings import Settings, check_far
@@ -322,7 +323,7 @@ class Gallery:
         result = identification.judge(source.file, chosen.box, ranking, names, threshold, top)
         figure = explanation.draw(recogniser, chosen.crop, result, threshold)
         if output is not None:
-            explanation.save(figure, Path(output).expanduser())
+            save_figure(figure, Path(output).expanduser(), "explanation")
         return figure
 
     def info(self, *, check: bool = True) -> GalleryInfo:

@@ -3,9 +3,13 @@
 import contextlib
 import io
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
+
+from mpxface.exceptions import InputError
 
 MARK = "Drawn by mpxface"
 
@@ -37,3 +41,16 @@ def save_marked(picture: Image.Image, path: Path, mark: str) -> bool:
     except FileExistsError:
         return False
     return True
+
+
+def save_figure(figure: Any, path: Path, kind: str) -> None:
+    """Write a Matplotlib figure, replacing nothing but an earlier one of its kind."""
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+    if path.suffix.lower() not in (".png", ".jpg", ".jpeg"):
+        raise InputError(f"{path} must end in .png or .jpg.")
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+    if not save_marked(picture, path, f"{MARK}: {kind}"):
+        raise InputError(f"{path} exists, and is not an earlier {kind}. Name another file.")

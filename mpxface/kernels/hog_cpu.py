@@ -1,4 +1,4 @@
-"""Histograms of oriented gradients."""
+"""Histograms of oriented gradients, for HOG and for SIFT."""
 
 import math
 from typing import Any
@@ -92,10 +92,64 @@ def _measure(above: Any, width: int, n_bins: float, places: Any, sizes: Any) -> 
     for i in range(len(places)):
         across, down = level[i + 2] - level[i], below[i + 1] - above[i + 1]
         sizes[i] = np.sqrt(across * across + down * down)
-        is_steep = abs(down) > abs(across)
-        lesser, greater = (abs(across), abs(down)) if is_steep else (abs(down), abs(across))
-        slope, turn = lesser / (greater + _TINY), _ZERO
-        for coefficient in _ARCTANGENT:
-            turn = turn * (slope * slope) + coefficient
-        turn = _HALF - turn * slope if is_steep else turn * slope
-        places[i] = (_ONE - turn if across * down < 0 else turn) * n_bins + _HALF
+        places[i] = _half_turns(across, down) * n_bins + _HALF
+
+
+@register_jitable
+def _half_turns(across: Any, down: Any) -> Any:
+    """Return a line's direction, from 0 to 1."""
+    is_steep = abs(down) > abs(across)
+    lesser, greater = (abs(across), abs(down)) if is_steep else (abs(down), abs(across))
+    slope, turn = lesser / (greater + _TINY), _ZERO
+    for coefficient in _ARCTANGENT:
+        turn = turn * (slope * slope) + coefficient
+    turn = _HALF - turn * slope if is_steep else turn * slope
+    return _ONE - turn if across * down < 0 else turn
+
+
+@kernel(reads(float32, 3), writes(float32, 4))
+def pool_directions(padded: NDArray[np.float32], out: NDArray[np.float32]) -> None:
+    """Fill (n_images, n_rows, n_columns, 8) with SIFT's cells, which span each image.
+
+    A gradient is shared between the two nearest of eight directions, and of the cells' centres
+    along each axis. `padded` has a further pixel on every side.
+    """
+    n_images, n_rows, n_columns, _ = out.shape
+    height, width = padded.shape[1] - 2, padded.shape[2] - 2
+    # Cells are counted from a spare one before the first, and a ninth direction wraps round.
+    lefts, to_right = np.empty(width, np.uint32), np.empty(width, np.float32)
+    for x in range(width):
+        place = (x + 0.5) * n_columns / width + 0.5
+        lefts[x], to_right[x] = 9 * int(place), place - int(place)
+    places, sizes = np.empty(width, np.float32), np.empty(width, np.float32)
+    line = np.empty(9 * (n_columns + 2), np.float32)
+    cells = np.empty((n_rows + 2, len(line)), np.float32)
+    for image in range(n_images):
+        cells[:] = 0
+        for y in range(height):
+            above, level, below = padded[image, y], padded[image, y + 1], padded[image, y + 2]
+            for x in range(width):
+                across, down = level[x + 2] - level[x], below[x + 1] - above[x + 1]
+                is_behind = (down < 0) | ((down == 0) & (across < 0))
+                eighths = np.float32(4) * (_half_turns(across, down) + np.float32(is_behind))
+                places[x] = eighths if eighths < 8 else _ZERO
+                sizes[x] = np.sqrt(across * across + down * down)
+            line[:] = 0
+            for x in range(width):
+                low = np.int32(places[x])
+                upper, first = (places[x] - np.float32(low)) * sizes[x], np.uint32(lefts[x] + low)
+                lower, right = sizes[x] - upper, to_right[x]
+                line[first] += lower - lower * right
+                line[np.uint32(first + 1)] += upper - upper * right
+                line[np.uint32(first + 9)] += lower * right
+                line[np.uint32(first + 10)] += upper * right
+            place = (y + 0.5) * n_rows / height + 0.5
+            top, bottom, share = cells[int(place)], cells[int(place) + 1], np.float32(place % 1)
+            for i in range(len(line)):
+                top[i] += line[i] - line[i] * share
+                bottom[i] += line[i] * share
+        for row in range(n_rows):
+            for column in range(n_columns):
+                for i in range(8):
+                    out[image, row, column, i] = cells[row + 1, 9 * column + 9 + i]
+                out[image, row, column, 0] += cells[row + 1, 9 * column + 17]

@@ -7,7 +7,6 @@ and a JSON string with the format version and the grid that the map was learned 
 import dataclasses
 import json
 import os
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ from numpy.typing import NDArray
 
 from mpxface.exceptions import InputError
 from mpxface.macropixel.grid import Grid
+from mpxface.saving import replacing
 
 FORMAT_VERSION = 1
 
@@ -51,12 +51,9 @@ def save_weights(path: str | os.PathLike[str], weights: NDArray[np.float64], gri
         if not is_map:
             raise InputError(f"{path} exists and is not a weight map. Choose another name.")
     description = {"version": FORMAT_VERSION, **dataclasses.asdict(grid)}
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        draft = Path(folder, path.name)
-        with draft.open("wb") as file:
-            np.save(file, weights)
-            np.save(file, json.dumps(description))
-        draft.replace(path)
+    with replacing(path) as draft, draft.open("wb") as file:
+        np.save(file, weights)
+        np.save(file, json.dumps(description))
 
 
 def load_weights(path: str | os.PathLike[str], grid: Grid) -> NDArray[np.float64]:

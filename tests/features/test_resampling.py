@@ -18,7 +18,7 @@ def test_filters_equal_imagemagicks(name):
     image = np.array(IMAGEMAGICK["image"], np.uint8)
     for expected in map(np.array, IMAGEMAGICK[name]):
         found = Resampler(expected.shape, name, rounded=False).fit_transform([image])
-        np.testing.assert_allclose(found[0], expected.ravel() / 257, atol=0.005)
+        np.testing.assert_allclose(found[0], expected / 257, atol=0.005)
 
 
 @given(st.integers(0, 2**32 - 1), *[st.tuples(st.integers(1, 40), st.integers(1, 40))] * 2)
@@ -26,7 +26,7 @@ def test_triangle_equals_pillows_bilinear_at_any_size(seed, shape, output_shape)
     image = np.random.default_rng(seed).uniform(2, 255, shape).astype(np.float32)
     expected = Image.fromarray(image).resize(output_shape[::-1], Image.Resampling.BILINEAR)
     found = Resampler(output_shape, "triangle", rounded=False).fit_transform([image])
-    np.testing.assert_allclose(found[0], np.ravel(expected), atol=1e-3)
+    np.testing.assert_allclose(found[0], np.asarray(expected), atol=1e-3)
 
 
 def test_halves_round_upwards_whatever_the_weights_rounding():

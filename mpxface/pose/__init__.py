@@ -1,0 +1,21 @@
+"""Which way a head is turned."""
+
+from mpxface.pose.dense import DenseSIFTPoseClassifier
+from mpxface.pose.evaluation import PoseResult, evaluate_poses
+from mpxface.pose.loading import PosedFaces, load_poses
+from mpxface.pose.model_files import load_pose_model, save_pose_model
+from mpxface.pose.patch import PatchSIFTPoseClassifier
+from mpxface.pose.prediction import Pose, predict_poses
+
+__all__ = [
+    "DenseSIFTPoseClassifier",
+    "PatchSIFTPoseClassifier",
+    "Pose",
+    "PoseResult",
+    "PosedFaces",
+    "evaluate_poses",
+    "load_pose_model",
+    "load_poses",
+    "predict_poses",
+    "save_pose_model",
+]
