@@ -17,6 +17,7 @@ _SUITES = (
     "subspaces",
     "patterns",
     "emd",
+    "pose",
     "photos",
     "gallery",
 )
@@ -57,6 +58,7 @@ def bench(
     subspaces Eigenfaces and Fisherfaces against OpenCV and scikit-learn
     patterns  LBP against scikit-image if installed; Shepard, LBP histograms and filters
     emd       EMD, HOG and keypoint matching against OpenCV and scikit-image
+    pose      dense SIFT against OpenCV's on the same grid
     photos    identify against scripts of OpenCV's cascade and LBPH
     gallery   adding, identifying and removing with 100,000 faces enrolled
 

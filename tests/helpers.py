@@ -41,5 +41,8 @@ def assert_same_as_refitting(model, images, labels, splits):
 
 
 def for_small_images(estimator):
-    """Give HOG few enough cells for 12 pixels."""
-    return estimator.set_params(blocks=3) if "blocks" in estimator.get_params() else estimator
+    """Give HOG few enough cells for 12 pixels, and do not enlarge patches far beyond that."""
+    smaller = {"blocks": 3, "side": 16}
+    return estimator.set_params(
+        **{name: smaller[name] for name in smaller.keys() & estimator.get_params()}
+    )

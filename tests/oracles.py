@@ -281,3 +281,26 @@ def locality_preserving_axes(samples, graph, ridge):
     spread += ridge * np.trace(spread) / len(spread) * np.eye(len(spread))
     values, vectors = eigh(scores.T @ graph @ scores, spread)
     return values[::-1], vectors.T[::-1] @ span
+
+
+def sift_cells(image, n_cells):
+    """Return (n_cells, n_cells, 8) sums of gradients, each shared by direction and by place."""
+    padded = np.pad(image.astype(float), 1, "edge")
+    slopes = padded[1:-1, 2:] - padded[1:-1, :-2] + 1j * (padded[2:, 1:-1] - padded[:-2, 1:-1])
+    gaps = np.abs((np.angle(slopes)[..., None] * 4 / np.pi - np.arange(8) + 4) % 8 - 4)
+    down, across = (
+        np.maximum(
+            1
+            - abs(np.subtract.outer((np.arange(n) + 0.5) * n_cells / n, np.arange(n_cells) + 0.5)),
+            0,
+        )
+        for n in image.shape
+    )
+    return np.einsum(
+        "yx,yxd,yr,xc->rcd", abs(slopes), np.maximum(1 - gaps, 0), down, across, optimize=True
+    )
+
+
+def sift_normalise(cells):
+    clipped = np.minimum(cells.ravel() / np.linalg.norm(cells), 0.2)
+    return clipped / np.linalg.norm(clipped)

@@ -10,7 +10,8 @@ from sklearn.utils.estimator_checks import estimator_checks_generator, parametri
 
 from mpxface import classifiers, features
 from mpxface.base import FaceEstimator
-from mpxface.methods import METHODS
+from mpxface.methods import METHODS, POSE_METHODS
+from mpxface.pose.base import PoseClassifier
 from tests.helpers import for_small_images
 
 
@@ -54,6 +55,7 @@ def adapt(estimator):
 ESTIMATORS = [
     adapt(m.load()).set_params(**m.make().get_params(deep=False)) for m in METHODS.values()
 ]
+ESTIMATORS += [adapt(method.load()) for method in POSE_METHODS.values()]
 ESTIMATORS += [getattr(classifiers, name)() for name in classifiers.__all__]
 TRANSFORMERS = [adapt(getattr(features, name)) for name in features.__all__]
 for each in ESTIMATORS + TRANSFORMERS:
@@ -64,15 +66,21 @@ EXPECTED_FAILURES = dict.fromkeys(
 )
 
 
-@parametrize_with_checks(
-    ESTIMATORS + TRANSFORMERS,
-    expected_failed_checks=lambda each: EXPECTED_FAILURES if isinstance(each, RowsAsImages) else {},
-)
+def expected_failures(estimator):
+    failures = EXPECTED_FAILURES if isinstance(estimator, RowsAsImages) else {}
+    if isinstance(estimator, PoseClassifier):
+        return failures | {"check_classifiers_regression_target": "22.5 degrees is a class"}
+    return failures
+
+
+@parametrize_with_checks(ESTIMATORS + TRANSFORMERS, expected_failed_checks=expected_failures)
 def test_scikit_learn_check(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("estimator", ESTIMATORS, ids=[*METHODS, *classifiers.__all__])
+@pytest.mark.parametrize(
+    "estimator", ESTIMATORS, ids=[*METHODS, *POSE_METHODS, *classifiers.__all__]
+)
 def test_no_tag_switches_the_checks_off(estimator):
     assert len(list(estimator_checks_generator(estimator))) >= 50
 

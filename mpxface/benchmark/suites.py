@@ -15,6 +15,7 @@ from mpxface.benchmark.emd import time_emd
 from mpxface.benchmark.patterns import time_patterns
 from mpxface.benchmark.peers import PatchVoter, available_searches
 from mpxface.benchmark.photos import time_large_gallery, time_photos
+from mpxface.benchmark.pose import time_pose
 from mpxface.benchmark.som_gmm import time_som, time_subspaces
 from mpxface.benchmark.timing import Measurement, race
 from mpxface.datasets import load_orl, make_splits
@@ -227,6 +228,7 @@ _SUITES = {
     "subspaces": time_subspaces,
     "patterns": time_patterns,
     "emd": time_emd,
+    "pose": time_pose,
     "photos": time_photos,
     "gallery": time_large_gallery,
 }

@@ -37,9 +37,9 @@ class DenseSIFT(ImageDescriptor):
     ----------
     cells : int, default=8
         The cells along each side, from 4 to 32.
-    cell_size : int, default=8
+    cell_size : int, default=12
         In pixels of that square.
-    sigma : float, default=1.0
+    sigma : float, default=0.6
         The blur, in the same pixels.
     image_shape : (int, int), optional
         The (height, width) of flat rows of pixels. Square images do not need it.
@@ -60,8 +60,8 @@ class DenseSIFT(ImageDescriptor):
     def __init__(
         self,
         cells: int = 8,
-        cell_size: int = 8,
-        sigma: float = 1.0,
+        cell_size: int = 12,
+        sigma: float = 0.6,
         *,
         image_shape: tuple[int, int] | None = None,
         n_jobs: int | None = None,

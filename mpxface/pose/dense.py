@@ -29,12 +29,14 @@ class DenseSIFTPoseClassifier(PoseClassifier):
     label_angles : dict or "degrees", optional
         Each label's angle. By default numbers are degrees, unless they look like class numbers (0,
         1, 2, ...); those, and other labels, are unordered classes.
-    spread : float, default=15.0
+    spread : float, default=22.0
         The bell's standard deviation, in degrees.
-    ridge : float, default=0.1
+    ridge : float, default=0.02
     jitter : float, default=0.1
         Also train on a copy of each face that is moved and scaled by up to this share, as a
         detector's box would be. 0 makes no copies.
+    cells, cell_size, sigma : default=8, 12 and 0.6
+        As in `mpxface.features.DenseSIFT`.
     max_landmarks : int, default=6000
         With more examples than this, copies included, faces are compared with a random so many.
     random_state : int, RandomState or None, default=0
@@ -65,9 +67,12 @@ class DenseSIFTPoseClassifier(PoseClassifier):
         self,
         *,
         label_angles: Any = None,
-        spread: float = 15.0,
-        ridge: float = 0.1,
+        spread: float = 22.0,
+        ridge: float = 0.02,
         jitter: float = 0.1,
+        cells: int = 8,
+        cell_size: int = 12,
+        sigma: float = 0.6,
         max_landmarks: int = 6000,
         random_state: Any = 0,
         image_shape: tuple[int, int] | None = None,
@@ -77,6 +82,9 @@ class DenseSIFTPoseClassifier(PoseClassifier):
         self.spread = spread
         self.ridge = ridge
         self.jitter = jitter
+        self.cells = cells
+        self.cell_size = cell_size
+        self.sigma = sigma
         self.max_landmarks = max_landmarks
         self.random_state = random_state
         self.image_shape = image_shape
@@ -132,7 +140,8 @@ class DenseSIFTPoseClassifier(PoseClassifier):
         self._state = state
 
     def _describe(self, images: NDArray[Any]) -> NDArray[np.float32]:
-        return np.asarray(DenseSIFT(n_jobs=self.n_jobs).fit_transform(images))
+        sift = DenseSIFT(self.cells, self.cell_size, self.sigma, n_jobs=self.n_jobs)
+        return np.asarray(sift.fit_transform(images))
 
     def _score_people(self, probes: NDArray[Any]) -> NDArray[np.float64]:
         state, scores = self._state, []

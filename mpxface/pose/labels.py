@@ -1,6 +1,7 @@
 """Say what pose each photo shows, and whose it is, from its name, its folder or a list."""
 
 import contextlib
+import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
@@ -10,9 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mpxface.datasets.images import Photo, is_image
-from mpxface.datasets.labels import open_labelled
 from mpxface.datasets.lists import headed, read_list
-from mpxface.datasets.names import tidy_name
+from mpxface.datasets.names import check_spellings, tidy_name
 from mpxface.datasets.trees import is_archive, open_tree, opener
 from mpxface.exceptions import InputError
 
@@ -72,14 +72,7 @@ def open_posed(path: Path, axis: str) -> Iterator[list[Posed]]:
         }
         named = [found for name in photos if (found := _by_name(photos[name], name, axis, tree))]
         # Pointing'04 comes with a folder of other frontal views.
-        if 2 * len(named) > len(photos):
-            yield named
-            return
-    with open_labelled(path) as labelled:
-        yield [
-            Posed(each.photo, each.name, each.person, _subfolder(each.name, each.person))
-            for each in labelled
-        ]
+        yield named if 2 * len(named) > len(photos) else _by_folder(photos, path)
 
 
 def to_labels(poses: Sequence[str]) -> NDArray[Any]:
@@ -108,8 +101,19 @@ def _by_name(photo: Photo, name: PurePosixPath, axis: str, tree: Any) -> Posed |
     return None
 
 
-def _subfolder(name: str, pose: str) -> str:
-    """Return the person in pose/person/photo."""
-    *folders, _ = map(tidy_name, name.split("/"))
-    below = folders[folders.index(pose) + 1 :]
-    return below[0] if below else ""
+def _by_folder(photos: dict[PurePosixPath, Photo], path: Path) -> list[Posed]:
+    """Read pose/photo or pose/person/photo, below any folders that hold everything."""
+    depth = len(os.path.commonprefix([name.parent.parts for name in photos]))
+    folders = {name: list(map(tidy_name, name.parent.parts[depth:])) for name in photos}
+    strays = [name for name in photos if not folders[name]]
+    if strays or not photos:
+        example = f", such as {strays[0]}" if photos else ""
+        raise InputError(
+            f"Cannot tell the pose of the photos in {path}{example}. Put each in a folder that is "
+            "named for its pose, or give a CSV list."
+        )
+    check_spellings(names[0] for names in folders.values())
+    return [
+        Posed(photo, str(name), folders[name][0], "".join(folders[name][1:2]))
+        for name, photo in photos.items()
+    ]

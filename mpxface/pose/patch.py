@@ -180,4 +180,4 @@ class PatchSIFTPoseClassifier(PoseClassifier):
 
 def _favour_nearer(distances: NDArray[np.float64]) -> NDArray[np.float64]:
     """Give each neighbour a vote, and a little more that settles a tie for the nearest."""
-    return np.broadcast_to(1 + 0.5 ** (2 + np.arange(distances.shape[1])), distances.shape)
+    return np.tile(1 + 0.5 ** (2 + np.arange(distances.shape[1])), (len(distances), 1))
