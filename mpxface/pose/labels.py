@@ -1,7 +1,7 @@
 """Say what pose each photo shows, and whose it is, from its name, its folder or a list."""
 
 import contextlib
-import os
+import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
@@ -29,7 +29,9 @@ _FERET = re.compile(rf"(?P<person>\d{{5}})_\d{{6}}_(?P<code>{'|'.join(_FERET_PAN
 
 _POSE_HEADINGS = {"pan": "pan|yaw", "tilt": "tilt|pitch"}
 _PERSON_HEADING = r"(person|subject|identity)( ?(id|name))?|who|(full )?name"
-_NUMBER = re.compile(r"([+\-\u2212\u2013]?)\s*(\d+(?:[.,]\d+)?)\s*(?:°|deg|degrees)?", re.I)
+_NUMBER = re.compile(
+    r"([+\-\u2212\u2013]?)\s*(\d+(?:[.,]\d+)?(?:e[+-]?\d\d?)?)\s*(?:°|deg|degrees)?", re.I
+)
 
 
 class Posed(NamedTuple):
@@ -103,7 +105,8 @@ def _by_name(photo: Photo, name: PurePosixPath, axis: str, tree: Any) -> Posed |
 
 def _by_folder(photos: dict[PurePosixPath, Photo], path: Path) -> list[Posed]:
     """Read pose/photo or pose/person/photo, below any folders that hold everything."""
-    depth = len(os.path.commonprefix([name.parent.parts for name in photos]))
+    levels = zip(*(name.parent.parts for name in photos), strict=False)
+    depth = len(list(itertools.takewhile(lambda level: len(set(level)) == 1, levels)))
     folders = {name: list(map(tidy_name, name.parent.parts[depth:])) for name in photos}
     strays = [name for name in photos if not folders[name]]
     if strays or not photos:

@@ -59,13 +59,13 @@ def test_every_layout_is_evaluated(mpxface, name_of, classes):
         assert run["class_error_degrees"] == pytest.approx(
             (abs(np.subtract.outer(classes, classes)) * confusion).sum() / 30
         )
-    assert Image.open("poses.png").width > 600
+    assert Image.open(io.BytesIO(Path("poses.png").read_bytes())).width > 600
 
 
 @pytest.mark.parametrize(
     ("header", "row", "has_people"),
     [
-        ("file,person,tilt,pan\n", "{path},{person},15,{angle}\n", True),
+        ("file,person,tilt,pan\n", "{path},{person},15,{angle:.2E}\n", True),
         ("\ufeffYaw (deg);Subject ID;Path\r\n", "{angle},0;{person};{path}\r\n", True),
         ("", "{path}\t{angle}°\n", False),
     ],

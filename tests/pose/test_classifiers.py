@@ -5,7 +5,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from sklearn.base import clone
+from sklearn.kernel_approximation import Nystroem
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV, GroupKFold
 
 from mpxface import DenseSIFTPoseClassifier, PatchSIFTPoseClassifier
@@ -60,13 +62,19 @@ def test_dense_scores_equal_scikit_learns_kernel_ridge(heads):
     expected = peer.fit(features[:30], bells - bells.mean(axis=0)).predict(features) + bells.mean(
         axis=0
     )
-    for n_landmarks, tolerance in ((30, 1e-6), (28, 0.5)):
-        model = DenseSIFTPoseClassifier(jitter=0, max_landmarks=n_landmarks).fit(
-            heads.images[:30], heads.target[:30]
-        )
-        scores = model.decision_function(heads.images[:40])
-        assert np.abs(scores - expected).max() < tolerance
-        assert np.corrcoef(scores.ravel(), expected.ravel())[0, 1] > 0.97
+    model = DenseSIFTPoseClassifier(jitter=0).fit(heads.images[:30], heads.target[:30])
+    np.testing.assert_allclose(model.decision_function(heads.images[:40]), expected, atol=1e-6)
+
+    # With fewer landmarks, it is ridge regression on their Nystroem features.
+    model.set_params(max_landmarks=12).fit(heads.images[:30], heads.target[:30])
+    mapped = (
+        Nystroem(gamma=peer.gamma, n_components=12)
+        .fit(model._state["landmarks"].astype(float))
+        .transform(features)
+    )
+    ridge = Ridge(0.02, fit_intercept=False).fit(mapped[:30], bells - bells.mean(axis=0))
+    expected = ridge.predict(mapped) + bells.mean(axis=0)
+    np.testing.assert_allclose(model.decision_function(heads.images[:40]), expected, atol=1e-5)
 
 
 def test_angles_between_the_classes_are_estimated(heads):
