@@ -8,7 +8,7 @@ run: $(VENV)/.installed
 	$(BIN)/mpxface eval --db orl --stride 1
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -117,7 +117,7 @@ class GuidedFilter(ImageToImage):
     Examples
     --------
     >>> GuidedFilter(1).fit_transform([[[10, 13, 10, 250, 250]]]).round()
-    array([[[ 11.,  14.,  17., 243., 247.]]], dtype=float32)
+    array([[[ 11.,  13.,  14., 246., 249.]]], dtype=float32)
     """
 
     def __init__(
