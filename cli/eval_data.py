@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +10,7 @@ from click.core import ParameterSource
 
 from mpxface.progress import ProgressCallback
 
-from .options import Disturbance, Numbers, Size
+from .options import Disturbance, Numbers, Size, together
 
 if TYPE_CHECKING:
     from mpxface.datasets import Faces, Split
@@ -86,11 +85,8 @@ _REPLACES = {
 }
 
 
-def data_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add an option for each field of `DataChoice`."""
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
+#: Adds an option for each field of `DataChoice`.
+data_options = together(_OPTIONS)
 
 
 @dataclass(frozen=True)

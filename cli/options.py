@@ -1,7 +1,9 @@
 """Options and value types that commands share."""
 
 import ast
+import functools
 import re
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
@@ -14,6 +16,11 @@ format_option = click.option(
     show_default=True,
     help="How to print the results.",
 )
+
+
+def together(options: Sequence[Callable[[Any], Any]]) -> Callable[[Any], Any]:
+    """Make one decorator of several options, which keep their order in the help."""
+    return lambda command: functools.reduce(lambda done, add: add(done), options[::-1], command)
 
 
 _SIZE = re.compile(r"\s*([1-9]\d{0,8})\s*[xX\u00d7]\s*([1-9]\d{0,8})\s*")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +12,7 @@ from mpxface.methods import POSE_METHODS
 
 from . import output
 from .gallery_options import count, jobs_option
-from .options import Setting, format_option
+from .options import Setting, format_option, together
 
 if TYPE_CHECKING:
     from mpxface.pose import PoseResult
@@ -51,12 +50,6 @@ _TRAINING_OPTIONS = [
 ]
 
 
-def _training_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_TRAINING_OPTIONS):
-        command = option(command)
-    return command
-
-
 @click.group()
 def pose() -> None:
     """Tell which way heads are turned.
@@ -70,7 +63,7 @@ def pose() -> None:
 
 
 @pose.command("eval")
-@_training_options
+@together(_TRAINING_OPTIONS)
 @click.option(
     "--probes", metavar="PATH", help="Test these photos instead, read as 'predict' would."
 )
@@ -145,7 +138,7 @@ def evaluate(
 
 @pose.command()
 @click.argument("path", metavar="MODEL")
-@_training_options
+@together(_TRAINING_OPTIONS)
 def train(path: str, **options: Any) -> None:
     """Fit a model and save it."""
     from mpxface.pose.model_files import check_model_path, save_pose_model

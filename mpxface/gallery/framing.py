@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 from PIL import Image
@@ -69,6 +69,20 @@ class Framing:
                 "to one person."
             )
         return face
+
+
+def read_faces(
+    sources: Iterable[Source], find: Callable[[Source], list[FoundFace]], n_threads: int
+) -> Iterator[tuple[Source, list[FoundFace], str | None]]:
+    """Yield each source in order with its faces, or with why it could not be used."""
+
+    def read(source: Source) -> tuple[Source, list[FoundFace], str | None]:
+        try:
+            return source, find(source), None
+        except InputError as error:
+            return source, [], str(error)
+
+    return stream(read, map(Source.unpacked, sources), n_threads)
 
 
 def choose_framing(stored: bool, cropped: bool | None) -> Framing:

@@ -4,14 +4,13 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from mpxface.detection import Box, FoundFace
-from mpxface.exceptions import InputError
-from mpxface.gallery.framing import Framing
+from mpxface.detection import Box
+from mpxface.gallery.framing import Framing, read_faces
 from mpxface.gallery.matching import Ranking
 from mpxface.gallery.recogniser import Recogniser
 from mpxface.gallery.results import Candidate, Identification
 from mpxface.gallery.sources import Source
-from mpxface.parallel import in_batches, stream
+from mpxface.parallel import in_batches
 
 # The kernels match a vector of faces in the time of one, but results should not wait long.
 _BATCH_PHOTOS, _BATCH_SECONDS = 64, 1
@@ -21,15 +20,8 @@ def identify(
     recogniser: Recogniser, sources: Iterable[Source], framing: Framing, threshold: float, top: int
 ) -> Iterator[tuple[Source, list[Identification]]]:
     """Yield each source in order, with a row for each face or one that says why there is none."""
-
-    def read(source: Source) -> tuple[Source, list[FoundFace], str | None]:
-        try:
-            return source, framing.faces(source), None
-        except InputError as error:
-            return source, [], str(error)
-
     matcher = recogniser.matcher
-    readings = stream(read, map(Source.unpacked, sources), matcher.n_threads)
+    readings = read_faces(sources, framing.faces, matcher.n_threads)
     for batch in in_batches(readings, _BATCH_PHOTOS, _BATCH_SECONDS):
         crops = [face.crop for _, faces, _ in batch for face in faces]
         rankings = iter(matcher.rank(np.stack(crops)) if crops else ())

@@ -1,5 +1,6 @@
 """Estimate the pose of every face in some photos."""
 
+import functools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,11 +8,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from mpxface.detection import Box, FoundFace
+from mpxface.detection import Box
 from mpxface.exceptions import InputError
-from mpxface.gallery.sources import Source, as_arguments, find_sources
+from mpxface.gallery.framing import read_faces
+from mpxface.gallery.sources import as_arguments, find_sources
 from mpxface.grey import resample
-from mpxface.parallel import count_threads, in_batches, stream
+from mpxface.parallel import count_threads, in_batches
 from mpxface.pose.base import PoseClassifier
 from mpxface.pose.squares import find_squares
 
@@ -62,26 +64,22 @@ def predict_poses(model: PoseClassifier, photos: Any, *, cropped: bool = False) 
     arguments = as_arguments(photos)
     if arguments and not any(find_sources(arguments)):
         raise InputError(f"{arguments[0]} holds no images.")
-
-    def read(source: Source) -> tuple[str, list[FoundFace], str | None]:
-        try:
-            return source.file, find_squares(source, cropped), None
-        except InputError as error:
-            return source.file, [], str(error)
-
-    readings = stream(
-        read, map(Source.unpacked, find_sources(arguments)), count_threads(model.n_jobs)
-    )
+    find = functools.partial(find_squares, cropped=cropped)
+    readings = read_faces(find_sources(arguments), find, count_threads(model.n_jobs))
     for batch in in_batches(readings, _BATCH_PHOTOS, _BATCH_SECONDS):
         squares = [
             resample(face.crop, model.image_shape_) for _, faces, _ in batch for face in faces
         ]
         labels, angles = model.predict_all(np.array(squares))[:2] if squares else np.empty((2, 0))
         answers = zip(labels.tolist(), angles.tolist(), strict=True)
-        for file, faces, error in batch:
+        for source, faces, error in batch:
             if not faces:
-                yield Pose(file, "error" if error else "no-face", error=error)
+                yield Pose(source.file, "error" if error else "no-face", error=error)
             for face, (label, angle) in zip(faces, answers, strict=False):
                 yield Pose(
-                    file, "ok", label, None if math.isnan(angle) else round(angle, 1) + 0, face.box
+                    source.file,
+                    "ok",
+                    label,
+                    None if math.isnan(angle) else round(angle, 1) + 0,
+                    face.box,
                 )
