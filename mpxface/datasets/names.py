@@ -28,11 +28,9 @@ def check_spellings(names: Iterable[str]) -> None:
     """Raise if two names differ only in case or width, since they may or may not be one person."""
     spellings: dict[str, str] = {}
     for name in names:
-        if (
-            first := spellings.setdefault(unicodedata.normalize("NFKC", name).casefold(), name)
-        ) != name:
+        folded = unicodedata.normalize("NFKC", name).casefold()
+        if (first := spellings.setdefault(folded, name)) != name:
             raise InputError(
                 f"{name!r} differs from {first!r} only in case or form. Use one spelling for one "
-                f"person, "
-                "and distinct names for two."
+                "person, and distinct names for two."
             )

@@ -55,8 +55,7 @@ class Framing:
                 f"{source.file} looks like a whole photo, and this gallery is of cropped faces. "
                 "Give --detect to search it, or --cropped to take it as it is."
             )
-        crop = resample(np.asarray(image), (FACE_SIDE, FACE_SIDE))
-        return [FoundFace(crop, Box(0, 0, *size))] if np.ptp(crop) else []
+        return take_whole(image, size, FACE_SIDE)
 
     def subject(self, source: Source) -> FoundFace:
         """Return the face that a source is of, or raise."""
@@ -69,6 +68,12 @@ class Framing:
                 "to one person."
             )
         return face
+
+
+def take_whole(image: Image.Image, size: tuple[int, int], side: int) -> list[FoundFace]:
+    """Return a cropped image as its one face, or none if it is flat."""
+    crop = resample(np.asarray(image), (side, side))
+    return [FoundFace(crop, Box(0, 0, *size))] if np.ptp(crop) else []
 
 
 def read_faces(

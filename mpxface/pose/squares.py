@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from mpxface.detection import Box, FoundFace
+from mpxface.detection import FoundFace
 from mpxface.detection.detector import Detection
 from mpxface.detection.faces import search_image
 from mpxface.detection.squares import Square, rotation
+from mpxface.gallery.framing import take_whole
 from mpxface.gallery.sources import Source
-from mpxface.grey import resample
 
 #: The height and width of a square that is read from a file.
 SIDE = 96
@@ -27,10 +27,7 @@ _BOX_MARGIN = 1.2
 def find_squares(source: Source, cropped: bool) -> list[FoundFace]:
     """Return a source's faces, largest first. A flat image has none."""
     image, size = source.decode("L")
-    if not cropped:
-        return search_image(image, size, _cut_found)
-    crop = resample(np.asarray(image), (SIDE, SIDE))
-    return [FoundFace(crop, Box(0, 0, *size))] if np.ptp(crop) else []
+    return take_whole(image, size, SIDE) if cropped else search_image(image, size, _cut_found)
 
 
 def cut_annotated(
