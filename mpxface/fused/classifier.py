@@ -1,6 +1,6 @@
 """The fused macropixel classifier."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -205,13 +205,13 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
         for voter in self._gallery.voters:
             yield voter.view, self._gallery.votes(voter, levels, n_threads, by_location)
 
-    def _identify_in_runs(
+    def _score_in_runs(
         self,
         images: NDArray[Any],
         people: Indices,
         splits: Sequence[tuple[Indices, Indices]],
         progress: ProgressCallback | None,
-    ) -> Iterator[tuple[Run, Indices]]:
+    ) -> Iterator[tuple[Run, Iterable[NDArray[np.float64]]]]:
         views, n_people = self._views(), len(self.classes_)
         levels = to_levels(images, _largest_shape(views))
         content = fingerprints(levels)
@@ -237,7 +237,7 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
                     meter,
                 ):
                     scores[rows] += part[:, 0]
-            yield run, scores.argmax(axis=2)
+            yield run, [scores]
 
     def _learn(
         self,

@@ -1,8 +1,8 @@
 """What the estimators that match macropixels have in common."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,6 +13,8 @@ from mpxface.exceptions import InputError
 from mpxface.macropixel.sharing import Indices, Run
 from mpxface.progress import ProgressCallback
 from mpxface.validation import check_integer
+
+_MOST_SCORES = 2**25
 
 
 class PatchVotingClassifier(FaceClassifier):
@@ -49,17 +51,49 @@ class PatchVotingClassifier(FaceClassifier):
         list of ndarray
             The labels predicted for each split's probes.
         """
+        model, images, people, splits = self._prepare_splits(X, y, splits)
+        predictions = []
+        for run, batches in model._score_in_runs(images, people, splits, progress):
+            winners = np.concatenate([scores.argmax(axis=2) for scores in batches])
+            predictions += [model.classes_[own] for own in run.share_out(winners, splits)]
+        return predictions
+
+    def score_splits(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        splits: Sequence[tuple[Indices, Indices]],
+        progress: ProgressCallback | None = None,
+    ) -> Iterator[NDArray[np.float64]]:
+        """Do as `predict_splits` does, but yield every person's score.
+
+        Parameters
+        ----------
+        X, y, splits, progress
+            As in `predict_splits`.
+
+        Yields
+        ------
+        ndarray of shape (n_probes, n_people)
+            One for each split. Columns follow ``numpy.unique(y)``, and someone who is not in the
+            split's gallery scores minus infinity.
+        """
+        model, images, people, splits = self._prepare_splits(X, y, splits)
+        step = max(1, _MOST_SCORES // (len(images) * len(model.classes_)))
+        for some in (splits[start : start + step] for start in range(0, len(splits), step)):
+            for run, batches in model._score_in_runs(images, people, some, progress):
+                yield from run.share_out(np.concatenate(list(batches)), some)
+
+    def _prepare_splits(
+        self, X: ArrayLike, y: ArrayLike, splits: Sequence[tuple[Indices, Indices]]
+    ) -> tuple[Self, NDArray[Any], Indices, list[tuple[Indices, Indices]]]:
         model = clone(self)
         images, people = model._check_gallery(X, y)
         positions = np.arange(len(people))
         splits = [(positions[gallery], positions[probes]) for gallery, probes in splits]
         if not all(len(gallery) and len(probes) for gallery, probes in splits):
             raise InputError("A split is empty: each needs a gallery and probes.")
-        return [
-            model.classes_[column[run.probes.searchsorted(splits[number][1])]]
-            for run, winners in model._identify_in_runs(images, people, splits, progress)
-            for number, column in zip(run.splits, winners.T, strict=True)
-        ]
+        return model, images, people, splits
 
     def vote_maps(self, X: ArrayLike) -> NDArray[np.float64]:
         """Spread each person's votes over the pixels that cast them, to show why a face matched.
@@ -87,14 +121,14 @@ class PatchVotingClassifier(FaceClassifier):
         """Yield grids of boxes, each with its (n_probes, rows, columns, n_classes) votes."""
 
     @abstractmethod
-    def _identify_in_runs(
+    def _score_in_runs(
         self,
         images: NDArray[Any],
         people: Indices,
         splits: Sequence[tuple[Indices, Indices]],
         progress: ProgressCallback | None,
-    ) -> Iterator[tuple[Run, Indices]]:
-        """Yield the runs in order, each with its (n_probes, n_splits) class numbers."""
+    ) -> Iterator[tuple[Run, Iterable[NDArray[np.float64]]]]:
+        """Yield the runs in order, each with batches of (n_probes, n_splits, n_classes) scores."""
 
     def _check_gallery(self, X: Any, y: Any) -> tuple[NDArray[Any], Indices]:
         # A fit that fails must not leave the old gallery under the new labels.

@@ -1,7 +1,7 @@
 """The macropixel classifier of Li's thesis."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -165,13 +165,13 @@ class MacropixelClassifier(PatchVotingClassifier):
             by_location,
         )
 
-    def _identify_in_runs(
+    def _score_in_runs(
         self,
         images: NDArray[Any],
         people: Indices,
         splits: Sequence[tuple[Indices, Indices]],
         progress: ProgressCallback | None,
-    ) -> Iterator[tuple[Run, Indices]]:
+    ) -> Iterator[tuple[Run, Iterable[NDArray[np.float64]]]]:
         pixels, grid = to_pixels(images), self._grid()
         weights = self._weigh(pixels, people, [gallery for gallery, _ in splits], grid, progress)
         runs = plan_runs(splits, most_splits=max(1, len(splits)))
@@ -188,7 +188,7 @@ class MacropixelClassifier(PatchVotingClassifier):
                 count_threads(self.n_jobs),
                 meter,
             )
-            yield run, np.concatenate([scores.argmax(axis=2) for scores in batches])
+            yield run, batches
 
     def _grid(self) -> Grid:
         return Grid.checked(self.image_shape_, self.patch_size, self.shift, self.stride)

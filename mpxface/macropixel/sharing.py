@@ -1,7 +1,8 @@
 """Decide which splits of a data set share one comparison of their images."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +22,13 @@ class Run:
     def n_pairs(self) -> int:
         """The number of pairs of images that the run compares."""
         return len(self.gallery) * len(self.probes)
+
+    def share_out(
+        self, results: NDArray[Any], splits: Sequence[tuple[Indices, Indices]]
+    ) -> Iterator[NDArray[Any]]:
+        """Yield each split's own part of (n_probes, n_splits, ...) results, in its own order."""
+        for column, number in enumerate(self.splits):
+            yield results[self.probes.searchsorted(splits[number][1]), column]
 
 
 def plan_runs(splits: Sequence[tuple[Indices, Indices]], most_splits: int) -> list[Run]:

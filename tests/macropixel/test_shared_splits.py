@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from mpxface import MacropixelClassifier
+from mpxface import FusedMacropixelClassifier, MacropixelClassifier
 from mpxface.datasets import make_splits
-from mpxface.macropixel import matching, weighting
+from mpxface.macropixel import base, matching, weighting
 from mpxface.macropixel.sharing import plan_runs
 from tests.helpers import assert_same_as_refitting
 
@@ -36,6 +36,20 @@ def test_nor_with_mixed_pixels_shuffled_indices_and_absent_people(noise):
     random = np.random.default_rng(0)
     splits = [(random.permutation(70)[:size], random.permutation(70)) for size in [3, 9, 40] * 5]
     assert_same_as_refitting(MacropixelClassifier(), images, labels, splits)
+
+
+@pytest.mark.parametrize("kind", [MacropixelClassifier, FusedMacropixelClassifier])
+def test_shared_scores_are_those_of_refitting(noise, monkeypatch, kind):
+    monkeypatch.setattr(base, "_MOST_SCORES", 1500)
+    images, labels = noise
+    random = np.random.default_rng(0)
+    splits = [(random.permutation(70)[:size], random.permutation(70)[:9]) for size in [6, 40] * 3]
+    shared = kind().score_splits(images, labels, splits)
+    for (gallery, probes), scores in zip(splits, shared, strict=True):
+        expected = kind().fit(images[gallery], labels[gallery]).decision_function(images[probes])
+        is_enrolled = np.isin(np.unique(labels), labels[gallery])
+        np.testing.assert_allclose(scores[:, is_enrolled], expected, rtol=1e-12)
+        assert np.isneginf(scores[:, ~is_enrolled]).all()
 
 
 def test_probe_labels_are_never_read(noise):
