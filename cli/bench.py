@@ -41,10 +41,21 @@ _SUITES = (
     type=click.Choice(["accuracy", "ablation", "open-set", "robustness"]),
     help="Instead of times, print error rates on the benchmark sets in MPXFACE_DATA.",
 )
+@click.option(
+    "--device",
+    type=click.Choice(["cpu", "cuda"]),
+    default="cpu",
+    help="With cuda, time the GPU beside the CPU, and beside PyTorch if installed.",
+)
 @click.option("--quick", is_flag=True, help="Use small inputs: a check that it runs, not a figure.")
 @format_option
 def bench(
-    suites: tuple[str, ...], errors: str | None, jobs: int | None, quick: bool, output_format: str
+    suites: tuple[str, ...],
+    errors: str | None,
+    jobs: int | None,
+    device: str,
+    quick: bool,
+    output_format: str,
 ) -> None:
     """Time mpxface beside its peers, and check that the answers agree.
 
@@ -64,12 +75,14 @@ def bench(
 
     The exit status is 1 if any answers disagree.
     """
-    if errors and suites:
-        raise click.UsageError("--errors and --suite print different tables. Give one of them.")
+    if bool(errors) + bool(suites) + (device == "cuda") > 1:
+        raise click.UsageError(
+            "--errors, --suite and --device cuda print different tables. Give one of them."
+        )
     if errors:
         _print_errors(errors, jobs, quick, output_format)
     else:
-        _print_times(suites, jobs, quick, output_format)
+        _print_times(("cuda",) if device == "cuda" else suites, jobs, quick, output_format)
 
 
 def _print_errors(table: str, jobs: int | None, quick: bool, output_format: str) -> None:
@@ -98,19 +111,18 @@ def _cell(value: object) -> str:
 def _print_times(
     suites: tuple[str, ...], jobs: int | None, quick: bool, output_format: str
 ) -> None:
-    from mpxface.benchmark import describe_machine, run_suites
+    from mpxface.benchmark import describe_gpu, describe_machine, run_suites
 
     with output.show_progress() as progress, output.announce_compilation():
         rows = run_suites(suites or _SUITES, n_jobs=jobs, quick=quick, progress=progress)
+    machine = describe_machine() + (f"; {describe_gpu()}" if "cuda" in suites else "")
     records = [dataclasses.asdict(row) | {"speedup": row.speedup} for row in rows]
     if output_format == "json":
-        output.print_json(
-            {"machine": describe_machine(), "versions": output.versions(), "results": records}
-        )
+        output.print_json({"machine": machine, "versions": output.versions(), "results": records})
     elif output_format == "csv":
         output.print_csv(records)
     else:
-        click.echo(f"{describe_machine()}\n")
+        click.echo(f"{machine}\n")
         output.print_table(
             [
                 {

@@ -9,7 +9,15 @@ import click
 from mpxface.methods import METHODS
 
 from . import output
-from .gallery_options import Rate, count, gallery_argument, jobs_option, open_gallery, percent
+from .gallery_options import (
+    Rate,
+    count,
+    device_option,
+    gallery_argument,
+    jobs_option,
+    open_gallery,
+    percent,
+)
 from .options import Setting
 
 if TYPE_CHECKING:
@@ -33,6 +41,7 @@ if TYPE_CHECKING:
     help="The share of strangers to be given a name. Stored. [at first: 1%]",
 )
 @jobs_option
+@device_option
 def enroll(
     path: str,
     photos: tuple[str, ...],
@@ -40,6 +49,7 @@ def enroll(
     cropped: bool | None,
     settings: tuple[tuple[str, Any], ...],
     n_jobs: int | None,
+    device: str,
     **choices: Any,
 ) -> None:
     """Add people to a gallery, which is made if need be.
@@ -60,7 +70,7 @@ def enroll(
     if not photos and (name is not None or cropped is not None or not has_choices):
         raise click.UsageError("Give the gallery's file and then the photos to enroll.")
     report, failure = None, None
-    with open_gallery(path, n_jobs) as gallery:
+    with open_gallery(path, n_jobs, device) as gallery:
         is_new = not gallery.people
         try:
             if photos:

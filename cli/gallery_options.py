@@ -41,17 +41,26 @@ cropped_option = click.option(
     help="Take each image as a cropped face, or search it for faces. [default: the gallery's way]",
 )
 jobs_option = click.option("--jobs", "n_jobs", type=int, help="Threads. [default: all cores]")
+device_option = click.option(
+    "--device",
+    type=click.Choice(["cpu", "cuda"]),
+    default="cpu",
+    show_default=True,
+    help="Where faces are matched.",
+)
 
 
 @contextlib.contextmanager
-def open_gallery(path: str, n_jobs: int | None = None, bar: bool = True) -> Iterator[Gallery]:
+def open_gallery(
+    path: str, n_jobs: int | None = None, device: str = "cpu", bar: bool = True
+) -> Iterator[Gallery]:
     """Yield a gallery that shows its progress."""
     from mpxface.gallery import Gallery
 
     # Pillow remarks on odd metadata and large images, without naming the file.
     warnings.filterwarnings("ignore", module=r"PIL\.")
     with output.show_progress() as progress, output.announce_compilation():
-        yield Gallery(path, n_jobs=n_jobs, progress=progress if bar else None)
+        yield Gallery(path, n_jobs=n_jobs, device=device, progress=progress if bar else None)
 
 
 def count(number: int, one: str, several: str = "") -> str:

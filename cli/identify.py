@@ -11,6 +11,7 @@ import click
 from .gallery_options import (
     count,
     cropped_option,
+    device_option,
     far_option,
     gallery_argument,
     jobs_option,
@@ -51,6 +52,7 @@ from .result_files import FORMATS, ResultFile
     help="Save copies of the photos here, with boxes and names drawn on.",
 )
 @jobs_option
+@device_option
 def identify(
     path: str,
     photos: tuple[str, ...],
@@ -59,6 +61,7 @@ def identify(
     output: Path | None,
     resume: bool,
     n_jobs: int | None,
+    device: str,
     **options: Any,
 ) -> None:
     """Name every face in files, folders and archives of photos.
@@ -81,7 +84,7 @@ def identify(
     statuses: collections.Counter[str] = collections.Counter()
     # Rows on the terminal would tear a bar, and show the progress themselves.
     has_bar = sys.stderr.isatty() and (output is not None or not sys.stdout.isatty())
-    with open_gallery(path, n_jobs, has_bar) as gallery:
+    with open_gallery(path, n_jobs, device, has_bar) as gallery:
         found = gallery.identify_each(photos, top=top, skip=results.holds, **options)
         with results, contextlib.closing(found):
             for rows in found:

@@ -60,6 +60,8 @@ class SparseBinaryPatternClassifier(_ThumbnailClassifier):
         The (height, width) of flat rows of pixels. Square images do not need it.
     n_jobs : int, optional
         The number of threads; by default, all the cores that the process is allowed.
+    device : {"cpu", "cuda"}, default="cpu"
+        Where patterns are coded and matched. The results are the same; see ``docs/gpu.md``.
 
     Attributes
     ----------
@@ -94,6 +96,7 @@ class SparseBinaryPatternClassifier(_ThumbnailClassifier):
         random_state: Any = 0,
         image_shape: tuple[int, int] | None = None,
         n_jobs: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self.wavelet = wavelet
         self.block_size = block_size
@@ -107,6 +110,7 @@ class SparseBinaryPatternClassifier(_ThumbnailClassifier):
         self.random_state = random_state
         self.image_shape = image_shape
         self.n_jobs = n_jobs
+        self.device = device
 
     @property
     def wiring_(self) -> NDArray[np.uint32]:
@@ -139,6 +143,8 @@ class DenseLBPClassifier(_ThumbnailClassifier):
         The (height, width) of flat rows of pixels. Square images do not need it.
     n_jobs : int, optional
         The number of threads; by default, all the cores that the process is allowed.
+    device : {"cpu", "cuda"}, default="cpu"
+        Where patterns are coded and matched. The results are the same; see ``docs/gpu.md``.
 
     Attributes
     ----------
@@ -164,12 +170,14 @@ class DenseLBPClassifier(_ThumbnailClassifier):
         shift: int = 0,
         image_shape: tuple[int, int] | None = None,
         n_jobs: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self.radius = radius
         self.uniform = uniform
         self.shift = shift
         self.image_shape = image_shape
         self.n_jobs = n_jobs
+        self.device = device
 
     def _steps(self) -> list[Any]:
         shepard = self._make(NearestNeighborClassifier, metric="shepard")
@@ -189,6 +197,8 @@ class LBPHistogramClassifier(ChainClassifier):
         The (height, width) of flat rows of pixels. Square images do not need it.
     n_jobs : int, optional
         The number of threads; by default, all the cores that the process is allowed.
+    device : {"cpu", "cuda"}, default="cpu"
+        Where patterns are coded. The results are the same; see ``docs/gpu.md``.
 
     Attributes
     ----------
@@ -216,12 +226,14 @@ class LBPHistogramClassifier(ChainClassifier):
         uniform: bool = True,
         image_shape: tuple[int, int] | None = None,
         n_jobs: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self.cells = cells
         self.radius = radius
         self.uniform = uniform
         self.image_shape = image_shape
         self.n_jobs = n_jobs
+        self.device = device
 
     def _steps(self) -> list[Any]:
-        return [self._make(LBPHistogram), self._make(NearestNeighborClassifier, metric="cosine")]
+        return [self._make(LBPHistogram), NearestNeighborClassifier("cosine", n_jobs=self.n_jobs)]

@@ -45,6 +45,14 @@ class ChainClassifier(FaceClassifier):
         self.pipeline_ = pipeline
         return self
 
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. Those that say where the work is done also reach the fitted steps."""
+        super().set_params(**params)
+        for _, step in self.pipeline_.steps if hasattr(self, "pipeline_") else ():
+            names = params.keys() & step.get_params() & {"n_jobs", "device"}
+            step.set_params(**{name: params[name] for name in names})
+        return self
+
     @property
     def perfect_score_(self) -> float:
         """The score of a perfect match, from which any other is a distance."""

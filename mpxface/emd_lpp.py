@@ -108,7 +108,7 @@ class LPPClassifier(ChainClassifier):
             ridge=ridge if self.ridge is None else self.ridge,
             scaling=scaling,
         )
-        nearest = self._make(NearestNeighborClassifier, metric=self.metric or metric)
+        nearest = NearestNeighborClassifier(self.metric or metric, n_jobs=self.n_jobs)
         return [*map(self._make, _FEATURES[self.features]), projection, nearest]
 
     def _fit_arguments(self, images: NDArray[Any]) -> dict[str, Any]:
@@ -129,6 +129,8 @@ class EMDLPPClassifier(LPPClassifier):
     features : {"pixels", "pooled-hog", "hog"}, default="pixels"
     preset, n_components, n_neighbors, ridge, metric, blocks, cells, n_bins, image_shape, n_jobs
         As in `LPPClassifier`.
+    device : {"cpu", "cuda"}, default="cpu"
+        Where the graph's distances are taken. The results are the same; see ``docs/gpu.md``.
 
     Attributes
     ----------
@@ -145,8 +147,39 @@ class EMDLPPClassifier(LPPClassifier):
 
     _graph = "emd"
 
+    def __init__(
+        self,
+        features: str = "pixels",
+        *,
+        preset: str = "paper",
+        n_components: int | None = None,
+        n_neighbors: int = 5,
+        ridge: float | None = None,
+        metric: str | None = None,
+        blocks: int | tuple[int, int] = 5,
+        cells: int | tuple[int, int] = 4,
+        n_bins: int = 12,
+        image_shape: tuple[int, int] | None = None,
+        n_jobs: int | None = None,
+        device: str = "cpu",
+    ) -> None:
+        super().__init__(
+            features,
+            preset=preset,
+            n_components=n_components,
+            n_neighbors=n_neighbors,
+            ridge=ridge,
+            metric=metric,
+            blocks=blocks,
+            cells=cells,
+            n_bins=n_bins,
+            image_shape=image_shape,
+            n_jobs=n_jobs,
+        )
+        self.device = device
 
-class BlockEMDLPPClassifier(LPPClassifier):
+
+class BlockEMDLPPClassifier(EMDLPPClassifier):
     """LPP on the mean of a graph for each block's Earth Mover's Distances: Algorithm 2.
 
     See ``docs/emd-lpp.md``.
@@ -156,6 +189,8 @@ class BlockEMDLPPClassifier(LPPClassifier):
     features : {"pixels", "pooled-hog", "hog"}, default="hog"
     preset, n_components, n_neighbors, ridge, metric, blocks, cells, n_bins, image_shape, n_jobs
         As in `LPPClassifier`.
+    device : {"cpu", "cuda"}, default="cpu"
+        Where the graph's distances are taken. The results are the same; see ``docs/gpu.md``.
 
     Attributes
     ----------
@@ -186,6 +221,7 @@ class BlockEMDLPPClassifier(LPPClassifier):
         n_bins: int = 12,
         image_shape: tuple[int, int] | None = None,
         n_jobs: int | None = None,
+        device: str = "cpu",
     ) -> None:
         super().__init__(
             features,
@@ -199,4 +235,5 @@ class BlockEMDLPPClassifier(LPPClassifier):
             n_bins=n_bins,
             image_shape=image_shape,
             n_jobs=n_jobs,
+            device=device,
         )

@@ -15,3 +15,7 @@ class DatasetUnavailableError(MpxfaceError, OSError):
 
 class GalleryError(MpxfaceError, OSError):
     """A gallery file is missing, damaged, foreign or too new, or cannot be written."""
+
+
+class DeviceError(InputError):
+    """The device that was asked for is not on this machine, or has no kernel for the job."""

@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 from hypothesis import settings
@@ -13,6 +14,11 @@ settings.load_profile("seeded")
 # Tests change the working directory.
 if os.environ.get("MPXFACE_DATA"):
     os.environ["MPXFACE_DATA"] = str(Path(os.environ["MPXFACE_DATA"]).resolve())
+
+
+def pytest_configure(config):
+    os.environ["NUMBA_ENABLE_CUDASIM"] = "0" if config.option.markexpr == "gpu" else "1"
+    numba.core.config.reload_config()
 
 
 @pytest.fixture(scope="session")

@@ -4,9 +4,37 @@ import os
 import subprocess
 import sys
 
+import numba
 import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from PIL import Image
 from sklearn.base import clone
+
+from mpxface.devices import Device, choose_device
+
+CPU = Device(1)
+
+
+def on_each_device(n_examples, n_simulated, **strategies):
+    """Make a property test of a function of a device, with fewer examples in the simulator."""
+
+    def decorate(check):
+        @pytest.mark.parametrize("name", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+        def test(name):
+            is_slow = name == "cuda" and numba.config.ENABLE_CUDASIM
+
+            @settings(max_examples=n_simulated if is_slow else n_examples)
+            @given(st.fixed_dictionaries(strategies))
+            def run(drawn):
+                check(choose_device(name), **drawn)
+
+            run()
+
+        return test
+
+    return decorate
 
 
 def write_folders(root, images, labels, suffix=".png"):

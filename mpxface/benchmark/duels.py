@@ -40,13 +40,15 @@ class Duel(NamedTuple):
 
 
 def run_duels(
-    suite: str, duels: Sequence[Duel], n_threads: int, report: ProgressCallback
+    suite: str, duels: Sequence[Duel], n_threads: int, report: ProgressCallback, n_rounds: int = 15
 ) -> Iterator[Measurement]:
     """Time each, with BLAS and OpenMP held to the same threads as we are."""
     meter = Meter(report, f"Timing {suite}", len(duels))
     for case, peer, ours, theirs, required, agree, truth in duels:
         with threadpool_limits(n_threads):
-            (seconds, answers), (peer_seconds, expected) = race([ours, theirs], 15, most_seconds=5)
+            (seconds, answers), (peer_seconds, expected) = race(
+                [ours, theirs], n_rounds, most_seconds=5
+            )
         agreement = None if required is None else float(np.mean(agree(answers, expected)))
         note = ""
         if truth is not None:

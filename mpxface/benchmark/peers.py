@@ -15,8 +15,16 @@ from mpxface.parallel import run_tasks
 #: Returns, for each query row, the index of the nearest of some unit rows.
 Search = Callable[[NDArray[np.float32], NDArray[np.float32]], NDArray[Any]]
 
+#: Where two cosines are equal but for rounding, we share the vote and the peers pick one.
+REQUIRED_VOTE_AGREEMENT = 0.98
+
 # Similarities are made in pieces that the argmax still finds in cache.
 _SIMILARITY_BYTES = 2**22
+
+
+def vote_agreement(scores: NDArray[Any], votes: NDArray[Any]) -> float:
+    """Return the share of a peer's votes that we gave to the same people."""
+    return float(np.minimum(scores, votes).sum() / votes.sum())
 
 
 def _numpy_search(queries: NDArray[np.float32], candidates: NDArray[np.float32]) -> NDArray[Any]:

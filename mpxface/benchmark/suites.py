@@ -12,8 +12,14 @@ from sklearn.base import clone
 
 from mpxface.benchmark.duels import embedded_task
 from mpxface.benchmark.emd import time_emd
+from mpxface.benchmark.gpu import time_gpu
 from mpxface.benchmark.patterns import time_patterns
-from mpxface.benchmark.peers import PatchVoter, available_searches
+from mpxface.benchmark.peers import (
+    REQUIRED_VOTE_AGREEMENT,
+    PatchVoter,
+    available_searches,
+    vote_agreement,
+)
 from mpxface.benchmark.photos import time_large_gallery, time_photos
 from mpxface.benchmark.pose import time_pose
 from mpxface.benchmark.som_gmm import time_som, time_subspaces
@@ -24,9 +30,6 @@ from mpxface.macropixel import MacropixelClassifier
 from mpxface.macropixel.grid import Grid
 from mpxface.parallel import count_threads
 from mpxface.progress import Meter, ProgressCallback
-
-# Where two cosines are equal but for rounding, we share the vote and the peers pick one.
-_REQUIRED_VOTE_AGREEMENT = 0.98
 
 # The thesis times one location of PIE with 130 gallery images of each of its 68 people.
 _PIE_PEOPLE, _PIE_PER_PERSON, _PIE_PROBES = 68, 130, 2714
@@ -120,7 +123,6 @@ def _matching(n_jobs: int | None, quick: bool, report: ProgressCallback) -> Iter
         ]
         (seconds, scores), *others = race([case.runner(inputs, n_threads), *peers], n_rounds=5)
         for (peer, _), (peer_seconds, votes) in zip(searches, others, strict=True):
-            agreement = float(np.minimum(scores, votes).sum() / votes.sum())
             yield Measurement(
                 "matching",
                 str(case),
@@ -128,8 +130,8 @@ def _matching(n_jobs: int | None, quick: bool, report: ProgressCallback) -> Iter
                 seconds,
                 peer,
                 peer_seconds,
-                agreement,
-                _REQUIRED_VOTE_AGREEMENT,
+                vote_agreement(scores, votes),
+                REQUIRED_VOTE_AGREEMENT,
             )
         meter.advance(1)
 
@@ -231,6 +233,7 @@ _SUITES = {
     "pose": time_pose,
     "photos": time_photos,
     "gallery": time_large_gallery,
+    "cuda": time_gpu,
 }
 
 
@@ -246,7 +249,7 @@ def run_suites(
     Parameters
     ----------
     suites : sequence of str
-        As for ``--suite``.
+        As for ``--suite``, or "cuda".
     n_jobs : int, optional
         Threads for both sides. By default the suites that time kernels use one, and those that time
         whole jobs use every core.

@@ -6,15 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mpxface.classifiers.base import Matrix, VectorClassifier
+from mpxface.devices import DeviceMixin
+from mpxface.exceptions import DeviceError
 from mpxface.metrics.shepard import ShepardGallery
-from mpxface.parallel import count_threads
 from mpxface.validation import check_choice
 
 # A squared distance below this share of the probe's squared length is rounding error.
 _NEGLIGIBLE = 1e-12
 
 
-class NearestNeighborClassifier(VectorClassifier):
+class NearestNeighborClassifier(DeviceMixin, VectorClassifier):
     """One nearest neighbour, with a score for every person.
 
     Parameters
@@ -25,6 +26,8 @@ class NearestNeighborClassifier(VectorClassifier):
         or -1, "cosine" uses the distance.
     n_jobs : int, optional
         The number of threads; by default, all the cores that the process is allowed.
+    device : {"cpu", "cuda"}, default="cpu"
+        Where Shepard's similarity is taken. The results are the same; see ``docs/gpu.md``.
 
     Attributes
     ----------
@@ -40,12 +43,17 @@ class NearestNeighborClassifier(VectorClassifier):
     array([[-2., -3., -2.]])
     """
 
-    def __init__(self, metric: str = "euclidean", *, n_jobs: int | None = None) -> None:
+    def __init__(
+        self, metric: str = "euclidean", *, n_jobs: int | None = None, device: str = "cpu"
+    ) -> None:
         self.metric = metric
         self.n_jobs = n_jobs
+        self.device = device
 
     def _learn(self, samples: NDArray[Any], bounds: NDArray[np.intp]) -> int:
         check_choice("metric", self.metric, ("euclidean", "cosine", "shepard"))
+        if self._device_for_fitting().name != "cpu" and self.metric != "shepard":
+            raise DeviceError(f"metric={self.metric!r} has no CUDA kernel. Use device='cpu'.")
         self._metric = (
             "euclidean" if (self.metric, samples.shape[1]) == ("cosine", 1) else self.metric
         )
@@ -67,7 +75,7 @@ class NearestNeighborClassifier(VectorClassifier):
 
     def _score_chunk(self, probes: NDArray[Any]) -> Matrix:
         if self._metric == "shepard":
-            return self._best(self._gallery.compare(probes, count_threads(self.n_jobs)))
+            return self._best(self._gallery.compare(probes, self._device_once_fitted()))
         if self._metric == "cosine":
             return self._best(_unit_rows(probes) @ self._samples.T)
         probes = probes - self._origin

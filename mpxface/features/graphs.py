@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.linalg import aslinearoperator
 
+from mpxface.devices import Device
 from mpxface.kernels.neighbours_cpu import neighbour_picker
 from mpxface.metrics.emd import EMDGallery
 from mpxface.parallel import run_in_slices
@@ -23,20 +24,19 @@ def euclidean_graph(centred: NDArray[np.float64], k: int) -> Any:
     return _join(lambda part: half_squares - centred[part] @ centred.T, len(centred), k, 512, 1)
 
 
-def emd_graph(histograms: NDArray[Any], k: int, n_threads: int) -> Any:
+def emd_graph(histograms: NDArray[Any], k: int, device: Device) -> Any:
     """Do the same by the sum of the EMDs of (n_samples, n_blocks, n_bins) histograms."""
-    gallery, step = EMDGallery(histograms), max(8, _CHUNK_DISTANCES // len(histograms))
+    gallery, n_samples = EMDGallery(histograms, device), len(histograms)
+    step = device.task_scale * max(8, _CHUNK_DISTANCES // n_samples)
     return _join(
-        lambda part: gallery.compare(histograms[part]), len(histograms), k, step, n_threads
+        lambda part: gallery.compare(histograms[part]), n_samples, k, step, device.n_threads
     )
 
 
-def block_emd_graph(histograms: NDArray[Any], k: int, n_threads: int) -> Any:
+def block_emd_graph(histograms: NDArray[Any], k: int, device: Device) -> Any:
     """Return the mean of each block's own `emd_graph`."""
     n_blocks = histograms.shape[1]
-    return (
-        sum(emd_graph(histograms[:, block], k, n_threads) for block in range(n_blocks)) / n_blocks
-    )
+    return sum(emd_graph(histograms[:, block], k, device) for block in range(n_blocks)) / n_blocks
 
 
 def label_graph(people: NDArray[np.intp]) -> Any:

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mpxface.devices import Device, DeviceMixin
 from mpxface.exceptions import InputError
 from mpxface.features.base import ImageDescriptor, ImageToImage
 from mpxface.features.cells import number_cells
 from mpxface.kernels import lbp_cpu
-from mpxface.parallel import count_threads, run_in_slices
+from mpxface.parallel import run_in_slices
 from mpxface.validation import ANY_SIZE_REMEDY, check_choice, check_integer, describe_shape
 
 _TASK_PIXELS = 2**20
@@ -22,7 +23,7 @@ _IS_UNIFORM = np.array(
 _RANKS = np.where(_IS_UNIFORM, _IS_UNIFORM.cumsum() - 1, _IS_UNIFORM.sum()).astype(np.uint8)
 
 
-class LocalBinaryPattern(ImageToImage):
+class LocalBinaryPattern(DeviceMixin, ImageToImage):
     """Replace each pixel by eight bits that say which of its neighbours are no brighter.
 
     The neighbours lie on a square, and bits 0 to 7 go clockwise from its top-left corner. Only the
@@ -41,6 +42,8 @@ class LocalBinaryPattern(ImageToImage):
         The (height, width) of flat rows of pixels. Square images do not need it.
     n_jobs : int, optional
         The number of threads; by default, all the cores that the process is allowed.
+    device : {"cpu", "cuda"}, default="cpu"
+        Where the codes are made. The results are the same; see ``docs/gpu.md``.
 
     Attributes
     ----------
@@ -63,18 +66,21 @@ class LocalBinaryPattern(ImageToImage):
         pad: bool = True,
         image_shape: tuple[int, int] | None = None,
         n_jobs: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self.radius = radius
         self.uniform = uniform
         self.pad = pad
         self.image_shape = image_shape
         self.n_jobs = n_jobs
+        self.device = device
 
     def _read(self, images: NDArray[Any]) -> NDArray[Any]:
         return _comparable(images)
 
     def _learn(self, levels: NDArray[Any]) -> int:
         check_choice("pad", self.pad, (True, False))
+        self._device_for_fitting()
         self._coder = _Coder(self.image_shape_, self.radius, self.uniform, self.pad)
         n_radii, height, width = self._coder.shape
         self.output_shape_ = n_radii * height, width
@@ -82,16 +88,17 @@ class LocalBinaryPattern(ImageToImage):
 
     def _describe(self, levels: NDArray[Any]) -> NDArray[np.uint8]:
         codes = np.empty((len(levels), *self._coder.shape), np.uint8)
+        device = self._device_once_fitted()
         run_in_slices(
-            lambda part: self._coder.fill(levels[part], codes[part]),
+            lambda part: self._coder.fill(levels[part], codes[part], device),
             len(levels),
-            _TASK_PIXELS // codes[0].size,
-            count_threads(self.n_jobs),
+            device.task_scale * _TASK_PIXELS // codes[0].size,
+            device.n_threads,
         )
         return codes
 
 
-class LBPHistogram(ImageDescriptor):
+class LBPHistogram(DeviceMixin, ImageDescriptor):
     """Count the local binary patterns in each cell of an image.
 
     The features are the square roots of the counts' shares, so each image's have unit length and
@@ -109,6 +116,8 @@ class LBPHistogram(ImageDescriptor):
         The (height, width) of flat rows of pixels. Square images do not need it.
     n_jobs : int, optional
         The number of threads; by default, all the cores that the process is allowed.
+    device : {"cpu", "cuda"}, default="cpu"
+        Where the codes are made. The results are the same; see ``docs/gpu.md``.
 
     Attributes
     ----------
@@ -129,17 +138,20 @@ class LBPHistogram(ImageDescriptor):
         uniform: bool = True,
         image_shape: tuple[int, int] | None = None,
         n_jobs: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self.cells = cells
         self.radius = radius
         self.uniform = uniform
         self.image_shape = image_shape
         self.n_jobs = n_jobs
+        self.device = device
 
     def _read(self, images: NDArray[Any]) -> NDArray[Any]:
         return _comparable(images)
 
     def _learn(self, levels: NDArray[Any]) -> int:
+        self._device_for_fitting()
         self._coder = _Coder(self.image_shape_, self.radius, self.uniform, pad=True)
         cells = number_cells(self.cells, self.image_shape_, self.image_shape_, "pixels")
         cells = np.add.outer(np.arange(self._coder.shape[0]) * (cells.max() + 1), cells).ravel()
@@ -149,16 +161,17 @@ class LBPHistogram(ImageDescriptor):
 
     def _describe(self, levels: NDArray[Any]) -> NDArray[np.float32]:
         features = np.empty((len(levels), self._n_features_out), np.float32)
+        device = self._device_once_fitted()
 
         def work(part: slice) -> None:
             counts = features[part]
             codes = np.empty((len(counts), *self._coder.shape), np.uint8)
-            self._coder.fill(levels[part], codes)
+            self._coder.fill(levels[part], codes, device)
             lbp_cpu.count_codes(codes.reshape(len(codes), -1), self._first_bins, counts)
             np.sqrt(np.divide(counts, len(self._first_bins), out=counts), out=counts)
 
-        step = _TASK_PIXELS // (len(self._first_bins) + self._n_features_out)
-        run_in_slices(work, len(levels), step, count_threads(self.n_jobs))
+        step = device.task_scale * _TASK_PIXELS // (len(self._first_bins) + self._n_features_out)
+        run_in_slices(work, len(levels), step, device.n_threads)
         return features
 
 
@@ -181,9 +194,9 @@ class _Coder:
         height, width = (side - 2 * reach * (not pad) for side in image_shape)
         self.shape = len(self._radii), height, width
 
-    def fill(self, levels: NDArray[Any], codes: NDArray[np.uint8]) -> None:
+    def fill(self, levels: NDArray[Any], codes: NDArray[np.uint8], device: Device) -> None:
         """Write the codes of a stack of images."""
-        code = lbp_cpu.pattern_coder(levels.dtype)
+        code = device.kernels("lbp").pattern_coder(levels.dtype)
         code(np.ascontiguousarray(levels), np.array(self._radii), self._table, codes)
 
 

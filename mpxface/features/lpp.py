@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mpxface.base import number_people
-from mpxface.exceptions import InputError
+from mpxface.devices import choose_device
+from mpxface.exceptions import DeviceError, InputError
 from mpxface.features import graphs
 from mpxface.features.projection import Matrix, Projection, fix_signs, leading_axes
 from mpxface.metrics.emd import check_histograms
-from mpxface.parallel import count_threads, limit_blas
+from mpxface.parallel import limit_blas
 from mpxface.validation import check_choice, check_integer, check_real
 
 # Directions with less than this share of the largest variance are left out, which is what keeps
@@ -46,6 +47,8 @@ class LocalityPreservingProjection(Projection):
         Unless `fit` is given histograms, EMD takes X's rows as blocks of this many bins.
     n_jobs : int, optional
         The number of threads; by default, all the cores that the process is allowed.
+    device : {"cpu", "cuda"}, default="cpu"
+        Where the EMD graphs' distances are taken. The results are the same; see ``docs/gpu.md``.
 
     Attributes
     ----------
@@ -73,6 +76,7 @@ class LocalityPreservingProjection(Projection):
         scaling: str = "unit",
         n_bins: int = 12,
         n_jobs: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self.n_components = n_components
         self.graph = graph
@@ -81,6 +85,7 @@ class LocalityPreservingProjection(Projection):
         self.scaling = scaling
         self.n_bins = n_bins
         self.n_jobs = n_jobs
+        self.device = device
 
     def fit(
         self, X: ArrayLike, y: ArrayLike | None = None, histograms: ArrayLike | None = None
@@ -103,6 +108,12 @@ class LocalityPreservingProjection(Projection):
         check_choice("scaling", self.scaling, ("unit", "variance"))
         ridge, limit = check_real("ridge", self.ridge, 0, 1e6), self._most_components()
         k = check_integer("n_neighbors", self.n_neighbors, 1)
+        device = choose_device(self.device, self.n_jobs)
+        if device.name != "cpu" and "emd" not in self.graph:
+            raise DeviceError(
+                f"Only the EMD graphs are made on a GPU, not that of {self.graph!r}. Use "
+                "device='cpu'."
+            )
         if self.graph == "labels":
             samples, labels = self._check(X, y)
             classes, people = number_people(labels)
@@ -122,7 +133,7 @@ class LocalityPreservingProjection(Projection):
                 graph = graphs.euclidean_graph(centred, k)
             else:
                 join = graphs.emd_graph if self.graph == "emd" else graphs.block_emd_graph
-                graph = join(self._blocks(samples, histograms), k, count_threads(self.n_jobs))
+                graph = join(self._blocks(samples, histograms), k, device)
             self.eigenvalues_, axes = _solve(centred, graph, ridge, limit)
         if self.scaling == "unit":
             lengths = np.linalg.norm(axes, axis=1, keepdims=True)

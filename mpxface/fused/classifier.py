@@ -23,7 +23,6 @@ from mpxface.macropixel.base import PatchVotingClassifier
 from mpxface.macropixel.pixels import fingerprints
 from mpxface.macropixel.sharing import Indices, Run, plan_runs
 from mpxface.macropixel.voting import Rosters
-from mpxface.parallel import count_threads
 from mpxface.progress import Meter, ProgressCallback
 from mpxface.validation import check_choice
 
@@ -63,8 +62,8 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
         Seeds the samples that a large gallery learns from.
     n_jobs : int, optional
         The number of threads; by default, all the cores that the process is allowed.
-    device : {"cpu"}, default="cpu"
-        Where the kernels run.
+    device : {"cpu", "cuda"}, default="cpu"
+        Where the kernels run. The results are the same; see ``docs/gpu.md``.
 
     Attributes
     ----------
@@ -201,9 +200,9 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
 
     def _votes(self, probes: NDArray[Any], by_location: bool) -> Iterator[tuple[View, Any]]:
         levels = to_levels(probes, self._gallery.levels.shape[1:])
-        n_threads = count_threads(self.n_jobs)
+        device = self._device_once_fitted()
         for voter in self._gallery.voters:
-            yield voter.view, self._gallery.votes(voter, levels, n_threads, by_location)
+            yield voter.view, self._gallery.votes(voter, levels, device, by_location)
 
     def _score_in_runs(
         self,
@@ -233,7 +232,7 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
                     voters[0].view.pack(levels[run.gallery]),
                     rosters,
                     levels[run.probes],
-                    count_threads(self.n_jobs),
+                    self._device_once_fitted(),
                     meter,
                 ):
                     scores[rows] += part[:, 0]
@@ -259,7 +258,7 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
             penalised=self.penalise_common,
             weighted=self.weights is not None,
             tried="learn" in (self.weights, self.channel_weights),
-            n_threads=count_threads(self.n_jobs),
+            device=self._device_once_fitted(),
             progress=progress,
         )
         learned = []

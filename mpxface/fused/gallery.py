@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mpxface.devices import Device
 from mpxface.fused.voting import Voter, vote
 from mpxface.macropixel.matching import PackedGallery
 from mpxface.macropixel.sharing import Indices
@@ -29,11 +30,11 @@ class FusedGallery:
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.levels, self.people, self.voters)
 
-    def votes(self, voter: Voter, probes: NDArray[Any], n_threads: int, by_location: bool) -> Any:
+    def votes(self, voter: Voter, probes: NDArray[Any], device: Device, by_location: bool) -> Any:
         """Return one channel's (n_probes, 1 or n_locations, n_people) part of the scores."""
         packed = self._packed.get(voter.view.name) or voter.view.pack(self.levels)
         if self.levels.size <= _MAX_KEPT_PIXELS:
             self._packed[voter.view.name] = packed
         rosters = Rosters([np.arange(len(self.people))], self.people, self.people[-1] + 1)
-        batches = vote([voter], packed, rosters, probes, n_threads, Meter(), by_location)
+        batches = vote([voter], packed, rosters, probes, device, Meter(), by_location)
         return np.concatenate([scores[:, :, 0] for _, scores in batches])

@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
+from mpxface.devices import Device
 from mpxface.fused.channels import View
-from mpxface.kernels.simd import LANES
-from mpxface.kernels.soft_votes_cpu import sum_likeness, vote_leaving_one_out
 from mpxface.macropixel.matching import starts_of
 from mpxface.macropixel.pixels import probe_inverse_norms, to_blocks
 from mpxface.macropixel.sharing import Indices, Run, plan_runs
@@ -100,7 +99,7 @@ def teach(
     penalised: bool,
     weighted: bool,
     tried: bool,
-    n_threads: int,
+    device: Device,
     progress: ProgressCallback | None,
 ) -> list[tuple[list[NDArray[np.float32]], list[Trial]]]:
     """Return, for each gallery, every channel's penalties and, if `tried`, its trial."""
@@ -117,9 +116,7 @@ def teach(
     for view in views:
         data = view, levels, people, enrolments
         penalties = [
-            found
-            for run in penalty_runs
-            for found in _learn_penalties(*data, run, n_threads, meter)
+            found for run in penalty_runs for found in _learn_penalties(*data, run, device, meter)
         ] or [np.ones((view.grid.n_locations, len(each.images)), np.float32) for each in enrolments]
         trials = [
             trial
@@ -130,7 +127,7 @@ def teach(
                 run,
                 soft=soft,
                 weighted=weighted,
-                n_threads=n_threads,
+                device=device,
                 meter=meter,
             )
         ]
@@ -147,7 +144,7 @@ def _learn_penalties(
     people: Indices,
     enrolments: Sequence[Enrolment],
     run: Run,
-    n_threads: int,
+    device: Device,
     meter: Meter,
 ) -> list[NDArray[np.float32]]:
     """Penalise the gallery patches that resemble many other people's, and so attract any probe.
@@ -162,21 +159,23 @@ def _learn_penalties(
     references = [run.gallery.searchsorted(each.references) for each in enrolments]
     rosters = np.concatenate(references).astype(np.int32), starts_of(list(map(len, references)))
     likeness = np.empty((len(enrolments), view.grid.n_locations, len(run.probes)), np.float32)
+    kernels = device.kernels("soft_votes")
 
     def measure(batch: slice) -> None:
         probes = view.render(levels[run.probes[batch]])
-        inverse_norms = to_blocks(probe_inverse_norms(probes, view.grid))
-        probe_people = to_blocks(people[run.probes[batch]].astype(np.int32))
+        width = gallery.block_width(len(probes), device)
+        inverse_norms = to_blocks(probe_inverse_norms(probes, view.grid), width)
+        probe_people = to_blocks(people[run.probes[batch]].astype(np.int32), width)
 
-        def read(table: NDArray[np.float32], lanes: slice, locations: slice) -> None:
-            block = lanes.start // LANES
-            sums = np.empty((table.shape[1], len(enrolments), LANES), np.float32)
+        def read(table: Any, lanes: slice, locations: slice) -> None:
+            block = lanes.start // width
+            sums = np.empty((table.shape[1], len(enrolments), width), np.float32)
             norms = inverse_norms[block, locations]
-            sum_likeness(table, norms, image_people, probe_people[block], *rosters, sums)
+            kernels.sum_likeness(table, norms, image_people, probe_people[block], *rosters, sums)
             used = sums[..., : lanes.stop - lanes.start]
             likeness[..., batch][:, locations, lanes] = used.swapaxes(0, 1)
 
-        gallery.scan(probes, read, n_threads, meter)
+        gallery.scan(probes, read, device, meter)
 
     for start in range(0, len(run.probes), _BATCH_IMAGES):
         measure(slice(start, start + _BATCH_IMAGES))
@@ -202,7 +201,7 @@ def _run_trials(
     *,
     soft: bool,
     weighted: bool,
-    n_threads: int,
+    device: Device,
     meter: Meter,
 ) -> list[Trial]:
     """Run the leave-one-out trial of each of the run's galleries."""
@@ -219,19 +218,20 @@ def _run_trials(
     ]
     gallery = view.pack(levels[pool])
     probes = gallery.pixels[:: view.copies]
-    inverse_norms = to_blocks(probe_inverse_norms(probes, view.grid))
-    true_people = np.full((len(samples), len(inverse_norms), LANES), -1, np.int32)
+    width = gallery.block_width(len(probes), device)
+    inverse_norms = to_blocks(probe_inverse_norms(probes, view.grid), width)
+    true_people = np.full((len(samples), len(inverse_norms), width), -1, np.int32)
     for row, images in zip(true_people, identified, strict=True):
         row.flat[images] = pool_people[images]
 
     unit = 2.0**30 / n_locations
     weights = np.empty((n_locations, len(samples)))
-    scores = np.zeros((*true_people.shape[:2], rosters.sizes.shape[1], LANES), np.int32)
+    scores = np.zeros((*true_people.shape[:2], rosters.sizes.shape[1], width), np.int32)
     lock = threading.Lock()
 
-    def read(tables: NDArray[np.float32], locations: slice) -> None:
+    def read(tables: Any, locations: slice) -> None:
         found = np.zeros_like(scores)
-        vote_leaving_one_out(
+        device.kernels("soft_votes").vote_leaving_one_out(
             tables,
             np.ascontiguousarray(inverse_norms[:, locations]),
             rosters.members,
@@ -247,14 +247,14 @@ def _run_trials(
         with lock:
             np.add(scores, found, out=scores)
 
-    gallery.scan_by_band(probes, read, n_threads, meter)
+    gallery.scan_by_band(probes, read, device, meter)
 
     trials = []
     for number, images in enumerate(identified):
         present = np.flatnonzero(rosters.sizes[number])
         own_weights = weights[:, number].copy()
         total = own_weights.sum()
-        own_scores = scores[number, images // LANES, :, images % LANES][:, present] / (unit * total)
+        own_scores = scores[number, images // width, :, images % width][:, present] / (unit * total)
         trials.append(
             Trial(own_weights / total, own_scores, present.searchsorted(pool_people[images]))
         )

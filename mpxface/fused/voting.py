@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mpxface.devices import Device
 from mpxface.fused.channels import View
-from mpxface.kernels.simd import LANES
-from mpxface.kernels.soft_votes_cpu import cast_soft_votes
 from mpxface.macropixel.matching import PackedGallery
 from mpxface.macropixel.pixels import probe_inverse_norms, to_blocks
 from mpxface.macropixel.voting import Rosters, batches
@@ -46,7 +45,7 @@ def vote(
     gallery: PackedGallery,
     rosters: Rosters,
     levels: NDArray[Any],
-    n_threads: int,
+    device: Device,
     meter: Meter,
     by_location: bool = False,
 ) -> Iterator[tuple[slice, NDArray[np.float64]]]:
@@ -66,14 +65,15 @@ def vote(
     shape = len(weights) if by_location else 1, *rosters.sizes.shape
 
     def score(probes: NDArray[np.int16]) -> NDArray[np.int32]:
-        inverse_norms = to_blocks(probe_inverse_norms(probes, view.grid))
-        scores = np.zeros((len(inverse_norms), *shape, LANES), np.int32)
+        width = gallery.block_width(len(probes), device)
+        inverse_norms = to_blocks(probe_inverse_norms(probes, view.grid), width)
+        scores = np.zeros((len(inverse_norms), *shape, width), np.int32)
         locks = [threading.Lock() for _ in scores]
 
-        def read(table: NDArray[np.float32], lanes: slice, locations: slice) -> None:
-            block = lanes.start // LANES
+        def read(table: Any, lanes: slice, locations: slice) -> None:
+            block = lanes.start // width
             with locks[block]:
-                cast_soft_votes(
+                device.kernels("soft_votes").cast_soft_votes(
                     table,
                     inverse_norms[block, locations],
                     rosters.members,
@@ -84,8 +84,8 @@ def vote(
                     scores[block, locations] if by_location else scores[block],
                 )
 
-        gallery.scan(probes, read, n_threads, meter)
+        gallery.scan(probes, read, device, meter)
         return np.moveaxis(scores, -1, 1).reshape(-1, *shape)[: len(probes)]
 
-    for rows in batches(len(levels), int(np.prod(shape)) + gallery.pixels[0].size, n_threads):
+    for rows in batches(len(levels), int(np.prod(shape)) + gallery.pixels[0].size, device):
         yield rows, score(view.render(levels[rows])) * to_scores

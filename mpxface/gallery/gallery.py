@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from mpxface.devices import choose_device
 from mpxface.exceptions import InputError
 from mpxface.gallery import annotation, identification
 from mpxface.gallery.enrolment import check_everyone_has_a_face, enrol
@@ -43,6 +44,8 @@ class Gallery:
         The file, which the first `enroll` makes.
     n_jobs : int, optional
         The number of threads; by default, all the cores that the process is allowed.
+    device : {"cpu", "cuda"}, default="cpu"
+        Where faces are matched. They are read and detected on the CPU.
     progress : callable, optional
         Called with the name of a stage and the fraction of it that is done.
 
@@ -64,11 +67,13 @@ class Gallery:
         path: str | os.PathLike[str],
         *,
         n_jobs: int | None = None,
+        device: str = "cpu",
         progress: ProgressCallback | None = None,
     ) -> None:
         self.path = Path(path).expanduser()
         self._store = Store(self.path)
         self._n_threads = count_threads(n_jobs)
+        self._device = choose_device(device).name
         self._progress = progress
         self._loaded: Recogniser | None = None
 
@@ -123,6 +128,7 @@ class Gallery:
         """
         settings = self._settings() if self._store.exists() else Settings()
         settings = settings.changed(method, parameters, far)
+        settings.estimator(self._device)
         with contextlib.ExitStack() as archives:
             labelled = label_sources(as_arguments(photos), name, archives)
             if not labelled:
@@ -160,6 +166,7 @@ class Gallery:
         """
         old = self._settings()
         if (new := old.changed(method, parameters, far)) != old:
+            new.estimator(self._device)
             with self._store.writing() as file:
                 file.set_note("settings", dataclasses.asdict(new))
                 file.mark_changed()
@@ -375,7 +382,9 @@ class Gallery:
             revision = file.note("revision")
         loaded = self._loaded
         if loaded is None or loaded.revision != revision:
-            loaded = self._loaded = Recogniser(self._store, self._n_threads, self._progress)
+            loaded = self._loaded = Recogniser(
+                self._store, self._n_threads, self._device, self._progress
+            )
         return loaded
 
     def _prepare(

@@ -40,7 +40,9 @@ class Recogniser:
     calibration : Calibration
     """
 
-    def __init__(self, store: Store, n_threads: int, progress: ProgressCallback | None) -> None:
+    def __init__(
+        self, store: Store, n_threads: int, device: str, progress: ProgressCallback | None
+    ) -> None:
         self._store = store
         with store.reading() as file:
             self.revision = file.note("revision")
@@ -49,7 +51,7 @@ class Recogniser:
             tuning = file.note("tuning", required=False) or {}
         if not self.names:
             raise GalleryError(f"{store.path} is empty. Enroll someone first.")
-        estimator, sample = self.settings.estimator(), _sample(self.names, people)
+        estimator, sample = self.settings.estimator(device), _sample(self.names, people)
         sizes = [int(math.log(len(each), _GROWTH)) for each in (self.names, people)]
         basis = [_RECIPE, self.settings.method, self.settings.parameters, sizes]
         basis_digest = digest(json.dumps([*basis, self._ids[sample].tolist()]).encode()).hex()

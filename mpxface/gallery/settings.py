@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from mpxface.exceptions import InputError
+from mpxface.exceptions import DeviceError, InputError
 from mpxface.gallery.background import background_faces
 from mpxface.gallery.contest import Contest
 from mpxface.methods import METHODS
@@ -53,7 +53,7 @@ class Settings:
         }
         return dataclasses.replace(settings, parameters=as_json(stored))
 
-    def estimator(self) -> Any:
+    def estimator(self, device: str = "cpu") -> Any:
         """Make the unfitted estimator."""
         if not isinstance(self.method, str) or self.method not in METHODS:
             raise InputError(f"The method {self.method!r} is not one of {', '.join(METHODS)}.")
@@ -64,6 +64,10 @@ class Settings:
                 f"{unknown[0]} is not a parameter that a gallery stores for {self.method}. Choose "
                 f"from {', '.join(sorted(known))}."
             )
+        if hasattr(estimator, "device"):
+            estimator.device = device
+        elif device != "cpu":
+            raise DeviceError(f"The method {self.method} has no CUDA kernels. Use device='cpu'.")
         defaults = {name: value for name, value in _DEFAULT_PARAMETERS.items() if name in known}
         return estimator.set_params(**defaults | self.parameters)
 

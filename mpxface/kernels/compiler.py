@@ -48,8 +48,7 @@ def kernel(
     """
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
-        function.__qualname__ = f"{function.__name__}{variant}_{_SOURCE_DIGEST}"
-        dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
+        dispatcher = numba.njit(nogil=True, error_model="numpy")(name_for_cache(function, variant))
         ready = False
 
         def call(*arguments: Any) -> Any:
@@ -58,7 +57,7 @@ def kernel(
                 # Ctrl-C lands on the main thread, and inside LLVM's callbacks it would be lost.
                 with _compiling, ThreadPoolExecutor(1) as compiler:
                     if not ready:
-                        compiler.submit(_compile, dispatcher, argument_types).result()
+                        compiler.submit(compile_once, dispatcher, argument_types).result()
                         ready = True
             return dispatcher(*arguments)
 
@@ -68,8 +67,15 @@ def kernel(
     return decorate
 
 
-def _compile(dispatcher: Any, argument_types: tuple[Any, ...]) -> None:
-    if dispatcher.signatures:  # An interrupted call has done it.
+def name_for_cache(function: Callable[..., Any], variant: str) -> Callable[..., Any]:
+    """Rename a function so that its cache files are its own, and of these sources."""
+    function.__qualname__ = f"{function.__name__}{variant}_{_SOURCE_DIGEST}"
+    return function
+
+
+def compile_once(dispatcher: Any, argument_types: tuple[Any, ...]) -> None:
+    """Give a dispatcher its only signature, from the disk cache if that has it."""
+    if dispatcher.signatures:
         return
     # Numba raises this when it finds no folder to write to; the kernel then lives in memory.
     with contextlib.suppress(RuntimeError):

@@ -7,23 +7,53 @@ its best cosine times its own length, or zero if no cosine is positive.
 
 import functools
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
-from numba import float32, float64, int32, int64, uint16
+from numba import float32, float64, int32, int64, uint8, uint16
 from numpy.typing import NDArray
 
 from mpxface.kernels import simd
 from mpxface.kernels.compiler import kernel, reads, writes
-from mpxface.kernels.macropixel_plan import Plan
+from mpxface.kernels.macropixel_plan import TIE_STEPS, Plan, Search
 from mpxface.kernels.macropixel_sweep import sweep
 from mpxface.kernels.simd import LANES
 
-#: Rounding can part equal projections by this many float32 steps, so closer ones are tied.
-TIE_STEPS = 2
+PAIRS_PIXELS = simd.HAS_PAIR_MULTIPLY
 
 # The error counter handles this many locations per template that it looks up.
 _TILE = 4
 _TILE_LANES = _TILE * LANES
+
+
+def fill_table(
+    search: Search,
+    probes: NDArray[Any],
+    n_probes: int,
+    pieces: Any,
+    group_starts: NDArray[np.int64],
+    first_row: int,
+    table: NDArray[np.float32],
+) -> None:
+    """Match a block of probes with a whole gallery, on some rows of locations.
+
+    Parameters
+    ----------
+    search : Search
+    probes : ndarray of shape (height, width, lanes)
+    n_probes : int
+        The lanes that are in use.
+    pieces : list
+        The gallery's pixels, its inverse norms and each image's group, as the device keeps them.
+    group_starts : ndarray of shape (n_groups + 1,)
+    first_row : int
+    table : ndarray of shape (n_groups, n_rows, n_columns, lanes)
+    """
+    ((_, (gallery, inverse_norms, _)),), row_stride = pieces, search.strides[0]
+    halves = simd.aligned_empty((2 * search.shift + 1, *table.shape[2:]), np.float32)
+    match = match_kernel(Plan.fastest(search, search.is_exact and PAIRS_PIXELS))
+    top = first_row * row_stride
+    match(probes, gallery, inverse_norms, group_starts, top, row_stride, halves, table)
 
 
 @functools.cache
@@ -186,7 +216,7 @@ def cast_votes(
     reads(int64, 1),
     reads(int32, 1),
     reads(int64, 1),
-    reads(uint16, 1),
+    reads(uint8, 2),
     writes(uint16, 2),
 )
 def count_errors(
@@ -195,7 +225,7 @@ def count_errors(
     probe_people: NDArray[np.int64],
     templates: NDArray[np.int32],
     draw_starts: NDArray[np.int64],
-    probe_lanes: NDArray[np.uint16],
+    is_probe: NDArray[np.uint8],
     errors: NDArray[np.uint16],
 ) -> None:
     """Count, per location and draw of templates, the probes that their own person does not win.
@@ -209,12 +239,16 @@ def count_errors(
     image_people, probe_people : ndarray of shape (n_images,) and (at most LANES,)
     templates, draw_starts : ndarray
         Draw d has the images `templates[draw_starts[d]:draw_starts[d + 1]]`.
-    probe_lanes : ndarray of shape (n_draws,)
-        Bit i is set if lane i is a probe of the draw.
+    is_probe : ndarray of shape (n_draws, LANES)
+        1 for the lanes that are probes of each draw, and 0 for the others.
     errors : ndarray of shape (n_locations, n_draws)
         Added to.
     """
     n_images, n_locations = table.shape[:2]
+    probe_lanes = np.zeros(len(is_probe), np.uint16)
+    for draw in range(len(is_probe)):
+        for lane in range(LANES):
+            probe_lanes[draw] |= is_probe[draw, lane] << lane
     # A key sorts as its projection does, and its lowest bit is set for the probe's own person.
     # Rivals get a head start, so the largest key is odd exactly when that person wins outright.
     keys = np.zeros((n_images, _TILE, LANES), np.int32)

@@ -4,8 +4,31 @@ import math
 from collections import Counter
 from typing import NamedTuple
 
+#: Rounding can part equal projections by this many float32 steps, so closer ones are tied.
+TIE_STEPS = 2
+
 _MANTISSA = 2**23
 _COLUMNS_PER_TURN = 4
+
+
+class Search(NamedTuple):
+    """What is to be matched, on any device.
+
+    Attributes
+    ----------
+    patch_size, shift : int
+    strides : (int, int)
+        The steps between rows and between columns of locations.
+    is_exact : bool
+        Whether pixels are whole numbers whose sums of products are exact in float32.
+    is_8_bit : bool
+    """
+
+    patch_size: int
+    shift: int
+    strides: tuple[int, int]
+    is_exact: bool
+    is_8_bit: bool
 
 
 class Plan(NamedTuple):
@@ -33,11 +56,9 @@ class Plan(NamedTuple):
     biased: bool
 
     @classmethod
-    def fastest(
-        cls, patch_size: int, shift: int, strides: tuple[int, int], paired: bool, is_8_bit: bool
-    ) -> "Plan":
-        """Choose the plan for a grid with these (row, column) strides."""
-        row_stride, stride = strides
+    def fastest(cls, search: Search, paired: bool) -> "Plan":
+        """Choose the plan for a search."""
+        patch_size, shift, (row_stride, stride), _, is_8_bit = search
         # Keeping a half costs a load and a store, which only pays if enough products are saved.
         saves_enough = patch_size > 2 and (stride > 1 or not paired)
         halved = saves_enough and patch_size % (2 * row_stride) == 0
@@ -82,3 +103,8 @@ class Plan(NamedTuple):
         n_shifts = 2 * self.shift + 1
         n_passes = math.ceil(n_shifts / most)
         return Counter(len(range(start, n_shifts, n_passes)) for start in range(n_passes))
+
+    @property
+    def n_row_sums(self) -> int:
+        """How many sums a whole patch's rows take turns in, to hide the adder's latency."""
+        return min(len(self.taps), 2 if max(self.chain_counts) <= 5 else 1)

@@ -97,8 +97,7 @@ class _Pass:
         size, chains = self.plan.patch_size, range(self.n_chains)
         with cgutils.for_range(self.builder, n_locations) as loop:
             self.origin = loop.index
-            # Alternate rows go to separate sums, unless the chains alone hide the adder's latency.
-            sums = [[None] * self.n_chains for _ in range(2 if self.n_chains <= 5 else 1)]
+            sums = [[None] * self.n_chains for _ in range(self.plan.n_row_sums)]
             for row, totals in zip(self.plan.taps, itertools.cycle(sums)):
                 probes = [self._probes(row, column) for column in range(size)]
                 for column in range(size + self.n_chains - 1):
@@ -108,7 +107,7 @@ class _Pass:
                             probes[column - chain], pixel, totals[chain]
                         )
             for chain in chains:
-                parts = (totals[chain] for totals in sums[: len(self.plan.taps)])
+                parts = (totals[chain] for totals in sums)
                 broadcast = functools.partial(self._broadcast, chain + size - 1)
                 self._finish(0, chain, functools.reduce(self._add, parts), broadcast)
 

@@ -19,9 +19,9 @@ WIDTH = 64
 #: these integers are the same in any order and on any processor.
 WEIGHTS = np.rint((2**21 - 1) * np.exp(-np.arange(256))).astype(np.int64)
 
-# exp(-d) is the 256th power of a series in d / 256, and nothing beside a match beyond this.
-_FARTHEST = 40.0
-_SERIES = tuple((-1 / 256) ** n / math.factorial(n) for n in range(4, -1, -1))
+#: exp(-d) is the 256th power of this series in d / 256, and rounds to nothing from `FARTHEST` on.
+SERIES = tuple((-1 / 256) ** n / math.factorial(n) for n in range(4, -1, -1))
+FARTHEST = 40.0
 
 
 @intrinsic
@@ -101,29 +101,26 @@ def compare_floats(
     probes: NDArray[np.float64], gallery: NDArray[np.float64], first: int, out: NDArray[np.float64]
 ) -> None:
     """Do as `compare_bytes` does for any numbers, to within 1e-10 of each term."""
-    terms = np.empty(probes.shape[1])
+    rounder = rounder_for(probes.shape[1])
+    zero = np.float64(rounder).view(np.int64)
     for probe in range(len(probes)):
         for row in range(len(gallery)):
+            total = np.int64(0)
             # Unlike a call of exp, this loop becomes vector code.
-            for i in range(len(terms)):
-                gap = abs(probes[probe, i] - gallery[row, i])
-                root = 0.0
-                for coefficient in _SERIES:
+            for i in range(probes.shape[1]):
+                gap, root = min(abs(probes[probe, i] - gallery[row, i]), FARTHEST), 0.0
+                for coefficient in SERIES:
                     root = root * gap + coefficient
                 for _ in range(8):
                     root *= root
-                terms[i] = root if gap < _FARTHEST else 0.0
-            out[probe, first + row] = _fold(terms)
+                total += np.float64(root + rounder).view(np.int64) - zero
+            out[probe, first + row] = total * (rounder / 2**52)
 
 
 @register_jitable
-def _fold(terms: Any) -> float:
-    """Add one half to the other until one term is left, which also becomes vector code."""
-    length = len(terms)
-    while length > 1:
-        half = length // 2
-        upper = terms[length - half :]
-        for i in range(half):
-            terms[i] += upper[i]
-        length -= half
-    return terms[0]
+def rounder_for(n_terms: int) -> float:
+    """Return the power of two that, added to a term, leaves it in the last bits as an integer.
+
+    Integers add up alike in any order. These are as fine as `n_terms` of them can be in an int64.
+    """
+    return 2.0 ** max(0, math.frexp(n_terms)[1] - 10)

@@ -17,8 +17,14 @@ from mpxface.kernels.simd import LANES
 
 #: Keeps a perfect match from being infinitely better than a good one.
 FLOOR = 0.01
+#: Squared votes are summed as integers, in which a whole one is this.
+SHARE_UNIT = 2.0**40
 
-_SHARE_UNIT = 2.0**40
+
+@register_jitable
+def weigh_location(total_share: int, n_identified: int, power: float) -> float:
+    """Turn the true people's summed squared votes into a weight; see `vote_leaving_one_out`."""
+    return ((total_share / SHARE_UNIT + 0.5) / (n_identified + 1)) ** power
 
 
 @register_jitable
@@ -247,8 +253,8 @@ def vote_leaving_one_out(
                     person = true_people[gallery, block, lane]
                     if person >= 0:
                         vote = votes[block, person, lane]
-                        total_share += int(_SHARE_UNIT * vote * vote)
+                        total_share += int(SHARE_UNIT * vote * vote)
                         n_identified += 1
-            weight = ((total_share / _SHARE_UNIT + 0.5) / (n_identified + 1)) ** power
+            weight = weigh_location(total_share, n_identified, power)
             weights[location, gallery] = weight
             _add_votes(votes, weight * unit, scores[gallery])

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 
 from mpxface.base import FaceClassifier
+from mpxface.devices import DeviceMixin
 from mpxface.exceptions import InputError
 from mpxface.macropixel.sharing import Indices, Run
 from mpxface.progress import ProgressCallback
@@ -17,11 +18,10 @@ from mpxface.validation import check_integer
 _MOST_SCORES = 2**25
 
 
-class PatchVotingClassifier(FaceClassifier):
+class PatchVotingClassifier(DeviceMixin, FaceClassifier):
     """Base of classifiers whose comparison of two images does not depend on the gallery."""
 
     random_state: int | np.random.RandomState | None
-    device: str
 
     def predict_splits(
         self,
@@ -133,8 +133,7 @@ class PatchVotingClassifier(FaceClassifier):
     def _check_gallery(self, X: Any, y: Any) -> tuple[NDArray[Any], Indices]:
         # A fit that fails must not leave the old gallery under the new labels.
         self.__dict__.pop("_gallery", None)
-        if self.device != "cpu":
-            raise InputError(f"device={self.device!r} is not available: the kernels run on 'cpu'.")
+        self._device_for_fitting()
         if not isinstance(self.random_state, np.random.RandomState | None):
             check_integer("random_state", self.random_state, 0, 2**32 - 1)
         return super()._check_gallery(X, y)

@@ -16,7 +16,6 @@ from mpxface.macropixel.pixels import Pixels, to_pixels
 from mpxface.macropixel.sharing import Indices, Run, group_images, plan_runs
 from mpxface.macropixel.voting import Rosters, vote
 from mpxface.macropixel.weighting import MAX_SAMPLE, learn_weights
-from mpxface.parallel import count_threads
 from mpxface.progress import Meter, ProgressCallback
 from mpxface.validation import check_integer
 
@@ -51,8 +50,8 @@ class MacropixelClassifier(PatchVotingClassifier):
         Seeds the draws of templates.
     n_jobs : int, optional
         The number of threads; by default, all the cores that the process is allowed.
-    device : {"cpu"}, default="cpu"
-        Where the kernels run.
+    device : {"cpu", "cuda"}, default="cpu"
+        Where the kernels run. The results are the same; see ``docs/gpu.md``.
 
     Attributes
     ----------
@@ -160,7 +159,7 @@ class MacropixelClassifier(PatchVotingClassifier):
             Rosters([people], people, len(people)),
             weight_maps.check_weights(self.weights_, self._gallery.grid).reshape(1, -1),
             probes,
-            count_threads(self.n_jobs),
+            self._device_once_fitted(),
             Meter(),
             by_location,
         )
@@ -185,7 +184,7 @@ class MacropixelClassifier(PatchVotingClassifier):
                 Rosters(galleries, owners, len(self.classes_)),
                 weights[run.splits],
                 pixels[run.probes],
-                count_threads(self.n_jobs),
+                self._device_once_fitted(),
                 meter,
             )
             yield run, batches
@@ -204,7 +203,6 @@ class MacropixelClassifier(PatchVotingClassifier):
         """Return (n_galleries, n_locations) weights."""
         per_person = check_integer("weight_images", self.weight_images, 1, MAX_SAMPLE // 2 - 1)
         n_repeats = check_integer("n_repeats", self.n_repeats, 1, 10_000)
-        n_threads = count_threads(self.n_jobs)
         if self.weights is None:
             weights = np.ones(grid.shape)
         elif not isinstance(self.weights, str | os.PathLike):
@@ -220,7 +218,7 @@ class MacropixelClassifier(PatchVotingClassifier):
                 per_person=per_person,
                 n_repeats=n_repeats,
                 random_state=self.random_state,
-                n_threads=n_threads,
+                device=self._device_once_fitted(),
                 progress=progress,
             )
         return np.tile(weights.ravel(), (len(galleries), 1))

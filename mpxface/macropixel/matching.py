@@ -7,11 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mpxface.kernels.macropixel_cpu import match_kernel
-from mpxface.kernels.macropixel_plan import Plan
-from mpxface.kernels.simd import LANES, aligned_empty
+from mpxface.devices import Device, Pieces
+from mpxface.kernels.macropixel_plan import Search
 from mpxface.macropixel.grid import Grid
-from mpxface.macropixel.pixels import Pixels, can_pair, inverse_patch_norms, to_blocks, to_planes
+from mpxface.macropixel.pixels import (
+    Pixels,
+    inverse_patch_norms,
+    sums_are_exact,
+    to_blocks,
+    to_planes,
+)
 from mpxface.parallel import run_tasks
 from mpxface.progress import Meter
 
@@ -21,10 +26,10 @@ _BAND_COMPARISONS = 2 * 10**9
 # A task that holds every block's table may pass those limits by this factor.
 _WHOLE_BAND_ALLOWANCE = 6
 
-#: Takes a table (see `mpxface.kernels.macropixel_cpu`), its probes and its locations.
-TableReader = Callable[[NDArray[np.float32], slice, slice], None]
+#: Takes a table on the device (see `mpxface.kernels.macropixel_cpu`), its probes and its locations.
+TableReader = Callable[[Any, slice, slice], None]
 #: Takes the tables of all blocks, and their locations.
-BandReader = Callable[[NDArray[np.float32], slice], None]
+BandReader = Callable[[Any, slice], None]
 
 
 class PackedGallery:
@@ -47,71 +52,93 @@ class PackedGallery:
         sizes = np.ones(len(pixels), np.int64) if group_sizes is None else group_sizes
         self.group_starts = starts_of(sizes)
         self._inverse_norms = inverse_patch_norms(pixels, grid.patch_size)
-        self._planes: dict[bool, NDArray[Any]] = {}
+        self._kept: dict[tuple[str, bool], Pieces] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The derived arrays are eight times the size of the pixels, and quick to remake.
         return type(self), (self.pixels, self.grid, np.diff(self.group_starts))
 
-    def scan(self, probes: Pixels, read: TableReader, n_threads: int, meter: Meter) -> None:
+    def block_width(self, n_probes: int, device: Device) -> int:
+        """Return the lanes in each table of a scan of this many probes."""
+        return device.block_width(n_probes, self._most_lane_rows(device))
+
+    def scan(self, probes: Pixels, read: TableReader, device: Device, meter: Meter) -> None:
         """Compare every probe with every image, and hand each table to `read` on some thread.
 
         `meter` advances by one for each pair of images.
         """
-        compare, n_blocks = self._comparer(probes, meter), math.ceil(len(probes) / LANES)
+        width, n_threads = self.block_width(len(probes), device), device.n_threads
+        compare, n_blocks = self._comparer(probes, device, meter), math.ceil(len(probes) / width)
 
         def work(task: tuple[int, range]) -> None:
             block, rows = task
-            lanes = slice(block * LANES, min((block + 1) * LANES, len(probes)))
+            lanes = slice(block * width, min((block + 1) * width, len(probes)))
             read(compare(range(block, block + 1), rows)[0], lanes, self._locations(rows))
 
         # The blocks left over after whole rounds are cut finer, so that no thread ends up idle.
         n_whole = n_blocks - n_blocks % n_threads
-        tasks = [(block, rows) for rows in self._bands(1) for block in range(n_whole)]
+        tasks = [
+            (block, rows) for rows in self._bands(1, width, device) for block in range(n_whole)
+        ]
         if left_over := range(n_whole, n_blocks):
-            bands = self._bands(math.ceil(n_threads / len(left_over)))
+            bands = self._bands(math.ceil(n_threads / len(left_over)), width, device)
             tasks += [(block, rows) for rows in bands for block in left_over]
         run_tasks(work, tasks, n_threads)
 
-    def scan_by_band(self, probes: Pixels, read: BandReader, n_threads: int, meter: Meter) -> None:
+    def scan_by_band(self, probes: Pixels, read: BandReader, device: Device, meter: Meter) -> None:
         """Scan for a reader that needs all the probes' tables at once, stacked by block."""
-        compare, blocks = self._comparer(probes, meter), range(math.ceil(len(probes) / LANES))
-        bands = self._bands(2 * n_threads, math.ceil(len(blocks) / _WHOLE_BAND_ALLOWANCE))
-        run_tasks(lambda rows: read(compare(blocks, rows), self._locations(rows)), bands, n_threads)
+        width, n_threads = self.block_width(len(probes), device), device.n_threads
+        compare, n_blocks = self._comparer(probes, device, meter), math.ceil(len(probes) / width)
+        n_lanes = width * math.ceil(n_blocks / _WHOLE_BAND_ALLOWANCE)
 
-    def _comparer(self, probes: Pixels, meter: Meter) -> Callable[[range, range], NDArray[Any]]:
+        def work(rows: range) -> None:
+            read(compare(range(n_blocks), rows), self._locations(rows))
+
+        run_tasks(work, self._bands(2 * n_threads, n_lanes, device), n_threads)
+
+    def _comparer(
+        self, probes: Pixels, device: Device, meter: Meter
+    ) -> Callable[[range, range], Any]:
         """Return a function that makes the tables of some blocks of probes on some rows."""
-        grid = self.grid
-        paired = can_pair(self.pixels, grid.patch_size) and can_pair(probes, grid.patch_size)
-        if paired not in self._planes:
-            self._planes[paired] = to_planes(self.pixels, paired)
-        gallery = self._planes[paired], self._inverse_norms, self.group_starts
-        packed_probes = to_blocks(to_planes(probes, paired))
+        grid, kernels = self.grid, device.kernels("macropixel")
+        is_exact = all(sums_are_exact(side, grid.patch_size) for side in (self.pixels, probes))
         is_8_bit = self.pixels.dtype == probes.dtype == np.uint8
-        match = match_kernel(
-            Plan.fastest(grid.patch_size, grid.shift, grid.stride, paired, is_8_bit)
-        )
-        n_rows, n_columns = grid.shape
-        n_groups, row_stride = len(self.group_starts) - 1, grid.stride[0]
+        search = Search(grid.patch_size, grid.shift, grid.stride, is_exact, is_8_bit)
+        paired, width = is_exact and kernels.PAIRS_PIXELS, self.block_width(len(probes), device)
+        gallery = self._keep(device, paired), self.group_starts
+        packed_probes = device.put(to_blocks(to_planes(probes, paired), width))
+        (n_rows, n_columns), n_groups = grid.shape, len(self.group_starts) - 1
 
-        def compare(blocks: range, rows: range) -> NDArray[np.float32]:
-            halves = aligned_empty((2 * grid.shift + 1, n_columns, LANES), np.float32)
-            tables = aligned_empty((len(blocks), n_groups, len(rows), n_columns, LANES), np.float32)
-            top = rows.start * row_stride
-            for block, table in zip(blocks, tables, strict=True):
-                match(packed_probes[block], *gallery, top, row_stride, halves, table)
-                n_probes = min(LANES, len(probes) - block * LANES)
+        def compare(blocks: range, rows: range) -> Any:
+            tables = device.empty((len(blocks), n_groups, len(rows), n_columns, width), np.float32)
+            for number, block in enumerate(blocks):
+                n_probes = min(width, len(probes) - block * width)
+                kernels.fill_table(
+                    search, packed_probes[block], n_probes, *gallery, rows.start, tables[number]
+                )
                 meter.advance(n_probes * len(self.pixels) * len(rows) / n_rows)
-            return tables.reshape(len(blocks), n_groups, -1, LANES)
+            return tables.reshape(len(blocks), n_groups, len(rows) * n_columns, width)
 
         return compare
 
-    def _bands(self, at_least: int, load: int = 1) -> list[range]:
-        """Cut the rows of locations into even bands, for tasks that make `load` tables each."""
-        n_rows, n_columns = self.grid.shape
-        row_bytes = n_columns * (len(self.group_starts) - 1) * LANES * 4
-        row_comparisons = n_columns * len(self.pixels) * LANES * self.grid.n_shifts
-        tallest = min(_BAND_BYTES // row_bytes, _BAND_COMPARISONS // row_comparisons) // load
+    def _keep(self, device: Device, paired: bool) -> Pieces:
+        if (device.name, paired) not in self._kept:
+            sizes = np.diff(self.group_starts)
+            groups = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+            arrays = to_planes(self.pixels, paired), self._inverse_norms, groups
+            self._kept[device.name, paired] = device.keep(*arrays)
+        return self._kept[device.name, paired]
+
+    def _most_lane_rows(self, device: Device) -> int:
+        """Return the most that a task's lanes times its rows of locations should come to."""
+        n_columns, scale = self.grid.shape[1], device.task_scale
+        row_bytes = n_columns * (len(self.group_starts) - 1) * 4
+        row_comparisons = n_columns * len(self.pixels) * self.grid.n_shifts
+        return min(scale * _BAND_BYTES // row_bytes, scale * _BAND_COMPARISONS // row_comparisons)
+
+    def _bands(self, at_least: int, n_lanes: int, device: Device) -> list[range]:
+        """Cut the rows of locations into even bands, for tasks of `n_lanes` probes each."""
+        n_rows, tallest = self.grid.shape[0], self._most_lane_rows(device) // n_lanes
         n_bands = min(n_rows, max(at_least, math.ceil(n_rows / max(1, tallest))))
         return [range(i * n_rows // n_bands, (i + 1) * n_rows // n_bands) for i in range(n_bands)]
 

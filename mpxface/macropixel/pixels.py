@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from mpxface.grey import LEVEL_TOLERANCE
 from mpxface.kernels import pixels_cpu
-from mpxface.kernels.simd import HAS_PAIR_MULTIPLY, LANES, aligned_empty
+from mpxface.kernels.simd import aligned_empty
 from mpxface.macropixel.grid import Grid
 
 #: A stack of images to match: uint8 or float32 from `to_pixels`, or int16 within `INT16_PEAK`.
@@ -56,11 +56,10 @@ def fingerprints(pixels: Pixels) -> NDArray[np.float64]:
     return numbers
 
 
-def can_pair(pixels: Pixels, patch_size: int) -> bool:
-    """Tell whether the faster integer kernel can take these pixels."""
+def sums_are_exact(pixels: Pixels, patch_size: int) -> bool:
+    """Tell whether patches' products are the same in int32 and float32, added in any order."""
     peak = 255 if pixels.dtype == np.uint8 else INT16_PEAK
-    # The float32 kernel must be exact too, or results would depend on which of the two ran.
-    return HAS_PAIR_MULTIPLY and pixels.dtype.kind in "ui" and (peak * patch_size) ** 2 < 2**24
+    return pixels.dtype.kind in "ui" and (peak * patch_size) ** 2 < 2**24
 
 
 def to_planes(pixels: Pixels, paired: bool) -> NDArray[Any]:
@@ -73,12 +72,12 @@ def to_planes(pixels: Pixels, paired: bool) -> NDArray[Any]:
     return planes
 
 
-def to_blocks(planes: NDArray[Any]) -> NDArray[Any]:
+def to_blocks(planes: NDArray[Any], width: int) -> NDArray[Any]:
     """Rearrange (image, ...) as (block, ..., lane), filling up the last block with zeros."""
-    n_whole, n_left = divmod(len(planes), LANES)
-    blocks = aligned_empty((n_whole + bool(n_left), *planes.shape[1:], LANES), planes.dtype)
+    n_whole, n_left = divmod(len(planes), width)
+    blocks = aligned_empty((n_whole + bool(n_left), *planes.shape[1:], width), planes.dtype)
     by_image = np.moveaxis(blocks, -1, 1)
-    by_image[:n_whole] = planes[: n_whole * LANES].reshape(n_whole, LANES, *planes.shape[1:])
+    by_image[:n_whole] = planes[: n_whole * width].reshape(n_whole, width, *planes.shape[1:])
     if n_left:
         blocks[-1] = 0
         by_image[-1, :n_left] = planes[-n_left:]

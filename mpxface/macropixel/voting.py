@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mpxface.kernels.macropixel_cpu import cast_votes
-from mpxface.kernels.simd import LANES
+from mpxface.devices import Device
 from mpxface.macropixel.matching import PackedGallery, starts_of
 from mpxface.macropixel.pixels import Pixels, probe_inverse_norms, to_pixels
 from mpxface.macropixel.sharing import Indices
@@ -42,9 +41,11 @@ class Rosters:
         )
 
 
-def batches(n_probes: int, values_per_probe: int, n_threads: int) -> list[slice]:
+def batches(n_probes: int, values_per_probe: int, device: Device) -> list[slice]:
     """Cut probes into batches of whole blocks, whose pixels and scores take bounded memory."""
-    size = max(n_threads, _BATCH_BYTES // (16 * values_per_probe * LANES)) * LANES
+    most = _BATCH_BYTES // (16 * values_per_probe)
+    width = device.block_width(n_probes, most)
+    size = max(device.n_threads, most // width) * width
     return [slice(start, start + size) for start in range(0, n_probes, size)]
 
 
@@ -53,7 +54,7 @@ def vote(
     rosters: Rosters,
     weights: NDArray[np.float64],
     probes: NDArray[Any],
-    n_threads: int,
+    device: Device,
     meter: Meter,
     by_location: bool = False,
 ) -> Iterator[NDArray[np.float64]]:
@@ -65,7 +66,7 @@ def vote(
     rosters : Rosters
     weights : ndarray of shape (n_galleries, n_locations)
     probes : ndarray of shape (n_probes, height, width)
-    n_threads : int
+    device : Device
     meter : Meter
     by_location : bool
         Keep each location's vote apart, on a new first axis.
@@ -78,9 +79,9 @@ def vote(
     # The kernel adds integers. A power of two per gallery spreads its votes over an int64.
     exponents = 61 - np.frexp(weights.sum(axis=1, keepdims=True))[1]
     scaled_weights = np.ldexp(weights, exponents)
-    for rows in batches(len(probes), rosters.sizes.size + probes[0].size, n_threads):
+    for rows in batches(len(probes), rosters.sizes.size + probes[0].size, device):
         batch = to_pixels(probes[rows])
-        votes = _vote_batch(gallery, rosters, scaled_weights, batch, n_threads, meter, by_location)
+        votes = _vote_batch(gallery, rosters, scaled_weights, batch, device, meter, by_location)
         scores = np.ldexp(votes if by_location else votes[0], -exponents)
         scores[..., rosters.sizes == 0] = -np.inf
         yield scores
@@ -91,7 +92,7 @@ def _vote_batch(
     rosters: Rosters,
     weights: NDArray[np.float64],
     probes: Pixels,
-    n_threads: int,
+    device: Device,
     meter: Meter,
     by_location: bool,
 ) -> NDArray[np.int64]:
@@ -100,14 +101,17 @@ def _vote_batch(
     tie_break = TIE_BREAK / grid.n_locations
     n_parts = grid.n_locations if by_location else 1
     scores = np.zeros((n_parts, len(probes), *rosters.sizes.shape), np.int64)
-    locks = {start: threading.Lock() for start in range(0, len(probes), LANES)}
+    width, kernels = gallery.block_width(len(probes), device), device.kernels("macropixel")
+    locks = {start: threading.Lock() for start in range(0, len(probes), width)}
 
-    def read(table: NDArray[np.float32], lanes: slice, locations: slice) -> None:
-        parts = np.hsplit(table, table.shape[1]) if by_location else [table]
+    def read(table: Any, lanes: slice, locations: slice) -> None:
+        parts = [table]
+        if by_location:
+            parts = list(map(np.ascontiguousarray, np.hsplit(device.get(table), table.shape[1])))
         with locks[lanes.start]:
             for location, part in enumerate(parts, locations.start):
-                cast_votes(
-                    np.ascontiguousarray(part).view(np.int32),
+                kernels.cast_votes(
+                    part.view(np.int32),
                     rosters.members,
                     rosters.person_starts,
                     weights,
@@ -117,5 +121,5 @@ def _vote_batch(
                     scores[location % n_parts, lanes],
                 )
 
-    gallery.scan(probes, read, n_threads, meter)
+    gallery.scan(probes, read, device, meter)
     return scores

@@ -10,11 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
-from mpxface.kernels.macropixel_cpu import count_errors
-from mpxface.kernels.simd import LANES
+from mpxface.devices import Device
 from mpxface.macropixel.grid import Grid
 from mpxface.macropixel.matching import PackedGallery, starts_of
-from mpxface.macropixel.pixels import Pixels, fingerprints
+from mpxface.macropixel.pixels import Pixels, fingerprints, to_blocks
 from mpxface.macropixel.sharing import Indices, Run, plan_runs
 from mpxface.progress import Meter, ProgressCallback
 from mpxface.sampling import rank_within_people
@@ -76,7 +75,7 @@ def learn_weights(
     per_person: int,
     n_repeats: int,
     random_state: Any,
-    n_threads: int,
+    device: Device,
     progress: ProgressCallback | None = None,
 ) -> NDArray[np.float64]:
     """Learn a weight map from each of several galleries, which index `pixels` and `people`.
@@ -107,7 +106,7 @@ def learn_weights(
     for run in runs:
         numbers = [learners[split] for split in run.splits]
         errors = _count_errors(
-            pixels, people, run, [draws[number] for number in numbers], grid, n_threads, meter
+            pixels, people, run, [draws[number] for number in numbers], grid, device, meter
         )
         for number, counters in zip(numbers, np.hsplit(errors, len(numbers)), strict=True):
             weights[number] = weights_from_errors(counters, draws[number].n_probes)
@@ -128,7 +127,7 @@ def _count_errors(
     run: Run,
     draws: Sequence[Draws],
     grid: Grid,
-    n_threads: int,
+    device: Device,
     meter: Meter,
 ) -> NDArray[np.uint16]:
     """Return (n_locations, n_galleries * n_repeats) error counters from one scan."""
@@ -138,32 +137,31 @@ def _count_errors(
     draw_starts = starts_of(np.repeat([rows.shape[1] for rows in templates], n_repeats))
     all_templates = np.concatenate(templates, axis=None)
 
-    probe_lanes = []
-    for draw, rows in zip(draws, templates, strict=True):
-        is_probe = np.zeros((n_repeats, -(-len(images) // LANES) * LANES), np.uint16)
-        is_probe[:, images.searchsorted(draw.sample)] = 1
-        np.put_along_axis(is_probe, rows, 0, axis=1)
-        lane_bits = 1 << np.arange(LANES, dtype=np.uint16)
-        probe_lanes.append(is_probe.reshape(n_repeats, -1, LANES) @ lane_bits)
-    lanes_by_block = np.ascontiguousarray(np.concatenate(probe_lanes).T)
+    is_probe = np.zeros((len(draws), n_repeats, len(images)), np.uint8)
+    for own, draw, rows in zip(is_probe, draws, templates, strict=True):
+        own[:, images.searchsorted(draw.sample)] = 1
+        np.put_along_axis(own, rows, 0, axis=1)
+    gallery, kernels = PackedGallery(pixels[images], grid), device.kernels("macropixel")
+    width = gallery.block_width(len(images), device)
+    is_probe = to_blocks(is_probe.reshape(-1, len(images)).T, width)
 
     image_people = people[images].astype(np.int64)
     errors = np.zeros((grid.n_locations, len(draws) * n_repeats), np.uint16)
     lock = threading.Lock()
 
-    def read(table: NDArray[np.float32], lanes: slice, locations: slice) -> None:
+    def read(table: Any, lanes: slice, locations: slice) -> None:
         found = np.zeros_like(errors[locations])
-        count_errors(
+        kernels.count_errors(
             table.view(np.int32),
             image_people,
             image_people[lanes],
             all_templates,
             draw_starts,
-            lanes_by_block[lanes.start // LANES],
+            is_probe[lanes.start // width],
             found,
         )
         with lock:
             errors[locations] += found
 
-    PackedGallery(pixels[images], grid).scan(pixels[images], read, n_threads, meter)
+    gallery.scan(gallery.pixels, read, device, meter)
     return errors

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_array
 
+from mpxface.devices import Device, choose_device
 from mpxface.exceptions import InputError
 from mpxface.kernels import emd_cpu
 from mpxface.kernels.simd import aligned_empty
-from mpxface.parallel import count_threads, run_in_slices
+from mpxface.parallel import run_in_slices
 from mpxface.validation import check_real
 
 _LEAST_BINS = 4
@@ -19,7 +20,12 @@ _TASK_BINS = 2**24
 
 
 def pairwise_emd_hat(
-    A: ArrayLike, B: ArrayLike | None = None, *, alpha: float = 1.0, n_jobs: int | None = None
+    A: ArrayLike,
+    B: ArrayLike | None = None,
+    *,
+    alpha: float = 1.0,
+    n_jobs: int | None = None,
+    device: str = "cpu",
 ) -> NDArray[Any]:
     """Return the exact EMD-hat between each pair of circular histograms, in linear time.
 
@@ -36,6 +42,8 @@ def pairwise_emd_hat(
         From 0.5 up, the distance is a metric.
     n_jobs : int, optional
         The number of threads; by default, all the cores that the process is allowed.
+    device : {"cpu", "cuda"}, default="cpu"
+        Where the kernel runs. The results are the same; see ``docs/gpu.md``.
 
     Returns
     -------
@@ -52,15 +60,15 @@ def pairwise_emd_hat(
     if first.shape[1:] != second.shape[1:]:
         raise InputError(f"A has samples of shape {first.shape[1:]}, and B of {second.shape[1:]}.")
     alpha, dtype = check_real("alpha", alpha, 0, 1e6), np.result_type(first, second)
-    gallery, distances = (
-        EMDGallery(second.astype(dtype, copy=False)),
-        np.empty((len(first), len(second)), dtype),
-    )
+    chosen = choose_device(device, n_jobs)
+    gallery = EMDGallery(second.astype(dtype, copy=False), chosen)
+    distances = np.empty((len(first), len(second)), dtype)
 
     def work(part: slice) -> None:
         distances[part] = gallery.compare(first[part], alpha)[:, : len(second)]
 
-    run_in_slices(work, len(first), max(8, _TASK_BINS // second.size), count_threads(n_jobs))
+    step = chosen.task_scale * max(8, _TASK_BINS // second.size)
+    run_in_slices(work, len(first), step, chosen.n_threads)
     return distances
 
 
@@ -109,19 +117,21 @@ def check_histograms(histograms: Any, name: str) -> NDArray[Any]:
 class EMDGallery:
     """Checked histograms, laid out once for any number of comparisons."""
 
-    def __init__(self, histograms: NDArray[Any]) -> None:
-        slots, width = _with_masses(histograms), emd_cpu.tile_width(histograms.dtype)
+    def __init__(self, histograms: NDArray[Any], device: Device) -> None:
+        kernels, self._dtype = device.kernels("emd"), histograms.dtype
+        slots, width = _with_masses(histograms), kernels.tile_width(self._dtype)
         n_tiles = math.ceil(len(slots) / width)
-        self._tiles = aligned_empty((n_tiles, *slots.shape[1:], width), slots.dtype)
-        self._tiles[:] = np.moveaxis(np.resize(slots, (n_tiles, width, *slots.shape[1:])), 1, -1)
+        tiles = aligned_empty((n_tiles, *slots.shape[1:], width), self._dtype)
+        tiles[:] = np.moveaxis(np.resize(slots, (n_tiles, width, *slots.shape[1:])), 1, -1)
+        self._pieces, self._compare = device.keep(tiles), kernels.emd_comparer(self._dtype)
 
     def compare(self, histograms: NDArray[Any], alpha: float = 1.0) -> NDArray[Any]:
         """Return a row of distances for each of these, with some padding at its end."""
-        tiles = self._tiles
-        distances = np.empty((len(histograms), len(tiles) * tiles.shape[-1]), tiles.dtype)
-        slots = _with_masses(histograms.astype(tiles.dtype, copy=False))
-        emd_cpu.emd_comparer(tiles.dtype)(slots, tiles, alpha, distances)
-        return distances
+        slots, parts = _with_masses(histograms.astype(self._dtype, copy=False)), []
+        for _, (tiles,) in self._pieces:
+            parts.append(np.empty((len(slots), len(tiles) * tiles.shape[3]), self._dtype))
+            self._compare(slots, tiles, alpha, parts[-1])
+        return np.hstack(parts) if parts[1:] else parts[0]
 
 
 def _with_masses(histograms: NDArray[Any]) -> NDArray[Any]:

@@ -7,18 +7,19 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_array
 
+from mpxface.devices import Device, Pieces, choose_device
 from mpxface.exceptions import InputError
 from mpxface.grey import as_bytes
 from mpxface.kernels import shepard_cpu
 from mpxface.kernels.simd import aligned_empty
-from mpxface.parallel import count_threads, run_tasks
+from mpxface.parallel import run_tasks
 
 # A task keeps its gallery rows in the level-2 cache, and reads about a millisecond's bytes.
 _GALLERY_BYTES, _TASK_BYTES = 2**18, 2**25
 
 
 def pairwise_shepard(
-    A: ArrayLike, B: ArrayLike | None = None, *, n_jobs: int | None = None
+    A: ArrayLike, B: ArrayLike | None = None, *, n_jobs: int | None = None, device: str = "cpu"
 ) -> NDArray[np.float64]:
     """Return the sum of exp(-|a - b|) over the elements of each pair of rows.
 
@@ -33,6 +34,8 @@ def pairwise_shepard(
         By default, A.
     n_jobs : int, optional
         The number of threads; by default, all the cores that the process is allowed.
+    device : {"cpu", "cuda"}, default="cpu"
+        Where the kernel runs. The results are the same; see ``docs/gpu.md``.
 
     Returns
     -------
@@ -47,7 +50,7 @@ def pairwise_shepard(
     second = first if B is None else check_array(B, input_name="B")
     if first.shape[1] != second.shape[1]:
         raise InputError(f"Rows of A have {first.shape[1]} features, and of B {second.shape[1]}.")
-    return ShepardGallery(second).compare(first, count_threads(n_jobs))
+    return ShepardGallery(second).compare(first, choose_device(device, n_jobs))
 
 
 class ShepardGallery:
@@ -56,27 +59,37 @@ class ShepardGallery:
     def __init__(self, rows: NDArray[Any]) -> None:
         octets = as_bytes(rows)
         self._rows = np.ascontiguousarray(rows, float) if octets is None else _pad(octets, 0)
+        self._kept: dict[str, Pieces] = {}
 
-    def compare(self, probes: NDArray[Any], n_threads: int) -> NDArray[np.float64]:
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_kept": {}}
+
+    def compare(self, probes: NDArray[Any], device: Device) -> NDArray[np.float64]:
         """Return (n_probes, n_rows) similarities."""
-        gallery = self._rows
+        gallery, kernels = self._rows, device.kernels("shepard")
         if gallery.dtype == np.int8 and (octets := as_bytes(probes)) is not None:
             # Padding is as far from the gallery's as can be, and so adds nothing.
-            compare, probes = shepard_cpu.compare_bytes, _pad(octets, 255)
+            compare, probes = kernels.compare_bytes, _pad(octets, 255)
         else:
-            compare, probes = shepard_cpu.compare_floats, np.ascontiguousarray(probes, float)
-            if gallery.dtype == np.int8:
-                gallery = gallery[:, : probes.shape[1]] + 128.0
-        out = np.empty((len(probes), len(gallery)))
-        n_rows = max(1, _GALLERY_BYTES // gallery[0].nbytes)
-        n_probes = max(1, _TASK_BYTES // gallery[:n_rows].nbytes)
+            compare, probes = kernels.compare_floats, np.ascontiguousarray(probes, float)
+        if gallery.dtype != probes.dtype:
+            pieces = device.keep(gallery[:, : probes.shape[1]] + 128.0)
+        else:
+            pieces = self._kept[device.name] = self._kept.get(device.name) or device.keep(gallery)
+        out, scale = np.empty((len(probes), len(gallery))), device.task_scale
+        n_rows = max(1, scale * _GALLERY_BYTES // probes[0].nbytes)
+        n_probes = max(1, scale**2 * _TASK_BYTES // (min(n_rows, len(gallery)) * probes[0].nbytes))
+        parts = [
+            (rows[start : start + n_rows], first + start)
+            for first, (rows,) in pieces
+            for start in range(0, len(rows), n_rows)
+        ]
 
-        def work(corner: tuple[int, int]) -> None:
-            down, first = slice(corner[0], corner[0] + n_probes), corner[1]
-            compare(probes[down], gallery[first : first + n_rows], first, out[down])
+        def work(task: tuple[int, tuple[Any, int]]) -> None:
+            down = slice(task[0], task[0] + n_probes)
+            compare(probes[down], *task[1], out[down])
 
-        corners = itertools.product(range(0, len(probes), n_probes), range(0, len(gallery), n_rows))
-        run_tasks(work, corners, n_threads)
+        run_tasks(work, itertools.product(range(0, len(probes), n_probes), parts), device.n_threads)
         return out
 
 

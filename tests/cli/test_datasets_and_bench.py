@@ -35,7 +35,7 @@ def test_datasets_mistakes_get_one_line(mpxface, arguments, cause):
 
 def test_bench_times_every_suite_and_compares_answers(mpxface):
     rows = json.loads(mpxface("bench --quick --format json").stdout)["results"]
-    assert {row["suite"] for row in rows} == set(suites._SUITES)
+    assert {row["suite"] for row in rows} == set(suites._SUITES) - {"cuda"}
     for row in rows:
         assert row["seconds"] > 0
         if row["peer"]:

@@ -135,7 +135,7 @@ def test_official_splits(mpxface, benchmark_file):
         ("--set stride", "NAME=VALUE"),
         ("--method magic", "--method"),
         ("--jobs 0", "n_jobs"),
-        ("--device cuda", "device='cuda' is not available"),
+        ("--device gpu", "device must be 'cpu' or 'cuda'"),
         ("--weights notes.txt", "notes.txt is truncated or is not a weight map"),
         ("--weights missing.npy", "missing.npy"),
         ("--weights none --save-weights map.npy", "learned weights"),

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
 
+from mpxface.devices import Device
 from mpxface.exceptions import InputError
 from mpxface.features import HOG, LocalityPreservingProjection, PooledHOG, graphs
 from mpxface.metrics import pairwise_emd_hat
@@ -52,10 +53,10 @@ def test_graphs_equal_the_oracle_ties_and_duplicates_included(seed, n_samples, k
                 oracles.neighbour_graph(oracles.squared_distances(rows, rows), k),
             ),
             (
-                graphs.emd_graph(histograms, k, 2),
+                graphs.emd_graph(histograms, k, Device(2)),
                 oracles.neighbour_graph(pairwise_emd_hat(histograms), k),
             ),
-            (graphs.block_emd_graph(histograms, k, 2), np.mean(by_block, axis=0)),
+            (graphs.block_emd_graph(histograms, k, Device(2)), np.mean(by_block, axis=0)),
         ]:
             np.testing.assert_array_equal(found.toarray(), expected)
 

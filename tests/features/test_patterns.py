@@ -8,19 +8,31 @@ from scipy.signal import fftconvolve
 from mpxface.exceptions import InputError
 from mpxface.features import BlockWavelet, GaborBank, LBPHistogram, LocalBinaryPattern, SparseCode
 from tests import oracles
+from tests.helpers import on_each_device
 
 seeds = st.integers(0, 2**32 - 1)
 shapes = st.tuples(st.integers(9, 45), st.integers(9, 45))
 radii = st.lists(st.integers(1, 4), min_size=1, max_size=3)
 
 
-@given(seeds, shapes, radii, st.booleans(), st.booleans(), st.sampled_from("BhfdH"))
-def test_patterns_equal_the_oracle(seed, shape, radii, uniform, pad, dtype):
+@on_each_device(
+    25,
+    8,
+    seed=seeds,
+    shape=shapes,
+    radii=radii,
+    uniform=st.booleans(),
+    pad=st.booleans(),
+    dtype=st.sampled_from("BhfdH"),
+)
+def test_patterns_equal_the_oracle(device, seed, shape, radii, uniform, pad, dtype):
     images, reach = (
         np.random.default_rng(seed).integers(0, 4, (2, *shape)).astype(dtype),
         max(radii),
     )
-    found = LocalBinaryPattern(radii, uniform=uniform, pad=pad).fit_transform(images)
+    found = LocalBinaryPattern(radii, uniform=uniform, pad=pad, device=device.name).fit_transform(
+        images
+    )
     for image, codes in zip(images, found, strict=True):
         image = np.pad(image, reach * pad, "edge")
         inner = [

@@ -3,12 +3,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mpxface.devices import Device
 from mpxface.macropixel.grid import Grid
 from mpxface.macropixel.matching import PackedGallery
 from mpxface.macropixel.pixels import INT16_PEAK, to_pixels
 from mpxface.progress import Meter
 from tests import oracles
-from tests.helpers import run_python
+from tests.helpers import CPU, run_python
 
 # Between them: sliding and whole patches, halves, odd sizes, several passes and looped rows.
 GEOMETRIES = [
@@ -31,15 +32,17 @@ GEOMETRIES = [
 ]
 
 
-def projections(probes, gallery, grid, group_sizes=None, n_threads=1):
+def projections(probes, gallery, grid, group_sizes=None, device=CPU):
     """Assemble the kernel's tables as (probe, group, location)."""
     packed = PackedGallery(gallery, grid, group_sizes)
     whole = np.full((len(probes), len(packed.group_starts) - 1, grid.n_locations), np.nan)
 
     def read(table, lanes, locations):
-        whole[lanes, :, locations] = np.moveaxis(table, 2, 0)[: lanes.stop - lanes.start]
+        whole[lanes, :, locations] = np.moveaxis(device.get(table), 2, 0)[
+            : lanes.stop - lanes.start
+        ]
 
-    packed.scan(probes, read, n_threads, Meter())
+    packed.scan(probes, read, device, Meter())
     return whole
 
 
@@ -57,13 +60,16 @@ def make_images(random, kind, shape):
     return images
 
 
-def check_against_oracle(patch_size, shift, stride, kind, spare, group_sizes, n_probes, seed):
+def check_against_oracle(
+    patch_size, shift, stride, kind, spare, group_sizes, n_probes, seed, device=None
+):
     random = np.random.default_rng(seed)
     shape = tuple(patch_size + 2 * shift + extra for extra in spare)
     gallery = make_images(random, kind, (sum(group_sizes), *shape))
     probes = make_images(random, kind, (n_probes, *shape))
     grid = Grid.checked(shape, patch_size, shift, stride)
-    found = projections(probes, gallery, grid, np.array(group_sizes), n_threads=1 + seed % 3)
+    inputs = probes, gallery, grid, np.array(group_sizes)
+    found = projections(*inputs, device or Device(1 + seed % 3))
 
     cosines = oracles.best_cosines(probes, gallery, patch_size, shift, stride)
     groups = np.repeat(np.arange(len(group_sizes)), group_sizes)
@@ -72,6 +78,7 @@ def check_against_oracle(patch_size, shift, stride, kind, spare, group_sizes, n_
     expected = oracles.per_person(cosines, groups, len(group_sizes))
     np.testing.assert_allclose(found * inverse_norms, expected, rtol=0, atol=1e-6)
     assert not found[np.broadcast_to(inverse_norms == 0, found.shape)].any()
+    return found, inputs
 
 
 @pytest.mark.parametrize("kind", ["8-bit", "signed float"])

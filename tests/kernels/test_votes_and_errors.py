@@ -1,38 +1,39 @@
 import numpy as np
-from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mpxface.kernels.macropixel_cpu import TIE_STEPS, cast_votes, count_errors
-from mpxface.kernels.simd import LANES
+from mpxface.kernels.macropixel_plan import TIE_STEPS
 from mpxface.macropixel.matching import starts_of
 from mpxface.macropixel.voting import Rosters
 from tests import oracles
+from tests.helpers import on_each_device
 
 # The tables below lie in [0.5, 1), where float32 steps are this wide.
 STEP = 2.0**-24
 
-over_tables = given(
-    n_images=st.integers(2, 12),
+over_tables = on_each_device(
+    200,
+    25,
+    n_images=st.integers(2, 12) | st.just(37),
     n_locations=st.integers(1, 9),
-    n_probes=st.integers(1, LANES),
+    n_probes=st.integers(1, 40),
     n_people=st.integers(1, 5),
     n_levels=st.sampled_from([1, 3, 8, 10**6]),
     seed=st.integers(0, 1000),
 )
 
 
-def make_table(random, n_images, n_locations, n_levels):
+def make_table(random, n_images, n_locations, n_levels, width):
     """Make projections with zeros, ties and near ties."""
-    shape = (n_images, n_locations, LANES)
+    shape = (n_images, n_locations, width)
     table = 0.5 + STEP * random.integers(0, n_levels, shape)
     return np.where(random.random(shape) < random.choice([0, 0.3, 0.9]), 0, table).astype("f4")
 
 
-@settings(max_examples=200)
 @over_tables
-def test_votes_equal_the_oracle(n_images, n_locations, n_probes, n_people, n_levels, seed):
-    random = np.random.default_rng(seed)
-    table = make_table(random, n_images, n_locations, n_levels)
+def test_votes_equal_the_oracle(device, n_images, n_locations, n_probes, n_people, n_levels, seed):
+    random, width = np.random.default_rng(seed), device.block_width(n_probes, 64)
+    n_probes = min(n_probes, width)
+    table = make_table(random, n_images, n_locations, n_levels, width)
     people = random.integers(0, n_people, n_images)
     galleries = [random.permutation(n_images)[: random.integers(1, n_images + 1)] for _ in range(3)]
     rosters = Rosters(galleries, people, n_people)
@@ -42,7 +43,9 @@ def test_votes_equal_the_oracle(n_images, n_locations, n_probes, n_people, n_lev
     scores = np.ones((n_probes, 3, n_people), np.int64)
 
     members, starts = rosters.members, rosters.person_starts
-    cast_votes(table.view(np.int32), members, starts, weights, inverse_norms, first, 0.25, scores)
+    device.kernels("macropixel").cast_votes(
+        table.view(np.int32), members, starts, weights, inverse_norms, first, 0.25, scores
+    )
 
     cosines = 0.5 * np.moveaxis(table, 2, 0)[:n_probes].astype(float)
     for number, gallery in enumerate(galleries):
@@ -51,24 +54,25 @@ def test_votes_equal_the_oracle(n_images, n_locations, n_probes, n_people, n_lev
         np.testing.assert_allclose(scores[:, number] - 1, expected, rtol=1e-10)
 
 
-@settings(max_examples=200)
 @over_tables
-def test_error_counters_equal_the_oracle(n_images, n_locations, n_probes, n_people, n_levels, seed):
-    random = np.random.default_rng(seed)
-    n_probes = min(n_probes, n_images)
-    table = make_table(random, n_images, n_locations, n_levels)
+def test_error_counters_equal_the_oracle(
+    device, n_images, n_locations, n_probes, n_people, n_levels, seed
+):
+    random, width = np.random.default_rng(seed), device.block_width(n_probes, 64)
+    n_probes, n_draws = min(n_probes, n_images, width), 34 if seed % 5 == 1 else 4
+    table = make_table(random, n_images, n_locations, n_levels, width)
     people = random.integers(0, n_people, n_images)
-    draws = [random.permutation(n_images)[: random.integers(1, n_images)] for _ in range(4)]
+    draws = [random.permutation(n_images)[: random.integers(1, n_images)] for _ in range(n_draws)]
     probes = [np.setdiff1d(np.arange(n_probes), templates) for templates in draws]
-    errors = np.ones((n_locations, 4), np.uint16)
+    errors = np.ones((n_locations, n_draws), np.uint16)
 
-    count_errors(
+    device.kernels("macropixel").count_errors(
         table.view(np.int32),
         people,
         people[:n_probes],
         np.concatenate(draws).astype(np.int32),
         starts_of([len(templates) for templates in draws]),
-        np.array([(1 << lanes).sum() for lanes in probes], np.uint16),
+        np.array([np.isin(np.arange(width), lanes) for lanes in probes], np.uint8),
         errors,
     )
 

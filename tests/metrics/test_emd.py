@@ -2,11 +2,11 @@ import itertools
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mpxface.metrics import emd, emd_hat_flow, pairwise_emd_hat
 from tests import oracles
+from tests.helpers import on_each_device
 
 
 @st.composite
@@ -29,14 +29,12 @@ def assert_flow_is_optimal(p, q, distance):
     assert cost + 2 * abs(p.sum() - q.sum()) == pytest.approx(distance, abs=1e-8)
 
 
-@settings(max_examples=200)
-@given(pairs(), st.sampled_from([0, 0.5, 1, 2]))
-def test_distance_and_flow_equal_a_linear_programs(pair, alpha):
+@on_each_device(200, 10, pair=pairs(), alpha=st.sampled_from([0, 0.5, 1, 2]))
+def test_distance_and_flow_equal_a_linear_programs(device, pair, alpha):
     (p, q), expected = pair, oracles.emd_hat(*pair, alpha)
-    assert pairwise_emd_hat([p], [q], alpha=alpha).item() == pytest.approx(expected, abs=1e-8)
-    assert pairwise_emd_hat(pair.astype("f"), alpha=alpha)[0, 1] == pytest.approx(
-        expected, abs=1e-4
-    )
+    options = {"alpha": alpha, "device": device.name}
+    assert pairwise_emd_hat([p], [q], **options).item() == pytest.approx(expected, abs=1e-8)
+    assert pairwise_emd_hat(pair.astype("f"), **options)[0, 1] == pytest.approx(expected, abs=1e-4)
     assert_flow_is_optimal(p, q, oracles.emd_hat(p, q))
 
 

@@ -1,12 +1,11 @@
 import numpy as np
 import pytest
-from hypothesis import given
 from hypothesis import strategies as st
 
 from mpxface.classifiers import NearestNeighborClassifier
 from mpxface.metrics import pairwise_shepard, shepard
 from tests import oracles
-from tests.helpers import run_python
+from tests.helpers import on_each_device, run_python
 
 seeds, counts = st.integers(0, 2**32 - 1), st.integers(1, 9)
 
@@ -16,23 +15,39 @@ def test_every_pair_of_bytes():
     np.testing.assert_allclose(pairwise_shepard(values), oracles.shepard(values, values), 0, 2.4e-7)
 
 
-@given(seeds, counts, counts, st.integers(1, 300), st.sampled_from([np.uint8, np.int64, float]))
-def test_bytes_equal_the_oracle(seed, n_first, n_second, length, dtype):
+@on_each_device(
+    25,
+    5,
+    seed=seeds,
+    n_first=counts,
+    n_second=counts,
+    length=st.integers(1, 300),
+    dtype=st.sampled_from([np.uint8, np.int64, float]),
+)
+def test_bytes_equal_the_oracle(device, seed, n_first, n_second, length, dtype):
     random = np.random.default_rng(seed)
     first, second = (
         random.integers(120, 140, (n, length)).astype(dtype) for n in (n_first, n_second)
     )
-    found = pairwise_shepard(first, np.asfortranarray(second))
+    found = pairwise_shepard(first, np.asfortranarray(second), device=device.name)
     np.testing.assert_allclose(found, oracles.shepard(first, second), 0, 2.4e-7 * length)
-    assert (np.diag(pairwise_shepard(first)) == length).all()
+    assert (np.diag(pairwise_shepard(first, device=device.name)) == length).all()
 
 
-@given(seeds, st.integers(1, 300), st.sampled_from([0.1, 3, 30, 1e200]), st.booleans())
-def test_other_numbers_equal_the_oracle(seed, length, spread, are_bytes):
+@on_each_device(
+    25,
+    4,
+    seed=seeds,
+    length=st.integers(1, 300),
+    spread=st.sampled_from([0.1, 3, 30, 1e200]),
+    are_bytes=st.booleans(),
+)
+def test_other_numbers_equal_the_oracle(device, seed, length, spread, are_bytes):
     first, second = np.random.default_rng(seed).normal(0, spread, (2, 4, length))
     second = second.clip(0, 255).round() if are_bytes else second
     for a, b in ((first, second), (second, first)):
-        np.testing.assert_allclose(pairwise_shepard(a, b), oracles.shepard(a, b), 0, 1e-10 * length)
+        found = pairwise_shepard(a, b, device=device.name)
+        np.testing.assert_allclose(found, oracles.shepard(a, b), 0, 1e-10 * length)
 
 
 def test_whole_numbers_beyond_a_byte_do_not_wrap():

@@ -1,0 +1,76 @@
+"""Local binary patterns on the GPU: the twin of `lbp_cpu.pattern_coder`."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba import from_dtype, int64, uint8
+from numpy.typing import NDArray
+
+from mpxface.kernels.compiler import reads, writes
+from mpxface.kernels.runtime_cuda import WARP, Kernel, cuda, inlined, kernel
+
+
+def pattern_coder(dtype: np.dtype[Any]) -> Callable[..., None]:
+    """Return the function that does as `lbp_cpu.pattern_coder`'s kernel does."""
+
+    def code(images: Any, radii: Any, table: NDArray[np.uint8], codes: NDArray[np.uint8]) -> None:
+        n_columns = codes.size // codes.shape[2]
+        table = table if len(table) else np.arange(256, dtype=np.uint8)
+        column_kernel(dtype).launch(math.ceil(n_columns / WARP), images, radii, table, codes)
+
+    return code
+
+
+@inlined
+def _read_row(image: Any, y: int, x: int, radius: int) -> Any:
+    """Return a pixel between its two neighbours, repeating the image's edges."""
+    height, width = image.shape
+    row = min(max(y, 0), height - 1)
+    return image[row, max(x - radius, 0)], image[row, x], image[row, min(x + radius, width - 1)]
+
+
+@functools.cache
+def column_kernel(dtype: np.dtype[Any]) -> Kernel:
+    """Return the kernel for one type of pixel."""
+
+    @kernel(
+        reads(from_dtype(dtype), 3),
+        reads(int64, 1),
+        reads(uint8, 1),
+        writes(uint8, 4),
+        variant=dtype.name,
+    )
+    def code_columns(images: Any, radii: Any, table: Any, codes: Any) -> None:
+        """Code a column to a thread.
+
+        The 3x3 neighbourhood slides down in registers a radius at a time, so a code takes three
+        loads whatever the radius, and a warp's loads lie side by side.
+        """
+        n_images, n_radii, n_rows, n_columns = codes.shape
+        rest, column = divmod(cuda.blockIdx.x * WARP + cuda.threadIdx.x, n_columns)
+        number, which = divmod(rest, n_radii)
+        if number >= n_images:
+            return
+        image, radius, border = images[number], radii[which], (images.shape[2] - n_columns) // 2
+        x = column + border
+        for first in range(radius):
+            above = _read_row(image, first + border - radius, x, radius)
+            level = _read_row(image, first + border, x, radius)
+            for y in range(first, n_rows, radius):
+                below, centre = _read_row(image, y + border + radius, x, radius), level[1]
+                codes[number, which, y, column] = table[
+                    (above[0] <= centre)
+                    | (above[1] <= centre) << 1
+                    | (above[2] <= centre) << 2
+                    | (level[2] <= centre) << 3
+                    | (below[2] <= centre) << 4
+                    | (below[1] <= centre) << 5
+                    | (below[0] <= centre) << 6
+                    | (level[0] <= centre) << 7
+                ]
+                above, level = level, below
+
+    return code_columns

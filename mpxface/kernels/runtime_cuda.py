@@ -1,0 +1,111 @@
+"""Compile and launch CUDA kernels, on a GPU or in Numba's simulator.
+
+Every kernel runs on a line of blocks of one warp each. The simulator has no warp operations, and in
+such a block a barrier costs next to nothing. Indices in hot loops are cast to unsigned types, which
+spares them the test for a negative index.
+"""
+
+import operator
+import threading
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba import config, cuda, types
+from numpy.typing import NDArray
+
+from mpxface.kernels.compiler import compile_once, name_for_cache
+
+WARP = 32
+IS_SIMULATED = bool(config.ENABLE_CUDASIM)
+
+# The compilers fuse a plain product with any sum that follows it, which would round differently
+# from the CPU. `multiply` and `fused_multiply_add` say which is meant.
+if IS_SIMULATED:
+    inlined = cuda.jit(device=True)
+    multiply = multiply_doubles = operator.mul
+
+    def fused_multiply_add(first: Any, second: Any, addend: Any) -> Any:
+        """Round a float32 product and sum once, as a GPU does and the simulator's fma does not."""
+        return np.float32(float(first) * float(second) + float(addend))
+
+else:
+    from numba.cuda.libdevice import dmul_rn, fmaf_rn, fmul_rn
+
+    inlined = cuda.jit(device=True, forceinline=True)
+    multiply, multiply_doubles, fused_multiply_add = fmul_rn, dmul_rn, fmaf_rn
+
+# The simulator runs one kernel at a time.
+_launching = threading.Lock()
+
+
+def unroll(step: Any, count: int) -> Any:
+    """Return a device function that does `step(i, state)` for `count` values of i from its own.
+
+    The compiler gives up on unrolling long loops, and Numba has no pragma to insist.
+    """
+    last, earlier = count - 1, unroll(step, count - 1) if count > 1 else step
+
+    @inlined
+    def run(first: int, state: Any) -> None:
+        earlier(first, state)
+        step(first + last, state)
+
+    return run if last else step
+
+
+def upload(array: NDArray[Any]) -> Any:
+    """Copy an array to the GPU, in C order."""
+    # Flattening also drops any stride of zero, which Numba would take for another layout.
+    return cuda.to_device(array.ravel().reshape(array.shape))
+
+
+def describe() -> str:
+    """Name the GPU."""
+    return "Numba's CUDA simulator" if IS_SIMULATED else str(cuda.get_current_device().name)
+
+
+def free_bytes() -> float:
+    """Return how much of the GPU's memory is unused."""
+    return cuda.current_context().get_memory_info().free
+
+
+class Kernel:
+    """A function for the GPU, with one signature, compiled at its first launch."""
+
+    def __init__(self, function: Callable[..., None], argument_types: tuple[Any, ...]) -> None:
+        self.function = function
+        self.argument_types = argument_types
+        self._dispatcher = cuda.jit(function)
+        # Whether the kernel writes is for `launch` to know. Arrays on a GPU are never read-only.
+        self.signature = tuple(
+            kind.copy(readonly=False) if isinstance(kind, types.Array) else kind
+            for kind in argument_types
+        )
+
+    def launch(self, n_blocks: int, *arguments: Any) -> None:
+        """Run the kernel. NumPy arrays are copied to the GPU, and back if it writes to them."""
+        with _launching, warnings.catch_warnings():
+            warnings.filterwarnings("ignore", r".*Grid size \d+ will likely result")
+            if not IS_SIMULATED:
+                compile_once(self._dispatcher, self.signature)
+            placed = list(map(_place, arguments, self.argument_types))
+            self._dispatcher[int(n_blocks), WARP](*placed)
+            for argument, copy, kind in zip(arguments, placed, self.argument_types, strict=True):
+                if isinstance(argument, np.ndarray) and kind.mutable:
+                    argument[...] = copy.copy_to_host()
+
+
+def _place(argument: Any, kind: Any) -> Any:
+    if not isinstance(kind, types.Array):
+        return np.dtype(kind.name).type(argument)
+    # The simulator checks no types, so a test there would otherwise pass where a GPU fails.
+    if (argument.dtype.name, argument.ndim) != (kind.dtype.name, kind.ndim):
+        raise TypeError(f"The kernel takes {kind}, not {argument.ndim}-d {argument.dtype}.")
+    return upload(argument) if isinstance(argument, np.ndarray) else argument
+
+
+def kernel(*argument_types: Any, variant: str = "") -> Callable[[Callable[..., None]], Kernel]:
+    """Do for the GPU what `mpxface.kernels.compiler.kernel` does for the CPU."""
+    return lambda function: Kernel(name_for_cache(function, variant), argument_types)
