@@ -4,6 +4,8 @@ import dataclasses
 
 import click
 
+from mpxface.methods import METHODS, POSE_METHODS
+
 from . import output
 from .options import format_option
 
@@ -20,6 +22,8 @@ _SUITES = (
     "pose",
     "photos",
     "gallery",
+    "methods",
+    "commands",
 )
 
 
@@ -30,6 +34,14 @@ _SUITES = (
     type=click.Choice(_SUITES),
     multiple=True,
     help="Run only this suite; repeatable. [default: all]",
+)
+@click.option(
+    "--method",
+    "methods",
+    type=click.Choice([*METHODS, *POSE_METHODS]),
+    metavar="NAME",
+    multiple=True,
+    help="Time only this method in the methods suite; repeatable.",
 )
 @click.option(
     "--jobs",
@@ -51,6 +63,7 @@ _SUITES = (
 @format_option
 def bench(
     suites: tuple[str, ...],
+    methods: tuple[str, ...],
     errors: str | None,
     jobs: int | None,
     device: str,
@@ -68,13 +81,16 @@ def bench(
     som       maps against MiniSom if installed; re-sampling and mixtures
     subspaces Eigenfaces and Fisherfaces against OpenCV and scikit-learn
     patterns  LBP against scikit-image if installed; Shepard, LBP histograms and filters
-    emd       EMD, HOG and keypoint matching against OpenCV and scikit-image
+    emd       EMD and HOG against OpenCV and scikit-image
     pose      dense SIFT against OpenCV's on the same grid
     photos    identify against scripts of OpenCV's cascade and LBPH
     gallery   adding, identifying and removing with 100,000 faces enrolled
+    methods   every method's fit and predict against a plain version, smallest lead first
+    commands  every command's time and memory
 
     The exit status is 1 if any answers disagree.
     """
+    suites += ("methods",) if methods and "methods" not in suites else ()
     if bool(errors) + bool(suites) + (device == "cuda") > 1:
         raise click.UsageError(
             "--errors, --suite and --device cuda print different tables. Give one of them."
@@ -82,7 +98,7 @@ def bench(
     if errors:
         _print_errors(errors, jobs, quick, output_format)
     else:
-        _print_times(("cuda",) if device == "cuda" else suites, jobs, quick, output_format)
+        _print_times(("cuda",) if device == "cuda" else suites, methods, jobs, quick, output_format)
 
 
 def _print_errors(table: str, jobs: int | None, quick: bool, output_format: str) -> None:
@@ -109,12 +125,18 @@ def _cell(value: object) -> str:
 
 
 def _print_times(
-    suites: tuple[str, ...], jobs: int | None, quick: bool, output_format: str
+    suites: tuple[str, ...],
+    methods: tuple[str, ...],
+    jobs: int | None,
+    quick: bool,
+    output_format: str,
 ) -> None:
     from mpxface.benchmark import describe_gpu, describe_machine, run_suites
 
     with output.show_progress() as progress, output.announce_compilation():
-        rows = run_suites(suites or _SUITES, n_jobs=jobs, quick=quick, progress=progress)
+        rows = run_suites(
+            suites or _SUITES, n_jobs=jobs, quick=quick, methods=methods, progress=progress
+        )
     machine = describe_machine() + (f"; {describe_gpu()}" if "cuda" in suites else "")
     records = [dataclasses.asdict(row) | {"speedup": row.speedup} for row in rows]
     if output_format == "json":
@@ -129,10 +151,12 @@ def _print_times(
                     "case": row.case,
                     "peer": row.peer or "",
                     "threads": str(row.threads),
-                    "our s": f"{row.seconds:.3f}",
-                    "peer s": _number(row.peer_seconds, "{:.3f}"),
+                    "our s": f"{row.seconds:.3g}",
+                    "peer s": _number(row.peer_seconds, "{:.3g}"),
                     "speed-up": _number(row.speedup, "{:.2f}x"),
                     "agree": _number(row.agreement, "{:.2%}"),
+                    "peak MB": _number(row.peak_megabytes, "{:.0f}"),
+                    "at 10x": _number(row.growth, "{:.1f}x"),
                 }
                 for row in rows
             ],

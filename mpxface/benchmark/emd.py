@@ -1,4 +1,4 @@
-"""Time the Earth Mover's Distance, HOG and keypoint matching beside other libraries'."""
+"""Time the Earth Mover's Distance and HOG beside other libraries'."""
 
 import functools
 from collections.abc import Iterator
@@ -7,18 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mpxface.benchmark.duels import Duel, embedded_task, fit_and_predict, has_peer, run_duels
+from mpxface.benchmark.duels import Duel, embedded_task, has_peer, run_duels
 from mpxface.benchmark.timing import Measurement
 from mpxface.features import HOG, PooledHOG
 from mpxface.metrics import pairwise_emd_hat
 from mpxface.opencv import import_opencv
 from mpxface.parallel import count_threads
 from mpxface.progress import ProgressCallback
-from mpxface.sift_match import SIFTMatchClassifier
 
 
 def time_emd(n_jobs: int | None, quick: bool, report: ProgressCallback) -> Iterator[Measurement]:
-    """Time the steps of the EMD paper and its keypoint baseline."""
+    """Time the steps of the EMD paper."""
     n_threads, n_images = count_threads(n_jobs or 1), 10 if quick else 200
     gallery, _, probes = embedded_task(60, 60, n_images)
     first, second = (
@@ -27,7 +26,6 @@ def time_emd(n_jobs: int | None, quick: bool, report: ProgressCallback) -> Itera
     duels = [_emd(first.astype(dtype), second.astype(dtype), n_threads) for dtype in ("f4", "f8")]
     for side in (40,) if quick else (40, 60, 120):
         duels += _hog(embedded_task(side, side, n_images)[0], n_threads)
-    duels.append(_sift(*embedded_task(92, 112, n_images // 2), n_threads))
     return run_duels("emd", duels, n_threads, report)
 
 
@@ -79,33 +77,3 @@ def _hog(images: NDArray[np.uint8], n_threads: int) -> Iterator[Duel]:
             "block_norm": "L2",
         }
         yield Duel(case, "scikit-image", ours, lambda: [hog(i, 12, **options) for i in images])
-
-
-def _sift(
-    gallery: NDArray[np.uint8], people: NDArray[Any], probes: NDArray[np.uint8], n_threads: int
-) -> Duel:
-    cv2 = import_opencv()
-
-    def opencv() -> NDArray[Any]:
-        sift, matcher = cv2.SIFT_create(), cv2.BFMatcher()
-        enrolled, tried = (
-            [sift.detectAndCompute(i, None)[1] for i in side] for side in (gallery, probes)
-        )
-        counts = [
-            [
-                sum(a.distance < 0.8 * b.distance for a, b in matcher.knnMatch(own, other, 2))
-                for other in enrolled
-            ]
-            for own in tried
-        ]
-        return people[np.argmax(counts, axis=1)]
-
-    ours = fit_and_predict(SIFTMatchClassifier(n_jobs=n_threads), gallery, people, probes)
-    # It settles ties between counts otherwise.
-    return Duel(
-        f"SIFT matching, 92x112, {len(gallery)} x {len(probes)}",
-        "OpenCV's BFMatcher",
-        ours,
-        opencv,
-        0.9,
-    )

@@ -1,21 +1,20 @@
 """Time binary patterns, Shepard's similarity and the filters beside other libraries'."""
 
 import functools
-import math
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import pywt
 from numpy.typing import NDArray
 
 from mpxface.benchmark.duels import Duel, embedded_task, fit_and_predict, has_peer, run_duels
+from mpxface.benchmark.plain_classifiers import shepard
+from mpxface.benchmark.plain_features import block_wavelet, gabor_bank, gabor_magnitudes
 from mpxface.benchmark.rivals import OpenCVRecogniser
 from mpxface.benchmark.timing import Measurement
 from mpxface.binary_patterns import LBPHistogramClassifier
 from mpxface.features import BlockWavelet, GaborBank, LocalBinaryPattern
 from mpxface.metrics import pairwise_shepard
-from mpxface.opencv import import_opencv
 from mpxface.parallel import count_threads
 from mpxface.progress import ProgressCallback
 
@@ -77,55 +76,18 @@ def _patterns(case: str, images: NDArray[np.uint8], n_threads: int) -> Duel:
 def _shepard(case: str, gallery: NDArray[Any], probes: NDArray[Any], n_threads: int) -> Duel:
     gallery, probes = gallery.reshape(len(gallery), -1), probes.reshape(len(probes), -1)
 
-    def numpy() -> NDArray[np.float32]:
-        """Work in float32 and in place, on as many rows as stay in the cache."""
-        rows, step = gallery.astype(np.float32), math.ceil(2**15 / gallery.shape[1])
-        scores = np.empty((len(probes), len(rows)), np.float32)
-        for start in range(0, len(rows), step):
-            block = rows[start : start + step]
-            terms = np.empty_like(block)
-            for probe, out in zip(probes.astype(np.float32), scores, strict=True):
-                # Beyond this, exp would meet slow subnormal numbers.
-                np.minimum(np.abs(np.subtract(block, probe, out=terms), out=terms), 80, out=terms)
-                np.exp(np.negative(terms, out=terms), out=terms).sum(
-                    axis=1, out=out[start : start + step]
-                )
-        return scores
-
+    numpy = functools.partial(shepard, probes, gallery)
     ours = functools.partial(pairwise_shepard, probes, gallery, n_jobs=n_threads)
     return Duel(case, "NumPy", ours, numpy, 1, functools.partial(np.isclose, atol=1e-3))
 
 
 def _wavelet(case: str, images: NDArray[np.uint8], n_threads: int) -> Duel:
-    def all_blocks_at_once() -> NDArray[np.float32]:
-        blocks = images.reshape(len(images), -1, 5, images.shape[2] // 5, 5).astype(np.float32)
-        for axis in (2, 4):
-            blocks = pywt.dwt(blocks, "rbio2.8", axis=axis)[0]
-        return blocks.reshape(len(images), -1, blocks[0, 0, 0].size)
-
+    theirs = functools.partial(block_wavelet, images)
     ours = functools.partial(BlockWavelet(n_jobs=n_threads).fit(images).transform, images)
-    return Duel(case, "PyWavelets", ours, all_blocks_at_once, 1, np.isclose)
+    return Duel(case, "PyWavelets", ours, theirs, 1, np.isclose)
 
 
 def _gabor(case: str, images: NDArray[np.uint8], n_threads: int) -> Duel:
-    cv2 = import_opencv()
-    filters = [
-        [
-            cv2.getGaborKernel(
-                (2 * int(3 * length) + 1,) * 2, length, angle, length, 1, phase, cv2.CV_32F
-            )
-            for phase in (0, np.pi / 2)
-        ]
-        for length in 4 * 2 ** (np.arange(5) / 2)
-        for angle in np.arange(8) * np.pi / 8
-    ]
-
-    def opencv() -> list[Any]:
-        return [
-            cv2.magnitude(*(cv2.filter2D(image, cv2.CV_32F, part) for part in pair))[::4, ::4]
-            for image in images
-            for pair in filters
-        ]
-
+    opencv = functools.partial(gabor_magnitudes, images, gabor_bank())
     ours = functools.partial(GaborBank(n_jobs=n_threads).fit(images).transform, images)
     return Duel(case, "OpenCV's filter2D", ours, opencv)

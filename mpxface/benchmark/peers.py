@@ -1,7 +1,8 @@
 """Unweighted macropixel voting as it would best be written with other libraries."""
 
 import importlib.util
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -60,21 +61,13 @@ class PatchVoter:
         self, gallery: NDArray[Any], people: NDArray[np.intp], probes: NDArray[Any]
     ) -> NDArray[np.intp]:
         """Return (n_probes, n_people) votes."""
-        grid, shift = self.grid, self.grid.shift
-        candidates = np.ascontiguousarray(self._patches(gallery))
-        candidates = candidates.reshape(*candidates.shape[:3], -1)
-        lengths = np.sqrt(np.einsum("...i,...i", candidates, candidates))
-        candidates *= (1 / np.maximum(lengths, 1e-15))[..., None]
-        queries = self._patches(probes)
-        corners = [(top, left) for top in grid.corners(0) for left in grid.corners(1)]
+        grid = self.grid
+        queries, candidates = patches_of(probes, grid), unit_patches(gallery, grid)
+        corners = list(itertools.product(grid.corners(0), grid.corners(1)))
         winners = np.empty((len(corners), len(probes)), np.intp)
 
         def search_location(location: int) -> None:
-            top, left = corners[location]
-            window = candidates[top - shift : top + shift + 1, left - shift : left + shift + 1]
-            nearest = self.search(
-                queries[top, left].reshape(len(probes), -1), window.reshape(-1, window.shape[-1])
-            )
+            nearest = self.search(*_window_at(queries, candidates, *corners[location], grid.shift))
             winners[location] = people[nearest % len(gallery)]
 
         # Threads over locations share out the argmax too, which BLAS's own threads would not.
@@ -82,8 +75,28 @@ class PatchVoter:
             run_tasks(search_location, range(len(corners)), self.n_threads)
         return np.array([np.bincount(column, minlength=people.max() + 1) for column in winners.T])
 
-    def _patches(self, images: NDArray[Any]) -> NDArray[np.float32]:
-        """View images as (top, left, image, patch row, patch column)."""
-        size = self.grid.patch_size
-        windows = sliding_window_view(images.astype(np.float32), (size, size), axis=(1, 2))
-        return np.moveaxis(windows, 0, 2)
+
+def patches_of(images: NDArray[Any], grid: Grid) -> NDArray[np.float32]:
+    """View images as (top, left, image, patch row, patch column)."""
+    windows = sliding_window_view(images.astype(np.float32), (grid.patch_size,) * 2, axis=(1, 2))
+    return np.moveaxis(windows, 0, 2)
+
+
+def unit_patches(images: NDArray[Any], grid: Grid) -> NDArray[np.float32]:
+    """Extract (top, left, image, pixel) patches of unit length."""
+    patches = np.ascontiguousarray(patches_of(images, grid))
+    patches = patches.reshape(*patches.shape[:3], -1)
+    patches *= (1 / np.maximum(np.sqrt(np.einsum("...i,...i", patches, patches)), 1e-15))[..., None]
+    return patches
+
+
+def windows_of(queries: NDArray[Any], candidates: NDArray[Any], grid: Grid) -> Iterator[Any]:
+    """Yield each location's rows of probe patches, and of the gallery's by shift and image."""
+    for top, left in itertools.product(grid.corners(0), grid.corners(1)):
+        yield _window_at(queries, candidates, top, left, grid.shift)
+
+
+def _window_at(queries: Any, candidates: Any, top: int, left: int, shift: int) -> tuple[Any, Any]:
+    window = candidates[top - shift : top + shift + 1, left - shift : left + shift + 1]
+    n_pixels = window.shape[-1]
+    return queries[top, left].reshape(-1, n_pixels), window.reshape(-1, n_pixels)

@@ -10,11 +10,11 @@ from PIL import Image
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import pairwise_distances_argmin
-from sklearn.mixture import GaussianMixture
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 from mpxface.benchmark.duels import Duel, embedded_task, fit_and_predict, has_peer, run_duels
+from mpxface.benchmark.plain_classifiers import Mixtures
 from mpxface.benchmark.rivals import OpenCVRecogniser
 from mpxface.benchmark.timing import Measurement
 from mpxface.classifiers import GaussianMixtureClassifier
@@ -100,12 +100,7 @@ def _training(samples: NDArray[np.float32], quick: bool) -> Iterator[Duel]:
 def _mixtures(features: NDArray[np.float64], labels: NDArray[Any], n_threads: int) -> Duel:
     gallery, people, probes = features[::2], labels[::2], features[1::2]
 
-    def theirs() -> NDArray[np.intp]:
-        # It has no floor, so this is added to each variance.
-        mixture = GaussianMixture(2, covariance_type="diag", reg_covar=0.1 * gallery.var())
-        fitted = (mixture.fit(gallery[people == person]) for person in np.unique(people))
-        return np.argmax([each.score_samples(probes) for each in fitted], axis=0)
-
+    theirs = fit_and_predict(Mixtures(), gallery, people, probes)
     model = GaussianMixtureClassifier(n_jobs=n_threads)
     ours = fit_and_predict(model, gallery, people, probes)
     return Duel(f"Mixtures, {len(gallery)} x {len(probes)}", "GaussianMixture", ours, theirs)

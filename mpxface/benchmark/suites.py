@@ -2,17 +2,19 @@
 
 import dataclasses
 import functools
-import tracemalloc
-from collections.abc import Callable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
+from mpxface.benchmark.commands import time_commands
 from mpxface.benchmark.duels import embedded_task
 from mpxface.benchmark.emd import time_emd
 from mpxface.benchmark.gpu import time_gpu
+from mpxface.benchmark.methods import time_methods
 from mpxface.benchmark.patterns import time_patterns
 from mpxface.benchmark.peers import (
     REQUIRED_VOTE_AGREEMENT,
@@ -23,7 +25,7 @@ from mpxface.benchmark.peers import (
 from mpxface.benchmark.photos import time_large_gallery, time_photos
 from mpxface.benchmark.pose import time_pose
 from mpxface.benchmark.som_gmm import time_som, time_subspaces
-from mpxface.benchmark.timing import Measurement, race
+from mpxface.benchmark.timing import Measurement, race, trace_memory
 from mpxface.datasets import load_orl, make_splits
 from mpxface.fused import FusedMacropixelClassifier
 from mpxface.macropixel import MacropixelClassifier
@@ -184,17 +186,13 @@ def _thesis(n_jobs: int | None, quick: bool, report: ProgressCallback) -> Iterat
     gallery, _, probes = case.inputs()
     run = case.runner((gallery, np.arange(len(gallery)) % _PIE_PEOPLE, probes), n_threads)
     report("Timing a PIE-sized run", 0)
-    tracemalloc.start()
-    try:
-        ((seconds, _),) = race([run], n_rounds=1)
-        peak_bytes = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
+    start = time.perf_counter()
+    peak_megabytes, seconds = trace_memory(run), time.perf_counter() - start
     grid = Grid.checked((case.height, case.width), case.patch_size, case.shift, case.stride)
     comparisons = case.n_gallery * case.n_probes * grid.n_shifts
     note = (
         f"{comparisons:.1e} comparisons, timed as 1/{grid.n_locations} of a {case.n_gallery} x "
-        f"{case.n_probes} run that took {seconds:.1f} s and allocated {peak_bytes / 1e6:.0f} MB. "
+        f"{case.n_probes} run that took {seconds:.1f} s and allocated {peak_megabytes:.0f} MB. "
         "For 6.0e+08 the thesis reports 17 s on a CPU and 0.58 s on a GPU."
     )
     yield Measurement("thesis", "One location", n_threads, seconds / grid.n_locations, note=note)
@@ -220,7 +218,7 @@ def _fused(n_jobs: int | None, quick: bool, report: ProgressCallback) -> Iterato
         meter.advance(1)
 
 
-_SUITES = {
+_SUITES: dict[str, Callable[..., Iterable[Measurement]]] = {
     "matching": _matching,
     "fused": _fused,
     "threads": _threads,
@@ -233,6 +231,8 @@ _SUITES = {
     "pose": time_pose,
     "photos": time_photos,
     "gallery": time_large_gallery,
+    "methods": time_methods,
+    "commands": time_commands,
     "cuda": time_gpu,
 }
 
@@ -242,6 +242,7 @@ def run_suites(
     *,
     n_jobs: int | None = None,
     quick: bool = False,
+    methods: Sequence[str] = (),
     progress: ProgressCallback = lambda stage, fraction: None,
 ) -> list[Measurement]:
     """Run benchmark suites.
@@ -255,6 +256,8 @@ def run_suites(
         whole jobs use every core.
     quick : bool, default=False
         Use small inputs, whose times mean little.
+    methods : sequence of str, optional
+        Those that the "methods" suite times; by default, all.
     progress : callable, optional
         Called with the name of a stage and the fraction of it that is done.
 
@@ -262,4 +265,5 @@ def run_suites(
     -------
     list of Measurement
     """
-    return [row for suite in suites for row in _SUITES[suite](n_jobs, quick, progress)]
+    runners = _SUITES | {"methods": functools.partial(time_methods, names=methods)}
+    return [row for suite in suites for row in runners[suite](n_jobs, quick, progress)]
