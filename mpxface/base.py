@@ -7,12 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
+from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mpxface.exceptions import InputError
 from mpxface.validation import as_array, check_face_shape, check_finite, check_pair, describe_shape
+
+# Any array of whole numbers, truth values or text names people.
+_LABEL_KINDS = "uibU"
 
 
 class FaceEstimator(BaseEstimator):
@@ -23,7 +27,7 @@ class FaceEstimator(BaseEstimator):
     def _check_unlabelled(self, X: Any) -> NDArray[Any]:
         """Record the image shape, and return the images as a stack."""
         X, stacked_shape = _flatten(X)
-        return self._record_shape(validate_data(self, X, ensure_all_finite=False), stacked_shape)
+        return self._record_shape(check_rows(self, X, ensure_all_finite=False), stacked_shape)
 
     def _record_shape(self, rows: NDArray[Any], stacked_shape: Any) -> NDArray[Any]:
         image_shape = _resolve_shape(rows.shape[1], stacked_shape, self.image_shape)
@@ -34,7 +38,7 @@ class FaceEstimator(BaseEstimator):
 
     def _check_images(self, X: Any) -> tuple[NDArray[Any], tuple[int, ...]]:
         """Return images of the fitted shape as a stack, and the shape in which they came."""
-        check_is_fitted(self)
+        check_fitted(self)
         X = _with_shape(X)
         layout = X.shape
         X, stacked_shape = _flatten(X)
@@ -51,7 +55,7 @@ class FaceEstimator(BaseEstimator):
                 f"{self.n_features_in_} features as input: {fitted}. Pass a stack of images of "
                 "that shape; for a single image, pass [image]."
             )
-        X = validate_data(self, X, reset=False, ensure_all_finite=False)
+        X = check_rows(self, X, reset=False, ensure_all_finite=False)
         check_finite(X)
         return X.reshape(-1, *self.image_shape_), layout
 
@@ -115,7 +119,7 @@ class FaceClassifier(ScoringClassifier, FaceEstimator):
     def _check_gallery(self, X: Any, y: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:
         """Record the image shape and the classes, and return the images and their class numbers."""
         X, stacked_shape = _flatten(X)
-        X, y = validate_data(self, X, y, ensure_all_finite=False)
+        X, y = check_rows(self, X, y, ensure_all_finite=False)
         classes, people = self._number_labels(y)
         images = self._record_shape(X, stacked_shape)
         self.classes_ = classes
@@ -128,9 +132,40 @@ class FaceClassifier(ScoringClassifier, FaceEstimator):
 def number_people(y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
     """Return the distinct labels, and each sample's index among them."""
     # Not check_classification_targets, which warns when most people have one photo.
-    if (kind := type_of_target(y, input_name="y")) not in ("binary", "multiclass"):
+    kind = "multiclass" if y.dtype.kind in _LABEL_KINDS else type_of_target(y, input_name="y")
+    if kind not in ("binary", "multiclass"):
         raise InputError(f"Unknown label type: {kind}. y must name a person for each image.")
     return np.unique(y, return_inverse=True)
+
+
+def check_fitted(estimator: Any) -> None:
+    """Raise as ``check_is_fitted`` does, without the cost of its reading the tags."""
+    is_fitted = getattr(estimator, "__sklearn_is_fitted__", None)
+    if not (is_fitted() if is_fitted else hasattr(estimator, "n_features_in_")):
+        check_is_fitted(estimator)
+
+
+def check_rows(
+    estimator: Any, X: Any, *y: Any, reset: bool = True, ensure_all_finite: bool = True
+) -> Any:
+    """Do as ``validate_data`` does. Its search for data frames outlasts matching one probe."""
+    is_plain = (
+        _is_array(X, 2, "uif")
+        and all(_is_array(labels, 1, _LABEL_KINDS) and len(labels) == len(X) for labels in y)
+        and not hasattr(estimator, "feature_names_in_")
+        and (reset or X.shape[1] == estimator.n_features_in_)
+    )
+    if is_plain and ensure_all_finite and X.dtype.kind == "f":
+        is_plain = get_config()["assume_finite"] or np.isfinite(X).all()
+    if not is_plain:
+        return validate_data(estimator, X, *y, reset=reset, ensure_all_finite=ensure_all_finite)
+    estimator.n_features_in_ = X.shape[1]
+    return (X, *y) if y else X
+
+
+def _is_array(value: Any, n_axes: int, kinds: str) -> bool:
+    is_array = type(value) is np.ndarray and value.ndim == n_axes
+    return is_array and value.dtype.kind in kinds and value.size > 0
 
 
 def as_rows(estimator: Any, X: Any, reset: bool) -> Any:

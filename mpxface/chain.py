@@ -1,5 +1,7 @@
 """Face classifiers that are a chain of public transformers and a classifier of vectors."""
 
+import functools
+import inspect
 from abc import abstractmethod
 from typing import Any, Self
 
@@ -74,15 +76,19 @@ class ChainClassifier(FaceClassifier):
 
     def _make(self, kind: Any, **given: Any) -> Any:
         """Make a step with those of our parameters that it has too."""
-        step, ours = kind(), self.get_params(deep=False) | {"image_shape": self.image_shape_}
-        return step.set_params(
-            **{name: ours[name] for name in ours.keys() & step.get_params()} | given
-        )
+        shared = _parameter_names(type(self)) & _parameter_names(kind)
+        ours = {name: getattr(self, name) for name in shared}
+        return kind(**ours | dict.fromkeys(shared & {"image_shape"}, self.image_shape_) | given)
 
     def _score_people(self, probes: NDArray[Any]) -> NDArray[np.float64]:
         with _plain_arrays():
             classifier, features = self.pipeline_[-1], _features(self.pipeline_, probes)
             return classifier._score_people(classifier._check_probes(features))
+
+
+@functools.cache
+def _parameter_names(kind: type) -> frozenset[str]:
+    return frozenset(inspect.signature(kind).parameters)
 
 
 def _as_input(pipeline: Any, images: NDArray[Any]) -> NDArray[Any]:

@@ -62,6 +62,10 @@ def as_bytes(values: NDArray[Any]) -> NDArray[np.uint8] | None:
 def _snap_to_8_bit(levels: NDArray[Any]) -> NDArray[Any]:
     if levels.dtype == np.uint8:
         return levels
+    # One row is enough to rule most filtered images out.
+    middles = levels[..., levels.shape[-2] // 2, :]
+    if (np.abs(middles - np.rint(middles)) > LEVEL_TOLERANCE).any(axis=-1).all():
+        return levels
     whole = np.rint(levels).clip(0, 255)
     is_8_bit = (np.abs(levels - whole) <= LEVEL_TOLERANCE).all(**_EACH_IMAGE)
     return whole.astype(np.uint8) if is_8_bit.all() else np.where(is_8_bit, whole, levels)

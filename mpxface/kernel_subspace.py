@@ -1,52 +1,20 @@
-"""Kernel PCA and kernel Fisher analysis, on scikit-learn's kernels."""
+"""Kernel PCA and kernel Fisher analysis."""
 
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-from sklearn.decomposition import KernelPCA
-from sklearn.kernel_approximation import Nystroem
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
-
 from mpxface.chain import ChainClassifier
 from mpxface.classifiers import NearestNeighborClassifier
-from mpxface.features import PrincipalComponents, ShrinkageLDA
-from mpxface.validation import check_choice, check_integer, check_real
+from mpxface.features import ShrinkageLDA
+from mpxface.features.kernel_axes import KernelAxes
 
 
 class _KernelClassifier(ChainClassifier):
-    """Base of the classifiers that work in a kernel's feature space."""
+    """Base of the classifiers that begin with kernel PCA."""
 
-    kernel: str
-    gamma: float
-    degree: int
-    max_landmarks: int
-    random_state: Any
-
-    def _examples(
-        self, images: NDArray[Any], people: NDArray[np.intp]
-    ) -> tuple[NDArray[Any], NDArray[np.intp]]:
-        self._n_images = len(images)
-        mean_square = 2 * float(images.var(axis=0, dtype=float).sum())
-        self.gamma_ = check_real("gamma", self.gamma, 1e-6, 100) / (mean_square or 1)
-        return images, people
-
-    def _kernel_axes(self, n_components: int | None) -> list[Any]:
-        """Return the steps that project on the principal axes of the feature space."""
-        check_choice("kernel", self.kernel, ("rbf", "poly"))
-        degree = check_integer("degree", self.degree, 1, 10)
-        kernel = {"kernel": self.kernel, "gamma": self.gamma_, "degree": degree, "coef0": 1}
-        n_landmarks = check_integer("max_landmarks", self.max_landmarks, 1)
-        limit = (
-            self._n_images
-            if n_components is None
-            else check_integer("n_components", n_components, 1)
-        )
-        steps = [FunctionTransformer(np.float64), StandardScaler(with_std=False)]
-        if self._n_images <= n_landmarks:
-            return [*steps, KernelPCA(limit, eigen_solver="dense", **kernel)]
-        features = Nystroem(n_components=n_landmarks, random_state=self.random_state, **kernel)
-        return [*steps, features, self._make(PrincipalComponents, n_components=limit)]
+    @property
+    def gamma_(self) -> float:
+        """The kernel's coefficient, in the units of the pixels."""
+        return self.pipeline_[0].gamma_
 
 
 class KernelPCAClassifier(_KernelClassifier):
@@ -115,7 +83,7 @@ class KernelPCAClassifier(_KernelClassifier):
 
     def _steps(self) -> list[Any]:
         cosine = self._make(NearestNeighborClassifier, metric="cosine")
-        return [*self._kernel_axes(self.n_components), cosine]
+        return [self._make(KernelAxes), cosine]
 
 
 class KernelFisherClassifier(_KernelClassifier):
@@ -186,4 +154,4 @@ class KernelFisherClassifier(_KernelClassifier):
 
     def _steps(self) -> list[Any]:
         cosine = self._make(NearestNeighborClassifier, metric="cosine")
-        return [*self._kernel_axes(None), self._make(ShrinkageLDA), cosine]
+        return [self._make(KernelAxes, n_components=None), self._make(ShrinkageLDA), cosine]

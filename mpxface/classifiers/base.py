@@ -5,14 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils.validation import check_is_fitted, validate_data
 
-from mpxface.base import ScoringClassifier, as_rows, number_people
+from mpxface.base import ScoringClassifier, as_rows, check_fitted, check_rows, number_people
 from mpxface.parallel import count_threads, limit_blas, run_in_slices
 
 Matrix = NDArray[np.float64]
 
-_CHUNK_VALUES = 2**22
+# Scores are worked out within the cache, if that holds enough probes for BLAS to reach its speed.
+_CHUNK_VALUES, _LEAST_CHUNK = 2**16, 256
 
 
 class VectorClassifier(ScoringClassifier):
@@ -33,7 +33,7 @@ class VectorClassifier(ScoringClassifier):
         -------
         self
         """
-        samples, labels = validate_data(self, as_rows(self, X, reset=True), y)
+        samples, labels = check_rows(self, as_rows(self, X, reset=True), y)
         self.classes_, people = number_people(labels)
         count_threads(self.n_jobs)
         order = np.argsort(people, kind="stable")
@@ -50,8 +50,8 @@ class VectorClassifier(ScoringClassifier):
         """Return (n_probes, n_classes) scores."""
 
     def _check_probes(self, X: Any) -> NDArray[Any]:
-        check_is_fitted(self)
-        return validate_data(self, as_rows(self, X, reset=False), reset=False)
+        check_fitted(self)
+        return check_rows(self, as_rows(self, X, reset=False), reset=False)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -64,7 +64,7 @@ class VectorClassifier(ScoringClassifier):
         def work(part: slice) -> None:
             scores[part] = self._score_chunk(probes[part])
 
-        step = max(64, _CHUNK_VALUES // max(self._n_references, probes.shape[1]))
+        step = max(_LEAST_CHUNK, _CHUNK_VALUES // max(self._n_references, probes.shape[1]))
         with limit_blas(self.n_jobs):
             run_in_slices(work, len(probes), step, n_threads=1)
         return scores

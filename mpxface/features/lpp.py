@@ -10,7 +10,7 @@ from mpxface.base import number_people
 from mpxface.devices import choose_device
 from mpxface.exceptions import DeviceError, InputError
 from mpxface.features import graphs
-from mpxface.features.projection import Matrix, Projection, fix_signs, leading_axes
+from mpxface.features.projection import Matrix, Projection, leading_axes, peak_signs
 from mpxface.metrics.emd import check_histograms
 from mpxface.parallel import limit_blas
 from mpxface.validation import check_choice, check_integer, check_real
@@ -134,11 +134,13 @@ class LocalityPreservingProjection(Projection):
             else:
                 join = graphs.emd_graph if self.graph == "emd" else graphs.block_emd_graph
                 graph = join(self._blocks(samples, histograms), k, device)
-            self.eigenvalues_, axes = _solve(centred, graph, ridge, limit)
+            self.eigenvalues_, axes, mixing = _solve(centred, graph, ridge, limit)
+        scales = peak_signs(axes)
         if self.scaling == "unit":
-            lengths = np.linalg.norm(axes, axis=1, keepdims=True)
-            axes /= np.where(lengths, lengths, 1)
-        self.components_ = fix_signs(axes)
+            lengths = np.sqrt(np.vecdot(axes, axes))[:, None]
+            scales = scales / np.where(lengths, lengths, 1)
+        self.components_ = np.multiply(axes, scales, out=axes)
+        self._offer_shortcut(samples, None if mixing is None else (mixing * scales).T)
         return self
 
     def _blocks(self, samples: NDArray[Any], histograms: Any) -> NDArray[Any]:
@@ -161,8 +163,13 @@ class LocalityPreservingProjection(Projection):
         return tags
 
 
-def _solve(centred: Matrix, graph: Any, ridge: float, limit: int | None) -> tuple[Matrix, Matrix]:
-    """Return the eigenvalues and the axes. `centred` is overwritten, to save its memory."""
+def _solve(
+    centred: Matrix, graph: Any, ridge: float, limit: int | None
+) -> tuple[Matrix, Matrix, Matrix | None]:
+    """Return the eigenvalues, the axes and, if samples are few, the axes as sums of samples.
+
+    `centred` is overwritten, to save its memory.
+    """
     roots = np.sqrt(graph @ np.ones(len(centred)))[:, None]
     weighted, is_wide = np.multiply(centred, roots, out=centred), len(centred) <= centred.shape[1]
     # One decomposition gives both the samples' span and the whitening of X'DX within it.
@@ -181,14 +188,15 @@ def _solve(centred: Matrix, graph: Any, ridge: float, limit: int | None) -> tupl
     starts = np.flatnonzero(np.diff(values, prepend=np.inf, append=-np.inf) < -_SAME)
     n_needed = starts[starts.searchsorted(min(limit or len(values), len(values)))]
     axes = np.ascontiguousarray(vectors[:, :n_needed].T) @ basis.T
-    axes = axes @ weighted if is_wide else axes
+    axes, mixing = (axes @ weighted, axes * roots.T) if is_wide else (axes, None)
     # Where an eigenvalue repeats, as on a graph in pieces, rounding would choose the axes. Those
     # at right angles to each other give the same distances every time.
     for start, end in itertools.pairwise(starts[starts <= n_needed]):
         if end - start > 1:
-            same = axes[start:end]
-            same[:] = np.linalg.eigh(same @ same.T)[1].T @ same
-    return values[:limit], axes[:limit]
+            turn = np.linalg.eigh(axes[start:end] @ axes[start:end].T)[1].T
+            for rows in (axes,) if mixing is None else (axes, mixing):
+                rows[start:end] = turn @ rows[start:end]
+    return values[:limit], axes[:limit], None if mixing is None else mixing[:limit]
 
 
 def _affinity(samples: Matrix, graph: Any) -> Matrix:

@@ -6,15 +6,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
 
-from mpxface.base import as_rows
+from mpxface.base import as_rows, check_fitted, check_rows
+from mpxface.features.products import CentredRows, has_fast_products
 from mpxface.parallel import limit_blas, run_in_slices
 from mpxface.validation import check_integer
 
 Matrix = NDArray[np.float64]
 
-_CHUNK_VALUES = 2**22
+# Samples are converted and centred within the level-2 cache, if that holds enough of them.
+_CHUNK_VALUES, _LEAST_CHUNK = 2**16, 128
+# How many times faster bytes multiply than float64.
+_BYTE_SPEED = 3
 #: Variance below this share of the largest is rounding error.
 NEGLIGIBLE = 1e-12
 
@@ -28,6 +31,7 @@ class Projection(
     n_jobs: int | None
     mean_: Matrix
     components_: Matrix
+    _shortcut: tuple[CentredRows, Matrix] | None = None
 
     def transform(self, X: ArrayLike) -> Matrix:
         """Project samples on the components.
@@ -40,23 +44,42 @@ class Projection(
         -------
         ndarray of shape (n_samples, n_components)
         """
-        check_is_fitted(self)
-        samples = self._check(X, reset=False)
+        check_fitted(self)
+        samples = check_rows(self, as_rows(self, X, reset=False), reset=False)
         projected = np.empty((len(samples), len(self.components_)))
+        shortcut = self._shortcut if has_fast_products(samples) else None
 
         def work(part: slice) -> None:
-            np.matmul(samples[part] - self.mean_, self.components_.T, out=projected[part])
+            if shortcut:
+                rows, mixing = shortcut
+                np.matmul(rows.multiply(samples[part], self.n_jobs)[0], mixing, out=projected[part])
+            else:
+                centred = samples[part].astype(float)
+                centred -= self.mean_
+                np.matmul(centred, self.components_.T, out=projected[part])
 
+        step = max(_LEAST_CHUNK, _CHUNK_VALUES * (16 if shortcut else 1) // samples.shape[1])
         with limit_blas(self.n_jobs):
-            run_in_slices(work, len(samples), _CHUNK_VALUES // samples.shape[1], n_threads=1)
+            run_in_slices(work, len(samples), step, n_threads=1)
         return projected
+
+    def _offer_shortcut(self, samples: NDArray[Any], mixing: Matrix | None) -> None:
+        """Note any `mixing` by which components_ = mixing.T @ (samples - their mean).
+
+        Bytes are then projected through their products with the samples, if that is less work.
+        """
+        self._shortcut = None
+        if mixing is None or not has_fast_products(samples):
+            return
+        if samples.size / _BYTE_SPEED + mixing.size < self.components_.size:
+            self._shortcut = CentredRows(samples), mixing
 
     @property
     def _n_features_out(self) -> int:
         return len(self.components_)
 
-    def _check(self, X: Any, *y: Any, reset: bool = True) -> Any:
-        return validate_data(self, as_rows(self, X, reset), *y, reset=reset)
+    def _check(self, X: Any, *y: Any) -> Any:
+        return check_rows(self, as_rows(self, X, reset=True), *y)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -76,11 +99,11 @@ def leading_axes(
     kept = np.flatnonzero(values > least * abs(values[-1]))[::-1][:limit]
     if not len(kept):
         return np.ones(1), np.zeros((len(scatter), 1))
-    return values[kept], fix_signs(vectors.T[kept]).T
+    axes = vectors.T[kept]
+    return values[kept], np.multiply(axes, peak_signs(axes), out=axes).T
 
 
-def fix_signs(rows: Matrix) -> Matrix:
-    """Make each row's largest entry positive, in place, since LAPACK's signs are arbitrary."""
+def peak_signs(rows: Matrix) -> Matrix:
+    """Return the sign of each row's largest entry, as a column. LAPACK's signs are arbitrary."""
     peaks = np.abs(rows, dtype=np.float32).argmax(axis=1, keepdims=True)
-    rows *= np.where(np.take_along_axis(rows, peaks, 1) < 0, -1, 1)
-    return rows
+    return np.where(np.take_along_axis(rows, peaks, 1) < 0, -1.0, 1.0)

@@ -95,6 +95,7 @@ class PrincipalComponents(Projection):
         self.explained_variance_ = sums * vectors.any(axis=0) / max(1, len(samples) - 1)
         scales = np.sqrt(max(1, len(samples) - 1) / sums) if self.whiten else np.ones(1)
         self.components_ *= scales[:, None]
+        self._offer_shortcut(samples, vectors * (scales / np.sqrt(sums)) if is_wide else None)
         return vectors * (np.sqrt(sums) * scales) if is_wide else None
 
 

@@ -14,8 +14,9 @@ from mpxface.macropixel.voting import Rosters
 from mpxface.progress import Meter
 
 # Packed for all channels, a face takes 130 times its own size. Above this many pixels in all,
-# the channels are packed one at a time on each call instead of being kept.
-_MAX_KEPT_PIXELS = 2**21
+# the channels are packed one at a time on each call instead of being kept, unless a call has so
+# few probes that packing would take longer than matching them.
+_MAX_KEPT_PIXELS, _FEW_PROBES = 2**21, 16
 
 
 class FusedGallery:
@@ -25,6 +26,7 @@ class FusedGallery:
         self.levels = levels
         self.people = people
         self.voters = voters
+        self._rosters = Rosters([np.arange(len(people))], people, people[-1] + 1)
         self._packed: dict[str, PackedGallery] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -33,8 +35,7 @@ class FusedGallery:
     def votes(self, voter: Voter, probes: NDArray[Any], device: Device, by_location: bool) -> Any:
         """Return one channel's (n_probes, 1 or n_locations, n_people) part of the scores."""
         packed = self._packed.get(voter.view.name) or voter.view.pack(self.levels)
-        if self.levels.size <= _MAX_KEPT_PIXELS:
+        if self.levels.size <= _MAX_KEPT_PIXELS or len(probes) <= _FEW_PROBES:
             self._packed[voter.view.name] = packed
-        rosters = Rosters([np.arange(len(self.people))], self.people, self.people[-1] + 1)
-        batches = vote([voter], packed, rosters, probes, device, Meter(), by_location)
+        batches = vote([voter], packed, self._rosters, probes, device, Meter(), by_location)
         return np.concatenate([scores[:, :, 0] for _, scores in batches])

@@ -59,7 +59,9 @@ def vote(
         The channel's part of their scores.
     """
     view, soft = voters[0].view, voters[0].soft
-    penalties = np.hstack([voter.penalties for voter in voters])
+    penalties = (
+        np.hstack([voter.penalties for voter in voters]) if voters[1:] else voters[0].penalties
+    )
     weights = _UNIT * np.column_stack([voter.weights for voter in voters])
     to_scores = np.array([[voter.influence / _UNIT] for voter in voters])
     shape = len(weights) if by_location else 1, *rosters.sizes.shape

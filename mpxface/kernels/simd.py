@@ -246,6 +246,23 @@ def multiply_add(_: Any, first: Any, second: Any, addend: Any) -> Any:
 
 
 @intrinsic
+def add_pair_products(_: Any, total: Any, first: Any, second: Any) -> Any:
+    """Take each int32 lane as two int16s, and add the products of both to `total`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        # LLVM knows this pattern as x86's pmaddwd.
+        shorts, wide = (ir.VectorType(ir.IntType(bits), 2 * total.width) for bits in (16, 32))
+        products = builder.mul(
+            *(builder.sext(builder.bitcast(a, shorts), wide) for a in arguments[1:])
+        )
+        places = (arguments[0].type(list(range(start, 2 * total.width, 2))) for start in (0, 1))
+        halves = (builder.shuffle_vector(products, products, each) for each in places)
+        return builder.add(arguments[0], builder.add(*halves))
+
+    return total(total, total, total), emit
+
+
+@intrinsic
 def least_lane(_: Any, vector: Any) -> Any:
     """Take the least of a vector's floats, none of which may be negative."""
 

@@ -137,7 +137,8 @@ class DenseSIFTPoseClassifier(PoseClassifier):
         return self
 
     def _restore(self, state: State) -> None:
-        self._state = state
+        self._state, self._landmarks = state, state["landmarks"].astype(float)
+        self._squares = np.vecdot(self._landmarks, self._landmarks)
 
     def _describe(self, images: NDArray[Any]) -> NDArray[np.float32]:
         sift = DenseSIFT(self.cells, self.cell_size, self.sigma, n_jobs=self.n_jobs)
@@ -145,13 +146,12 @@ class DenseSIFTPoseClassifier(PoseClassifier):
 
     def _score_people(self, probes: NDArray[Any]) -> NDArray[np.float64]:
         state, scores = self._state, []
-        landmarks = state["landmarks"].astype(float)
         with limit_blas(self.n_jobs):
             for start in range(0, len(probes), _CHUNK_FACES):
-                features = self._describe(probes[start : start + _CHUNK_FACES])
-                scores.append(
-                    rbf_kernel(features, landmarks, state["gamma"].item()) @ state["weights"]
-                )
+                features = self._describe(probes[start : start + _CHUNK_FACES]).astype(float)
+                squares = self._squares - 2 * (features @ self._landmarks.T)
+                squares += np.vecdot(features, features)[:, None]
+                scores.append(np.exp(-state["gamma"] * squares) @ state["weights"])
         return np.concatenate(scores) + state["means"]
 
     def _to_angles(

@@ -10,6 +10,7 @@ from mpxface.datasets import load_orl, make_splits
 from mpxface.evaluation import evaluate
 from mpxface.exceptions import InputError
 from mpxface.fused import classifier, gallery, learning
+from mpxface.fused.channels import View
 from mpxface.fused.fusion import weigh_channels
 from mpxface.macropixel import matching, voting, weighting
 from tests import oracles
@@ -236,3 +237,13 @@ def test_bad_parameters_are_named(faces, name, value):
 def test_images_too_small_name_the_cause():
     with pytest.raises(InputError, match="9 wide by 5 high are too small"):
         FusedMacropixelClassifier().fit(np.ones((2, 5, 9)), [0, 1])
+
+
+@pytest.mark.parametrize(("n_probes", "n_packings"), [(1, 1), (17, 3)])
+def test_a_large_gallery_stays_packed_for_few_probes(faces, monkeypatch, n_probes, n_packings):
+    model, packings, pack = FusedMacropixelClassifier(channels="plain").fit(*faces), [], View.pack
+    monkeypatch.setattr("mpxface.fused.gallery._MAX_KEPT_PIXELS", 0)
+    monkeypatch.setattr(View, "pack", lambda *given: packings.append(1) or pack(*given))
+    for _ in range(3):
+        model.predict(faces[0][:n_probes])
+    assert len(packings) == n_packings
