@@ -8,14 +8,21 @@ from typing import Any
 
 import click
 
-format_option = click.option(
-    "--format",
-    "output_format",
-    type=click.Choice(["table", "json", "csv"]),
-    default="table",
-    show_default=True,
-    help="How to print the results.",
-)
+
+def _format_option(*formats: str) -> Callable[[Any], Any]:
+    return click.option(
+        "--format",
+        "output_format",
+        type=click.Choice(formats),
+        default="table",
+        show_default=True,
+        help="How to print the results.",
+    )
+
+
+format_option = _format_option("table", "json", "csv")
+#: For commands whose tables go into papers. They pass the format to `output.print_table`.
+paper_format_option = _format_option("table", "json", "csv", "markdown", "latex")
 
 
 def together(options: Sequence[Callable[[Any], Any]]) -> Callable[[Any], Any]:

@@ -13,9 +13,25 @@ from typing import Any
 import click
 
 from mpxface.progress import ProgressCallback
+from mpxface.text import printable
 
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+# An underscore within a word, as in n_jobs, means nothing to Markdown.
+_MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])")
+_LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    # A row that starts with one of these would be read as part of the line break before it.
+    | {character: f"{{{character}}}" for character in "[]*"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "±": r"$\pm$",
+    }
+)
 
 
 def print_json(document: Any) -> None:
@@ -47,22 +63,55 @@ def from_text(cell: str) -> str:
     return cell.removeprefix("'") if _FORMULA.match(cell) else cell
 
 
-def printable(text: str) -> str:
-    """Spell out the characters of a name or a path that a terminal would obey or choke on."""
-    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+def print_note(text: str, output_format: str = "table") -> None:
+    """Print a line about a table: a paragraph in Markdown, and a comment in LaTeX."""
+    text = printable(text)
+    if output_format == "markdown":
+        text = f"{_markdown(text)}\n"
+    click.echo(f"% {text}" if output_format == "latex" else text)
 
 
-def print_table(rows: Sequence[dict[str, str]], n_text_columns: int = 1) -> None:
-    """Print rows under a header of their keys, with the numbers right-aligned and never cut."""
+def print_table(
+    rows: Sequence[dict[str, str]], n_text_columns: int = 1, output_format: str = "table"
+) -> None:
+    """Print rows under a header of their keys, with the numbers right-aligned and never cut.
+
+    The format is ``table``, ``markdown``, or ``latex`` for a ``tabular`` that needs booktabs.
+    """
+    cells = [list(map(printable, line)) for line in (rows[0], *(row.values() for row in rows))]
+    sides = ["left" if number < n_text_columns else "right" for number in range(len(rows[0]))]
+    printers = {"table": _print_plain, "markdown": _print_markdown, "latex": _print_latex}
+    printers[output_format](cells, sides)
+
+
+def _markdown(text: str) -> str:
+    return _MARKDOWN.sub(r"\\\g<0>", text)
+
+
+def _print_markdown(cells: list[list[str]], sides: list[str]) -> None:
+    head, *body = (list(map(_markdown, line)) for line in cells)
+    rule = [":---" if side == "left" else "---:" for side in sides]
+    for line in (head, rule, *body):
+        click.echo(f"| {' | '.join(line)} |")
+
+
+def _print_latex(cells: list[list[str]], sides: list[str]) -> None:
+    head, *body = (" & ".join(cell.translate(_LATEX) for cell in line) + r" \\" for line in cells)
+    begin = rf"\begin{{tabular}}{{{''.join(side[0] for side in sides)}}}"
+    lines = begin, r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"
+    click.echo("\n".join(lines))
+
+
+def _print_plain(cells: list[list[str]], sides: list[Any]) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Table
 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for number, heading in enumerate(rows[0]):
-        table.add_column(heading, justify="left" if number < n_text_columns else "right")
-    for row in rows:
-        table.add_row(*row.values())
+    for heading, side in zip(cells[0], sides, strict=True):
+        table.add_column(heading, justify=side)
+    for line in cells[1:]:
+        table.add_row(*line)
     Console(markup=False, emoji=False, highlight=False, width=1000).print(table)
 
 

@@ -16,7 +16,11 @@ from mpxface.parallel import count_threads, limit_blas, stream
 from mpxface.progress import Meter, ProgressCallback
 from mpxface.validation import as_array, check_face_shape, check_integer, check_real
 
+Indices = NDArray[np.intp]
+Splits = Sequence[tuple[Indices, Indices]]
+
 _DESCRIPTOR_LENGTH = 128
+_MOST_SCORES = 2**26
 
 
 class SIFTMatchClassifier(FaceClassifier):
@@ -95,11 +99,7 @@ class SIFTMatchClassifier(FaceClassifier):
         return self
 
     def predict_splits(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        splits: Sequence[tuple[NDArray[np.intp], NDArray[np.intp]]],
-        progress: ProgressCallback | None = None,
+        self, X: ArrayLike, y: ArrayLike, splits: Splits, progress: ProgressCallback | None = None
     ) -> list[NDArray[Any]]:
         """Give what `fit` and `predict` would on each split, comparing two images only once.
 
@@ -116,19 +116,57 @@ class SIFTMatchClassifier(FaceClassifier):
         list of ndarray
             The labels of each split's probes.
         """
+        owners, columns, places, rows = self._compare_once(X, y, splits, progress)
+        winners = [[own[scores[own].argmax()] for own in columns] for scores in rows]
+        named = owners[np.transpose(winners)]
+        return [row[own] for row, own in zip(named, places, strict=True)]
+
+    def score_splits(
+        self, X: ArrayLike, y: ArrayLike, splits: Splits, progress: ProgressCallback | None = None
+    ) -> Iterator[NDArray[np.float64]]:
+        """Do as `predict_splits` does, but yield every person's score.
+
+        Parameters
+        ----------
+        X, y, splits, progress
+            As in `predict_splits`.
+
+        Yields
+        ------
+        ndarray of shape (n_probes, n_people)
+            One for each split. Columns follow ``numpy.unique(y)``, and someone who is not in the
+            split's gallery scores minus infinity.
+        """
+        classes, people = np.unique(np.asarray(y), return_inverse=True)
+        step = max(1, _MOST_SCORES // (len(people) * len(classes)))
+        for some in (splits[start : start + step] for start in range(0, len(splits), step)):
+            owners, columns, places, rows = self._compare_once(X, people, some, progress)
+            members = np.concatenate(columns)
+            cells = np.concatenate(
+                [n * len(classes) + owners[own] for n, own in enumerate(columns)]
+            )
+            table = np.full((1 + max(map(np.max, places)), len(some) * len(classes)), -np.inf)
+            for best, scores in zip(table, rows, strict=True):
+                np.maximum.at(best, cells, scores[members])
+            for part, own in zip(np.hsplit(table, len(some)), places, strict=True):
+                yield part[own]
+
+    def _compare_once(
+        self, X: ArrayLike, y: ArrayLike, splits: Splits, progress: ProgressCallback | None
+    ) -> tuple[NDArray[Any], list[Indices], list[Indices], Iterator[NDArray[np.float64]]]:
+        """Return the columns' labels, each split's columns and rows, and rows of image scores."""
         images, labels = as_array(X), np.asarray(y)
         enrolled, tried = (np.unique(np.concatenate(side)) for side in zip(*splits, strict=True))
         model = clone(self).fit(images[enrolled], labels[enrolled])
-        enrolled = enrolled[model._order]
+        enrolled, meter = enrolled[model._order], Meter(progress, "Matching keypoints", len(tried))
+
+        def rows() -> Iterator[NDArray[np.float64]]:
+            for scores in model._score_images(model._check_probes(images[tried])):
+                yield scores
+                meter.advance(1)
+
         columns = [np.flatnonzero(np.isin(enrolled, gallery)) for gallery, _ in splits]
-        meter, winners = Meter(progress, "Matching keypoints", len(tried)), []
-        for scores in model._score_images(model._check_probes(images[tried])):
-            winners.append([own[scores[own].argmax()] for own in columns])
-            meter.advance(1)
-        named = labels[enrolled][np.transpose(winners)]
-        return [
-            row[tried.searchsorted(probes)] for row, (_, probes) in zip(named, splits, strict=True)
-        ]
+        return labels[enrolled], columns, [tried.searchsorted(each) for _, each in splits], rows()
 
     def _describe(self, image: NDArray[Any]) -> NDArray[np.float32]:
         pixels = resample(to_8_bit(to_grey_levels(image)), self._shape)

@@ -15,6 +15,14 @@ if os.environ.get("MPXFACE_DATA"):
     os.environ["MPXFACE_DATA"] = str(Path(os.environ["MPXFACE_DATA"]).resolve())
 
 
+def pytest_collection_modifyitems(items):
+    # Published sets such as Yale hold some photos twice, and `evaluate` rightly says so.
+    expected = pytest.mark.filterwarnings("ignore::mpxface.evaluation.LeakWarning")
+    for item in items:
+        if "benchmark_file" in item.fixturenames:
+            item.add_marker(expected)
+
+
 @pytest.fixture(scope="session")
 def benchmark_file():
     """Return a function that finds a file in MPXFACE_DATA, or skips the test."""

@@ -1,6 +1,25 @@
-"""Measure how often an estimator names the wrong person."""
+"""Measure how well an estimator identifies and verifies people, and compare estimators."""
 
 from mpxface.evaluation.disturbance import distort
-from mpxface.evaluation.protocol import Result, evaluate
+from mpxface.evaluation.leaks import LeakWarning
+from mpxface.evaluation.protocol import evaluate
+from mpxface.evaluation.ranking import cmc, ranks
+from mpxface.evaluation.results import Outcome, PersonErrors, Result
+from mpxface.evaluation.running import run_splits
+from mpxface.evaluation.thresholds import MeanRoc, Roc, roc, verification_roc
 
-__all__ = ["Result", "distort", "evaluate"]
+__all__ = [
+    "LeakWarning",
+    "MeanRoc",
+    "Outcome",
+    "PersonErrors",
+    "Result",
+    "Roc",
+    "cmc",
+    "distort",
+    "evaluate",
+    "ranks",
+    "roc",
+    "run_splits",
+    "verification_roc",
+]

@@ -1,55 +1,24 @@
-"""Closed-set identification over repeated splits."""
+"""Identification over repeated splits."""
 
+import functools
+import itertools
 import os
-import time
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from sklearn.base import clone, is_regressor
-from sklearn.utils import get_tags
+from numpy.typing import ArrayLike
 
 from mpxface.datasets.splits import Split, make_splits
+from mpxface.evaluation.answers import check_classifier, takes_stacks
+from mpxface.evaluation.leaks import LeakWarning, describe_leaks
+from mpxface.evaluation.results import Outcome, Result
+from mpxface.evaluation.running import Keep, run_splits
+from mpxface.evaluation.strangers import leave_out, open_set_roc
 from mpxface.exceptions import InputError
-from mpxface.progress import Meter, ProgressCallback
+from mpxface.progress import ProgressCallback
 from mpxface.validation import as_array, check_labels
-
-
-@dataclass(frozen=True)
-class Result:
-    """The errors at one gallery size.
-
-    Attributes
-    ----------
-    train : int
-        Gallery images per person.
-    split_errors : tuple of float
-        The percentage of probes that were misidentified in each split.
-    seconds : float
-        The time spent fitting and predicting. Work that sizes share is divided among them by
-        their number of splits.
-    """
-
-    train: int
-    split_errors: tuple[float, ...]
-    seconds: float
-
-    @property
-    def splits(self) -> int:
-        """The number of splits."""
-        return len(self.split_errors)
-
-    @property
-    def error_percent(self) -> float:
-        """The mean error over the splits."""
-        return float(np.mean(self.split_errors))
-
-    @property
-    def error_std(self) -> float:
-        """The standard deviation of the splits' errors, in percentage points."""
-        return float(np.std(self.split_errors))
 
 
 def evaluate(
@@ -60,6 +29,10 @@ def evaluate(
     train: int | Iterable[int] | None = None,
     splits: int | str | os.PathLike[str] | Mapping[int, Sequence[Split]] = 10,
     seed: int = 0,
+    metrics: bool = False,
+    scores: bool = False,
+    strangers: float = 0,
+    timed: bool = False,
     progress: ProgressCallback | None = None,
 ) -> list[Result]:
     """Fit on each split's gallery and count the errors on its probes, as ``mpxface eval`` does.
@@ -67,15 +40,26 @@ def evaluate(
     Parameters
     ----------
     estimator : scikit-learn classifier
-        It is cloned, not changed. One whose class defines ``predict_splits`` gets all the splits
-        at once, so that it can share work between them.
+        It is cloned, not changed. One whose class defines ``predict_splits``, or for scores
+        ``score_splits``, gets all the splits at once, so that it can share work between them.
     X : array-like of shape (n_images, height, width) or (n_images, n_features)
         Images are flattened if the estimator, or its first step, takes only two dimensions.
     y : array-like of shape (n_images,)
         Who is in each image.
     train, splits, seed
         As in `mpxface.datasets.make_splits`. `splits` may also be a mapping like the one that it
-        returns, in which case the other two are not used.
+        returns, in which case the other two are not used, except that `seed` chooses strangers.
+    metrics : bool, default=False
+        Keep the ranks and the verification curves, from ``decision_function`` or else
+        ``predict_proba``. An estimator with neither gives results that are not `is_scored`.
+    scores : bool, default=False
+        Keep those and every split's scores, at 8 bytes for each probe and person.
+    strangers : int or float, default=0
+        Run each split again with this number or share of its people left out of the fit, for
+        `Result.open_set`. It implies `metrics`.
+    timed : bool, default=False
+        If the splits share their work, also run the first of each size on its own, for
+        `Result.fit_seconds` and `Result.predict_seconds`.
     progress : callable, optional
         Called with the name of a stage and the fraction of it that is done.
 
@@ -83,6 +67,11 @@ def evaluate(
     -------
     list of Result
         One per gallery size, ascending.
+
+    Warns
+    -----
+    LeakWarning
+        If a probe is identical to an image in its gallery.
 
     Examples
     --------
@@ -93,71 +82,43 @@ def evaluate(
     >>> [(result.train, result.splits) for result in results]
     [(2, 3), (5, 3)]
     """
-    if is_regressor(estimator):
-        raise InputError(f"{type(estimator).__name__} is a regressor, and a classifier is needed.")
+    check_classifier(estimator)
     images, labels = as_array(X), check_labels(y)
     if len(images) != len(labels):
         raise InputError(f"There are {len(images)} images but {len(labels)} labels.")
     by_size = splits if isinstance(splits, Mapping) else make_splits(labels, train, splits, seed)
-    if images.ndim > 2 and not _takes_stacks(estimator):
+    if images.ndim > 2 and not takes_stacks(estimator):
         images = images.reshape(len(images), -1)
+    sizes, positions = sorted(by_size), np.arange(len(labels))
+    closed = [Split(positions[g], positions[p]) for size in sizes for g, p in by_size[size]]
+    opened = [leave_out(labels, split, strangers, seed) for split in closed] if strangers else []
+    if leaks := describe_leaks(images, closed):
+        warnings.warn(leaks, LeakWarning, stacklevel=2)
 
-    every_split = [split for size in sorted(by_size) for split in by_size[size]]
-    predict = _predict_together if _shares_work(estimator) else _predict_each
-    outcomes = iter(predict(estimator, images, labels, every_split, progress))
-    results = []
-    for size in sorted(by_size):
-        errors, seconds = [], 0.0
-        for (_, probes), (predicted, elapsed) in zip(by_size[size], outcomes, strict=False):
-            errors.append(100 * float(np.mean(predicted != labels[probes])))
-            seconds += elapsed
-        results.append(Result(size, tuple(errors), seconds))
+    run = functools.partial(run_splits, estimator, images, labels, progress=progress)
+    keep: Keep = "scores" if scores else "metrics" if metrics or strangers else "names"
+    outcomes = run(closed, keep)
+    open_outcomes = run(opened, "metrics") if opened and outcomes[0].ranks is not None else []
+    results, classes = [], np.unique(labels)
+    bounds = itertools.accumulate((len(by_size[size]) for size in sizes), initial=0)
+    for size, (start, stop) in zip(sizes, itertools.pairwise(bounds), strict=True):
+        own = alone = outcomes[start:stop]
+        if timed and own[0].fit_seconds is None:
+            alone = run([closed[start]], share=False)
+        result = Result(
+            size,
+            tuple(outcome.error_percent for outcome in own),
+            sum(outcome.seconds for outcome in own),
+            _mean_time(alone, "fit_seconds"),
+            _mean_time(alone, "predict_seconds"),
+            classes,
+            tuple(own),
+            open_set_roc(labels, open_outcomes[start:stop]) if open_outcomes else None,
+        )
+        results.append(result)
     return results
 
 
-def _predict_together(
-    estimator: Any,
-    images: NDArray[Any],
-    labels: NDArray[Any],
-    splits: list[Split],
-    progress: ProgressCallback | None,
-) -> list[tuple[NDArray[Any], float]]:
-    start = time.perf_counter()
-    predictions = estimator.predict_splits(images, labels, splits, progress)
-    elapsed = time.perf_counter() - start
-    return [(predicted, elapsed / len(splits)) for predicted in predictions]
-
-
-def _predict_each(
-    estimator: Any,
-    images: NDArray[Any],
-    labels: NDArray[Any],
-    splits: list[Split],
-    progress: ProgressCallback | None,
-) -> list[tuple[NDArray[Any], float]]:
-    meter = Meter(progress, "Fitting and predicting", len(splits))
-    outcomes = []
-    for gallery, probes in splits:
-        start = time.perf_counter()
-        predicted = clone(estimator).fit(images[gallery], labels[gallery]).predict(images[probes])
-        outcomes.append((predicted, time.perf_counter() - start))
-        meter.advance(1)
-    return outcomes
-
-
-def _shares_work(estimator: Any) -> bool:
-    # A user's subclass may have changed what fit or predict do, so inheriting is not enough.
-    kind = type(estimator)
-    is_ours = kind.__module__.startswith("mpxface.")
-    return "predict_splits" in (dir(kind) if is_ours else vars(kind))
-
-
-def _takes_stacks(estimator: Any) -> bool:
-    """Tell whether the first estimator to see X accepts three dimensions."""
-    if hasattr(estimator, "steps"):
-        return _takes_stacks(next(step for _, step in estimator.steps if hasattr(step, "fit")))
-    tags = get_tags(estimator)
-    if tags.input_tags.three_d_array or tags.no_validation:
-        return True
-    inner = getattr(estimator, "estimator", None)
-    return inner is not None and _takes_stacks(inner)
+def _mean_time(outcomes: Sequence[Outcome], name: str) -> float | None:
+    times = [getattr(outcome, name) for outcome in outcomes]
+    return None if None in times else float(np.mean(times))
