@@ -2,33 +2,54 @@
 
 from __future__ import annotations
 
+import contextlib
+import shlex
+import sys
+import warnings
+from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from mpxface.exceptions import InputError
 from mpxface.methods import METHODS
+from mpxface.progress import ProgressCallback
 
-from . import output
+from . import eval_methods, eval_tables, output
 from .eval_data import DataChoice, data_options
+from .eval_files import SCORE_MARKS, check_target, saving_scores
+from .eval_measures import Measures, measure_options
 from .eval_output import print_results
-from .options import Setting, Stride, format_option
+from .options import Setting, Stride, paper_format_option
 
 if TYPE_CHECKING:
     from mpxface.datasets import Split
+    from mpxface.evaluation import Result
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
 
 
-@click.command("eval")
+class _Recorded(click.Command):
+    """Keeps its arguments as they were typed."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta["mpxface.command"] = shlex.join(["mpxface", "eval", *args])
+        return super().parse_args(ctx, args)
+
+
+@click.command("eval", cls=_Recorded, epilog=f"Methods: {', '.join(METHODS)}.")
 @data_options
 @click.option(
     "--method",
     "methods",
-    type=click.Choice(list(METHODS)),
+    type=eval_methods.MethodName(),
     multiple=True,
     default=["macropixel"],
     show_default=True,
-    help="Repeat it to compare methods on the same splits.",
+    help="One listed below, all of them, or your own classifier. Repeat it to compare methods "
+    "with the first, on the same splits.",
 )
 @click.option("--stride", type=Stride(), help="The step between patches; 4 is the original method.")
 @click.option("--patch-size", type=click.IntRange(1), help="The side of a patch.")
@@ -38,7 +59,7 @@ if TYPE_CHECKING:
 @click.option("--weights", metavar="learn|none|FILE", help="What each location's vote is worth.")
 @click.option(
     "--save-weights",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=_FILE,
     help="Save the map learned on the first split of the smallest gallery, for --weights.",
 )
 @click.option("--set", "settings", type=Setting(), multiple=True, help="Any estimator parameter.")
@@ -51,12 +72,17 @@ if TYPE_CHECKING:
 )
 @click.option("--jobs", "n_jobs", type=int, help="Threads. [default: all cores]")
 @click.option("--device", help="Where the kernels run. [default: cpu]")
-@format_option
+@measure_options
+@click.option("--scores", type=_FILE, help="Save every probe's scores as .csv or .npz.")
+@click.option("--report", type=_FILE, help="Write an HTML page of tables, curves and mistakes.")
+@paper_format_option
 def eval_command(
     methods: tuple[str, ...],
     save_weights: Path | None,
     settings: tuple[tuple[str, Any], ...],
     seed: int,
+    scores: Path | None,
+    report: Path | None,
     output_format: str,
     **options: Any,
 ) -> None:
@@ -70,66 +96,138 @@ def eval_command(
       mpxface eval --gallery gallery.csv --probes probes.csv --size 30x40 --method dense-lbp
       mpxface eval --db list.csv --detect --method fused
       mpxface eval --db Yale_32x32.mat --splits Yale_splits.zip --weights none
+      mpxface eval --method all --train 3 --format markdown
+      mpxface eval --method fused --method my_module:MyClassifier --report out.html
     """
-    from mpxface.evaluation import evaluate
+    from mpxface.evaluation import LeakWarning, evaluate
+    from mpxface.evaluation.leaks import describe_leaks
 
-    data = DataChoice(**{field.name: options.pop(field.name) for field in fields(DataChoice)})
-    parameters = _merge_parameters(options, settings)
-    estimators = _make_estimators(methods, parameters, seed)
+    data, measures = _take(DataChoice, options), _take(Measures, options)
+    if measures.interval == "splits" and not data.is_resampled:
+        raise click.UsageError(
+            "--interval splits needs splits that resample one set. Leave it out."
+        )
+    scores = scores and check_target(scores, "--scores", SCORE_MARKS)
+    if report:
+        from mpxface.plot.report import MARK, write_report
+
+        report = check_target(report, "--report", {".html": MARK, ".htm": MARK})
+    parameters = eval_methods.merge_parameters(options, settings)
+    # What a user's estimator prints must not land among the results.
+    with contextlib.redirect_stdout(sys.stderr):
+        estimators = eval_methods.make_estimators(methods, parameters, seed)
     with output.show_progress() as progress, output.announce_compilation():
         faces, by_size = data.load(seed, parameters.get("n_jobs"), progress)
         images, labels, by_size = data.disturb(faces, by_size, seed)
+        files = faces.files * (len(images) // len(faces.images))
+        splits = [split for own in by_size.values() for split in own]
+        measures.settle(labels, splits, for_report=bool(report))
+        notices = [
+            describe_leaks(images, splits, files),
+            eval_methods.describe_devices(estimators, parameters.get("device")),
+        ]
+        for notice in filter(None, notices):
+            output.warn(notice)
         if save_weights:
             _save_weights(save_weights, estimators, images, labels, by_size)
-        rows = [
-            {
-                "method": method,
-                "train": result.train,
-                "splits": result.splits,
-                "error_percent": result.error_percent,
-                "error_std": result.error_std,
-                "seconds": round(result.seconds, 3),
-                "split_errors": result.split_errors,
-                "parameters": estimator.get_params(),
-            }
-            for method, estimator in estimators.items()
-            for result in evaluate(estimator, images, labels, splits=by_size, progress=progress)
-        ]
 
-    print_results(data.record(faces, seed), estimators, rows, output_format)
+        def measure(estimator: Any, progress: ProgressCallback) -> list[Result]:
+            with warnings.catch_warnings(), contextlib.redirect_stdout(sys.stderr):
+                warnings.simplefilter("ignore", LeakWarning)
+                return evaluate(
+                    estimator,
+                    images,
+                    labels,
+                    splits=by_size,
+                    seed=seed,
+                    metrics=measures.metrics,
+                    scores=bool(scores),
+                    strangers=measures.strangers if measures.open_set else 0,
+                    timed=measures.metrics or len(estimators) > 1,
+                    progress=progress,
+                )
 
+        with saving_scores(scores, labels, files, data.only_splits) as save:
+            results, failures = _run_each(estimators, measure, save, progress)
 
-def _merge_parameters(
-    shortcuts: dict[str, Any], settings: tuple[tuple[str, Any], ...]
-) -> dict[str, Any]:
-    parameters = {name: value for name, value in shortcuts.items() if value is not None}
-    if (word := parameters.get("weights", "").lower()) in ("none", "learn"):
-        parameters["weights"] = None if word == "none" else word
-    for name, value in settings:
-        if parameters.setdefault(name, value) != value:
-            raise click.UsageError(f"{name} is given twice, with different values. Keep one.")
-    return parameters
-
-
-def _make_estimators(
-    methods: tuple[str, ...], parameters: dict[str, Any], seed: int
-) -> dict[str, Any]:
-    """Give each method those of the parameters that it has."""
-    estimators = {method: METHODS[method].make() for method in methods}
-    known = {name for estimator in estimators.values() for name in estimator.get_params()}
-    # A method without a device runs on the CPU.
-    known |= {"device"} if parameters.get("device") == "cpu" else set()
-    if unknown := sorted(parameters.keys() - known):
-        raise click.UsageError(
-            f"{unknown[0]} is not a parameter of {' or '.join(estimators)}. Choose from "
-            f"{', '.join(sorted(known))}."
+    rows = [
+        row | {"parameters": eval_methods.parameters_of(estimators[row["method"]])}
+        for row in measures.rows(results)
+    ]
+    run = data.record(faces, seed) | {
+        "interval": measures.interval,
+        "strangers": measures.strangers if measures.open_set else None,
+        "command": click.get_current_context().meta["mpxface.command"],
+        "versions": _versions(data.detect),
+        "warnings": list(filter(None, notices)),
+        "failures": failures,
+    }
+    print_results(run, rows, measures, output_format)
+    if report:
+        write_report(
+            report,
+            results,
+            images,
+            labels,
+            files=files,
+            title=f"Evaluation on {run['dataset']}",
+            facts=eval_tables.describe_run(run),
+            alerts=run["warnings"] + _list_failures(failures),
+            tables=eval_tables.make_tables(run, rows, measures),
+            command=run["command"],
+            settings=[
+                *eval_tables.describe_methods(rows),
+                ", ".join(f"{name} {version}" for name, version in run["versions"].items()),
+            ],
+            over=measures.interval,
         )
-    wanted = {"random_state": seed, "estimator__random_state": seed} | parameters
-    for estimator in estimators.values():
-        estimator.set_params(
-            **{name: wanted[name] for name in wanted.keys() & estimator.get_params()}
+    if failures:
+        raise InputError(
+            f"{len(failures)} of {len(estimators)} methods failed: {', '.join(failures)}."
         )
-    return estimators
+
+
+def _take(kind: Any, options: dict[str, Any]) -> Any:
+    return kind(**{field.name: options.pop(field.name) for field in fields(kind)})
+
+
+def _run_each(
+    estimators: dict[str, Any],
+    measure: Callable[[Any, ProgressCallback], list[Result]],
+    save: Callable[[str, list[Result]], list[Result]],
+    progress: ProgressCallback,
+) -> tuple[dict[str, list[Result]], dict[str, str]]:
+    """Return the results of the methods that ran, and why the others did not."""
+    results, failures, is_alone = {}, {}, len(estimators) == 1
+    for method, estimator in estimators.items():
+
+        def report(stage: str, fraction: float, method: str = method) -> None:
+            progress(stage if is_alone else f"{method}: {stage}", fraction)
+
+        try:
+            results[method] = measure(estimator, report)
+        except Exception as error:
+            if is_alone and method in METHODS:
+                raise
+            failures[method] = eval_methods.describe_error(error, method)
+            if is_alone:
+                raise InputError(*_list_failures(failures)) from error
+            output.warn(_list_failures(failures)[-1])
+        else:
+            results[method] = save(method, results[method])
+    if not results:
+        raise InputError(f"All {len(failures)} methods failed.")
+    return results, failures
+
+
+def _list_failures(failures: dict[str, str]) -> list[str]:
+    return [f"{method} failed: {cause}" for method, cause in failures.items()]
+
+
+def _versions(uses_opencv: bool) -> dict[str, str]:
+    from mpxface.opencv import import_opencv
+
+    return output.versions() | ({"opencv": import_opencv().__version__} if uses_opencv else {})
 
 
 def _save_weights(

@@ -180,6 +180,11 @@ class DataChoice:
         }
 
     @property
+    def is_resampled(self) -> bool:
+        """Whether the splits are draws from one set, and not conditions that differ by design."""
+        return self.probes is None and self.protocol in (None, "ten-fold", "one-image")
+
+    @property
     def _dataset(self) -> str:
         return self.db if self.gallery is None else self.gallery
 

@@ -4,87 +4,89 @@ from typing import Any
 
 import click
 
-from . import output
-
-# These say how a result was computed, and cannot change it.
-_UNLISTED_PARAMETERS = ("image_shape", "n_jobs", "device")
+from . import eval_tables, output
+from .eval_measures import Measures
+from .eval_tables import Row
 
 
 def print_results(
-    run: dict[str, Any], estimators: dict[str, Any], rows: list[dict[str, Any]], output_format: str
+    run: dict[str, Any], rows: list[Row], measures: Measures, output_format: str
 ) -> None:
     """Print a row for each method and gallery size, with what is needed to run them again."""
-    from mpxface.opencv import import_opencv
-
     if output_format == "json":
-        opencv = {"opencv": import_opencv().__version__} if run["detect"] else {}
-        output.print_json(run | {"versions": output.versions() | opencv, "results": rows})
-    elif output_format == "csv":
-        columns = ("method", "train", "splits", "error_percent", "error_std", "seconds")
+        output.print_json(run | {"results": rows})
+    elif output_format == "csv" and measures.per_person:
         output.print_csv(
             [
-                {key: row[key] for key in columns}
-                | {key: run[key] for key in ("dataset", "size", "seed")}
-                | {"parameters": _describe(estimators[row["method"]])}
-                | {key: run[key] for key in ("detect", "protocol", "people", "smoothing", "probes")}
-                | {"split_errors": _list_errors(row)}
-                | {key: run[key] for key in ("every", "distort", "distort_images")}
+                {"method": row["method"], "train": row["train"]} | person
                 for row in rows
+                for person in row["per_person"]
             ]
         )
+    elif output_format == "csv":
+        output.print_csv([_columns(run, row) | _more_columns(row, measures) for row in rows])
     else:
-        _print_table(run, estimators, rows)
+        return _print_tables(run, rows, measures, output_format)
+    for caveat in eval_tables.caveats(rows):
+        output.warn(caveat)
 
 
-def _list_errors(row: dict[str, Any]) -> str:
-    return " ".join(f"{error:.2f}" for error in row["split_errors"])
-
-
-def _describe(estimator: Any) -> str:
-    return " ".join(
-        f"{name}={value}"
-        for name, value in estimator.get_params().items()
-        if name.split("__")[-1] not in _UNLISTED_PARAMETERS
+def _columns(run: dict[str, Any], row: Row) -> Row:
+    first = ("method", "train", "splits", "error_percent", "error_std", "seconds")
+    low, high = row["error_interval"] or (None, None)
+    return (
+        {key: row[key] for key in first}
+        | {key: run[key] for key in ("dataset", "size", "seed")}
+        | {"parameters": eval_tables.list_parameters(row)}
+        | {key: run[key] for key in ("detect", "protocol", "people", "smoothing", "probes")}
+        | {"split_errors": eval_tables.list_errors(row)}
+        | {key: run[key] for key in ("every", "distort", "distort_images", "interval")}
+        | {"error_low": low, "error_high": high}
+        | {key: row[key] for key in ("fit_seconds", "predict_seconds")}
     )
 
 
-def _print_table(
-    run: dict[str, Any], estimators: dict[str, Any], rows: list[dict[str, Any]]
+def _more_columns(row: Row, measures: Measures) -> Row:
+    """Flatten what was asked for, with the same keys whether or not this row has figures."""
+
+    def pick(*path: Any) -> Any:
+        value: Any = row
+        for key in path:
+            value = value and value[key]
+        return value
+
+    cells: Row = {}
+    if "comparison" in row:
+        cells |= {key: pick("comparison", key) for key in ("baseline", "difference")}
+        cells["difference_low"] = pick("comparison", "interval", 0)
+        cells["difference_high"] = pick("comparison", "interval", 1)
+        cells |= {key: pick("comparison", key) for key in ("p_value", "p_holm")}
+    if measures.metrics:
+        for k in measures.rank:
+            cells[f"rank_{k}_percent"] = pick("metrics", "rank_percent", str(k))
+        cells |= {key: pick("metrics", key) for key in ("tied_percent", "eer_percent", "auc")}
+        for rate in measures.far:
+            cells[f"tar_percent_at_{rate:g}"] = pick("metrics", "tar_percent", f"{rate:g}")
+    for rate in measures.stranger_far if measures.open_set else ():
+        cells[f"open_set_percent_at_{rate:g}"] = pick("open_set", "tar_percent", f"{rate:g}")
+    return cells
+
+
+def _print_tables(
+    run: dict[str, Any], rows: list[Row], measures: Measures, output_format: str
 ) -> None:
-    is_random = isinstance(run["splits"], int)
-    splits = (
-        f"random, seed {run['seed']}"
-        if is_random
-        else run["protocol"] or run["splits"] or f"fixed, with probes from {run['probes']}"
-    )
-    data = "{dataset}, {images} images of {people} people at {size}".format(**run)
-    click.echo(f"Data: {data}{', cropped to detected faces' if run['detect'] else ''}")
-    if numbers := run["only_splits"]:
-        is_range = 1 < len(numbers) == numbers[-1] - numbers[0] + 1
-        splits += f", only {numbers[0]}-{numbers[-1]}" if is_range else f", only {numbers}"
-    click.echo(f"Splits: {splits}")
-    if run["distort"]:
-        chosen = run["distort_images"]
-        click.echo(
-            f"Distorted: {run['distort']}, in {f'images {chosen}' if chosen else 'the probes'}"
-        )
-    for method, estimator in estimators.items():
-        click.echo(f"{method}: {_describe(estimator)}")
-    click.echo()
-    output.print_table(
-        [
-            {
-                "method": row["method"],
-                "images per person": str(row["train"]),
-                "splits": str(row["splits"]),
-                "error %": f"{row['error_percent']:.2f} ± {row['error_std']:.2f}",
-                "seconds": f"{row['seconds']:.2f}",
-            }
-            | (
-                {"error % by subset": _list_errors(row)}
-                if run["protocol"] == "lighting-subsets"
-                else {}
-            )
-            for row in rows
-        ]
-    )
+    for line in eval_tables.describe_run(run) + eval_tables.describe_methods(rows):
+        output.print_note(line, output_format)
+    tables = eval_tables.make_tables(run, rows, measures)
+    if measures.per_person:
+        tables.append(eval_tables.per_person_table(rows))
+    for table in tables:
+        if output_format != "markdown":  # There, each note ends in a blank line.
+            click.echo()
+        if tables[1:]:
+            output.print_note(table.title, output_format)
+        output.print_table(table.rows, table.n_text_columns, output_format)
+        if output_format == "markdown":
+            click.echo()
+        for note in table.notes:
+            output.print_note(note, output_format)

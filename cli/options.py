@@ -65,6 +65,25 @@ class Numbers(click.ParamType):
         return sorted(numbers)
 
 
+class Rates(click.ParamType):
+    """Rates between 0 and 1, such as ``0.01``, ``1e-3`` or ``1%,0.1%``."""
+
+    name = "RATE[,RATE]"
+
+    def convert(self, value: str, param: Any, ctx: Any) -> list[float]:
+        """Parse the option's text."""
+        rates = set()
+        for part in map(str.strip, value.split(",")):
+            try:
+                rate = float(part.removesuffix("%")) / (100 if part.endswith("%") else 1)
+            except ValueError:
+                rate = 0
+            if not 0 < rate < 1:
+                self.fail(f"{value!r} is not like 0.01 or 1%,0.1%, between 0 and 1.", param, ctx)
+            rates.add(float(f"{rate:g}"))
+        return sorted(rates, reverse=True)
+
+
 class Stride(click.ParamType):
     """One step, or ``ROWS,COLUMNS``."""
 

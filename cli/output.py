@@ -71,6 +71,11 @@ def print_note(text: str, output_format: str = "table") -> None:
     click.echo(f"% {text}" if output_format == "latex" else text)
 
 
+def warn(text: str) -> None:
+    """Print a warning on stderr."""
+    click.echo(f"Warning: {printable(text)}", err=True)
+
+
 def print_table(
     rows: Sequence[dict[str, str]], n_text_columns: int = 1, output_format: str = "table"
 ) -> None:

@@ -40,6 +40,7 @@ _SUBMODULES = (
     "features",
     "gallery",
     "metrics",
+    "plot",
     "pose",
 )
 

@@ -7,8 +7,11 @@ from mpxface.evaluation.ranking import cmc, ranks
 from mpxface.evaluation.results import Outcome, PersonErrors, Result
 from mpxface.evaluation.running import run_splits
 from mpxface.evaluation.thresholds import MeanRoc, Roc, roc, verification_roc
+from mpxface.evaluation.uncertainty import Comparison, Interval, compare, error_interval, holm
 
 __all__ = [
+    "Comparison",
+    "Interval",
     "LeakWarning",
     "MeanRoc",
     "Outcome",
@@ -16,8 +19,11 @@ __all__ = [
     "Result",
     "Roc",
     "cmc",
+    "compare",
     "distort",
+    "error_interval",
     "evaluate",
+    "holm",
     "ranks",
     "roc",
     "run_splits",

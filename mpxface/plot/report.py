@@ -1,0 +1,192 @@
+"""Write an evaluation as one HTML page that needs no other file, and no script."""
+
+import base64
+import functools
+import io
+import os
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from importlib import resources
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jinja2
+import matplotlib.style
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike, NDArray
+from PIL import Image
+
+from mpxface import plot
+from mpxface.evaluation import Result
+from mpxface.evaluation.mistakes import worst_mistakes
+from mpxface.grey import to_8_bit, to_grey_levels
+from mpxface.saving import replacing
+from mpxface.text import printable
+from mpxface.validation import as_array, check_labels
+
+#: Near the start of every report, to tell it from a page that must not be overwritten.
+MARK = "mpxface report"
+
+_MOST_FACES, _MOST_NAMED, _MOST_LISTED = 24, 40, 12
+_FACE_PIXELS = 160
+_CURVE_INCHES, _MATRIX_INCHES = (4.8, 3.5), (6.4, 6.2)
+# Text stays text, which the browser can set in any script, and a user's own style stays out.
+_STYLE: Any = ["default", {"svg.fonttype": "none", "svg.hashsalt": MARK, "savefig.dpi": 150}]
+
+
+class _Picture(NamedTuple):
+    title: str
+    caption: str
+    source: str
+
+
+def write_report(
+    path: str | os.PathLike[str],
+    results: Mapping[str, Sequence[Result]],
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    files: Sequence[str] = (),
+    title: str = "Evaluation",
+    facts: Sequence[str] = (),
+    alerts: Sequence[str] = (),
+    tables: Sequence[Any] = (),
+    command: str = "",
+    settings: Sequence[str] = (),
+    over: str = "people",
+) -> None:
+    """Write the page of ``mpxface eval --report``, whole or not at all.
+
+    Parameters
+    ----------
+    path : path-like
+    results : dict of str to list of Result
+        Each method's, on the same splits.
+    X : array-like of shape (n_images, height, width)
+    y : array-like of shape (n_images,)
+        What they were evaluated on.
+    files : sequence of str, optional
+        Each image's name.
+    title, facts, alerts, command, settings : str or sequence of str, optional
+        Plain text: the heading, lines under it, warnings, and how to run it again.
+    tables : sequence, optional
+        Each has a `title`, `rows` as dicts of text, `notes` and `n_text_columns`.
+    over : {"people", "splits"}, default="people"
+        As in `mpxface.evaluation.error_interval`.
+    """
+    images, labels = as_array(X), check_labels(y)
+    smallest = {method: own[0] for method, own in results.items()}
+    with matplotlib.style.context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        curves = _draw_curves(results, smallest, over)
+        methods = [
+            {
+                "name": method,
+                "result": result,
+                "matrices": _draw_matrices(result),
+                "people": [each for each in result.per_person() if each.errors],
+                "mistakes": worst_mistakes(result, images, labels, _MOST_FACES),
+            }
+            for method, result in smallest.items()
+        ]
+    page = _template().render(
+        mark=MARK,
+        title=title,
+        facts=facts,
+        alerts=alerts,
+        tables=tables,
+        command=command,
+        settings=settings,
+        curves=curves,
+        methods=methods,
+        has_sizes=any(own[1:] for own in results.values()),
+        most_listed=_MOST_LISTED,
+        face=lambda number: _encode_face(images[number]),
+        file=lambda number: files[number] if files else f"image {number + 1}",
+    )
+    with replacing(Path(path)) as draft:
+        draft.write_text(page, encoding="utf-8")
+
+
+def _template() -> jinja2.Template:
+    def finalize(value: Any) -> Any:
+        return value if hasattr(value, "__html__") else printable(str(value))
+
+    environment = jinja2.Environment(
+        autoescape=True,
+        finalize=jinja2.pass_context(lambda _, value: finalize(value)),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.from_string(
+        resources.files("mpxface.plot").joinpath("report.html").read_text("utf-8")
+    )
+
+
+def _draw_curves(
+    results: Mapping[str, Sequence[Result]], smallest: dict[str, Result], over: str
+) -> list[_Picture]:
+    pictures, (first, *others) = [], results.values()
+    if first[1:]:
+        draw = functools.partial(plot.plot_error_by_gallery_size, results, over=over)
+        caption = "The mean over splits. Any bands are 95% intervals."
+        pictures.append(_Picture("Error against gallery size", caption, _encode_curves(draw)))
+    # One method gets a line for each gallery size, and several get one each.
+    lines: Any = {name: each for name, each in smallest.items() if each.is_scored}
+    if not lines:
+        return pictures
+    has_strangers = all(result.open_set for result in lines.values())
+    lines = lines if others or not first[1:] else first
+    drawings = [
+        ("Cumulative match", "Probes whose person is within a rank.", plot.plot_cmc),
+        ("Verification ROC", "Every probe claims to be everyone enrolled.", plot.plot_roc),
+        ("Verification DET", "The same claims. Dots are equal error rates.", plot.plot_det),
+        ("Open set", "Strangers are people left out of the fit.", plot.plot_open_set),
+    ]
+    return pictures + [
+        _Picture(title, caption, _encode_curves(functools.partial(draw_lines, lines)))
+        for title, caption, draw_lines in drawings[: 3 + has_strangers]
+    ]
+
+
+def _draw_matrices(result: Result) -> list[_Picture]:
+    views: list[tuple[str, int | None]] = [("Confusion matrix", None)]
+    if len(result.classes) > _MOST_NAMED and result.error_percent:
+        views.append((f"The {_MOST_NAMED} people in the most frequent mistakes", _MOST_NAMED))
+    pictures = []
+    for title, most in views:
+        figure = Figure(_MATRIX_INCHES, layout="constrained")
+        plot.plot_confusion(result, ax=figure.subplots(), most=most)
+        caption = "Right answers are blue and mistakes red, summed over the splits."
+        pictures.append(_Picture(title, "" if most else caption, _encode_figure(figure)))
+    return pictures
+
+
+def _encode_curves(draw: Callable[..., Any]) -> str:
+    figure = Figure(_CURVE_INCHES, layout="constrained")
+    ax = draw(ax=figure.subplots())
+    if (n_lines := len(ax.get_lines())) > 4:
+        # So long a legend would cover the lines.
+        ax.get_legend().remove()
+        n_columns = 3 if max(len(line.get_label()) for line in ax.get_lines()) < 21 else 1
+        figure.legend(loc="outside lower center", ncols=n_columns, fontsize=8, frameon=False)
+        figure.set_figheight(_CURVE_INCHES[1] + 0.17 * -(-n_lines // n_columns))
+    return _encode_figure(figure)
+
+
+def _encode_figure(figure: Figure) -> str:
+    encoded = io.BytesIO()
+    figure.savefig(encoded, format="svg", metadata={"Date": None})
+    return _as_address(encoded, "svg+xml")
+
+
+def _encode_face(image: NDArray[Any]) -> str:
+    encoded, picture = io.BytesIO(), Image.fromarray(to_8_bit(to_grey_levels(image)))
+    picture.thumbnail((_FACE_PIXELS, _FACE_PIXELS))
+    picture.save(encoded, "PNG")
+    return _as_address(encoded, "png")
+
+
+def _as_address(encoded: io.BytesIO, kind: str) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(encoded.getvalue()).decode()}"
