@@ -132,8 +132,8 @@ def _comparisons(rows: list[Row]) -> Table:
         | {
             "difference in error": f"{test['difference']:+.2f}",
             "95% interval": _span(test["interval"], "+.2f"),
-            "p": _number(test["p_value"], ".2g"),
-            "Holm p": _number(test["p_holm"], ".2g"),
+            "p": _chance(test["p_value"]),
+            "Holm p": _chance(test["p_holm"]),
         }
         for row in rows
         for test in [row["comparison"]]
@@ -219,6 +219,10 @@ def _key(row: Row) -> dict[str, str]:
 
 def _number(value: Any, form: str = ".2f", missing: str = _NONE) -> str:
     return missing if value is None else format(value, form)
+
+
+def _chance(p_value: float | None) -> str:
+    return "< 0.0001" if p_value is not None and p_value < 1e-4 else _number(p_value, ".4f")
 
 
 def _span(ends: tuple[float, float] | None, form: str = ".2f") -> str:

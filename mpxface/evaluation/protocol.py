@@ -98,7 +98,7 @@ def evaluate(
     run = functools.partial(run_splits, estimator, images, labels, progress=progress)
     keep: Keep = "scores" if scores else "metrics" if metrics or strangers else "names"
     outcomes = run(closed, keep)
-    open_outcomes = run(opened, "metrics") if opened and outcomes[0].ranks is not None else []
+    open_outcomes = run(opened, "ranks") if opened and outcomes[0].ranks is not None else []
     results, classes = [], np.unique(labels)
     bounds = itertools.accumulate((len(by_size[size]) for size in sizes), initial=0)
     for size, (start, stop) in zip(sizes, itertools.pairwise(bounds), strict=True):

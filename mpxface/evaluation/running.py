@@ -18,7 +18,7 @@ from mpxface.evaluation.results import Outcome
 from mpxface.evaluation.thresholds import verification_roc
 from mpxface.progress import Meter, ProgressCallback
 
-Keep = Literal["names", "metrics", "scores"]
+Keep = Literal["names", "ranks", "metrics", "scores"]
 Scores = NDArray[np.float64] | None
 
 
@@ -41,8 +41,9 @@ def run_splits(
     images, labels : ndarray
         The whole data set, with the images in a shape that the estimator takes.
     splits : sequence of Split
-    keep : {"names", "metrics", "scores"}, default="names"
-        Who was named; also the ranks and curves; or also the scores, which can be large.
+    keep : {"names", "ranks", "metrics", "scores"}, default="names"
+        Each adds to the one before: who was named, the ranks and best scores, the verification
+        curve, and all the scores, which can be large.
     progress : callable, optional
     share : bool, default=True
         Let an estimator with ``predict_splits`` or ``score_splits`` take all the splits at once.
@@ -139,7 +140,7 @@ class _Job:
         is_best = scores == best[:, None]
         is_tied = is_best[np.arange(len(truth)), truth] & (np.count_nonzero(is_best, axis=1) > 1)
         enrolled = np.unique(self.people[split.gallery])
-        can_verify = len(enrolled) > 1 and np.isin(truth, enrolled).any()
+        can_verify = self.keep != "ranks" and len(enrolled) > 1 and np.isin(truth, enrolled).any()
         return replace(
             outcome,
             ranks=places,

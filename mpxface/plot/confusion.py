@@ -57,6 +57,7 @@ def plot_confusion(
         matrix, labels = matrix[kept][:, kept], [labels[number] for number in kept]
 
     ax, cells, n_classes = axes_or_new(ax), matrix.tocoo(), len(labels)
+    room = max(2, int(_NAMES_PER_INCH * min(ax.bbox.size) / ax.figure.dpi))
     for is_right, palette in ((True, "Blues"), (False, "Reds")):
         own = np.flatnonzero(((cells.row == cells.col) == is_right) & (cells.data > 0))
         # The largest counts go last, and so on top.
@@ -65,7 +66,6 @@ def plot_confusion(
     if n_classes > _MOST_NUMBERED and len(own):
         ticks = MaxNLocator(5, integer=True, min_n_ticks=1)
         ax.figure.colorbar(drawn, ax=ax, label="Mistakes", shrink=0.5, ticks=ticks)
-    room = max(2, int(_NAMES_PER_INCH * min(ax.bbox.size) / ax.figure.dpi))
     step = 1 if n_classes <= room else -(-n_classes // min(room // 2, _MOST_NUMBERED))
     places, texts = range(0, n_classes, step), [literal(name, 18) for name in labels[::step]]
     ax.set_xticks(places, texts, rotation=0 if len("".join(texts)) < 40 else 90)

@@ -44,7 +44,7 @@ def plot_cmc(results: Results, *, ax: Axes | None = None) -> Axes:
     ax.set(xscale="log", xticks=[tick for tick in ticks if tick <= n_people], xlim=(1, n_people))
     _plain_numbers(ax.xaxis)
     names = [name for name, _ in lines]
-    return finish_lines(ax, names, "lower right", xlabel="Rank", ylabel="Identified, %")
+    return finish_lines(ax, names, xlabel="Rank", ylabel="Identified, %")
 
 
 def plot_roc(results: Results, *, ax: Axes | None = None) -> Axes:
@@ -114,9 +114,7 @@ def plot_det(results: Results, *, ax: Axes | None = None) -> Axes:
     ax.set(xlim=(least_accepts, 80), ylim=(min(least_rejects, 1), min(most_rejects + 5, 99.5)))
     _plain_numbers(ax.xaxis, ax.yaxis)
     names = [name for name, _ in curves]
-    return finish_lines(
-        ax, names, "upper right", xlabel="False accepts, %", ylabel="False rejects, %"
-    )
+    return finish_lines(ax, names, xlabel="False accepts, %", ylabel="False rejects, %")
 
 
 def plot_error_by_gallery_size(
@@ -147,9 +145,7 @@ def plot_error_by_gallery_size(
             shade(sizes, low, high, color=style["color"], alpha=0.15, linewidth=0 if own[1:] else 8)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.set_ylim(bottom=0)
-    return finish_lines(
-        ax, list(methods), "upper right", xlabel="Gallery images per person", ylabel="Error, %"
-    )
+    return finish_lines(ax, list(methods), xlabel="Gallery images per person", ylabel="Error, %")
 
 
 def _draw_accepts(ax: Axes, curves: list[tuple[str, MeanRoc]], xlabel: str, ylabel: str) -> Axes:
@@ -159,7 +155,7 @@ def _draw_accepts(ax: Axes, curves: list[tuple[str, MeanRoc]], xlabel: str, ylab
     ax.set(xscale="log", xlim=(min(50, *(100 / each.n_impostors for _, each in curves)), 100))
     _plain_numbers(ax.xaxis)
     names = [name for name, _ in curves]
-    return finish_lines(ax, names, "lower right", xlabel=xlabel, ylabel=ylabel)
+    return finish_lines(ax, names, xlabel=xlabel, ylabel=ylabel)
 
 
 def _plain_numbers(*axes: Any) -> None:

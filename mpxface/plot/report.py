@@ -27,7 +27,7 @@ from mpxface.validation import as_array, check_labels
 #: Near the start of every report, to tell it from a page that must not be overwritten.
 MARK = "mpxface report"
 
-_MOST_FACES, _MOST_NAMED, _MOST_LISTED = 24, 40, 12
+_MOST_FACES, _MOST_NAMED, _MOST_CONFUSED, _MOST_LISTED = 24, 40, 20, 12
 _FACE_PIXELS = 160
 _CURVE_INCHES, _MATRIX_INCHES = (4.8, 3.5), (6.4, 6.2)
 # Text stays text, which the browser can set in any script, and a user's own style stays out.
@@ -130,7 +130,7 @@ def _draw_curves(
     pictures, (first, *others) = [], results.values()
     if first[1:]:
         draw = functools.partial(plot.plot_error_by_gallery_size, results, over=over)
-        caption = "The mean over splits. Any bands are 95% intervals."
+        caption = "Up to four methods get 95% intervals."
         pictures.append(_Picture("Error against gallery size", caption, _encode_curves(draw)))
     # One method gets a line for each gallery size, and several get one each.
     lines: Any = {name: each for name, each in smallest.items() if each.is_scored}
@@ -141,7 +141,11 @@ def _draw_curves(
     drawings = [
         ("Cumulative match", "Probes whose person is within a rank.", plot.plot_cmc),
         ("Verification ROC", "Every probe claims to be everyone enrolled.", plot.plot_roc),
-        ("Verification DET", "The same claims. Dots are equal error rates.", plot.plot_det),
+        (
+            "Verification DET",
+            "Dots are equal error rates, off the line where scores tie.",
+            plot.plot_det,
+        ),
         ("Open set", "Strangers are people left out of the fit.", plot.plot_open_set),
     ]
     return pictures + [
@@ -153,13 +157,19 @@ def _draw_curves(
 def _draw_matrices(result: Result) -> list[_Picture]:
     views: list[tuple[str, int | None]] = [("Confusion matrix", None)]
     if len(result.classes) > _MOST_NAMED and result.error_percent:
-        views.append((f"The {_MOST_NAMED} people in the most frequent mistakes", _MOST_NAMED))
+        views.append((f"{_MOST_CONFUSED} people with the commonest mistakes", _MOST_CONFUSED))
     pictures = []
     for title, most in views:
         figure = Figure(_MATRIX_INCHES, layout="constrained")
         plot.plot_confusion(result, ax=figure.subplots(), most=most)
         caption = "Right answers are blue and mistakes red, summed over the splits."
-        pictures.append(_Picture(title, "" if most else caption, _encode_figure(figure)))
+        pictures.append(
+            _Picture(
+                title,
+                "Counts of those people's probes." if most else caption,
+                _encode_figure(figure),
+            )
+        )
     return pictures
 
 

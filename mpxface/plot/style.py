@@ -36,12 +36,12 @@ def literal(name: Any, longest: int = 24) -> str:
     return " " * text.startswith("_") + text.replace("$", r"\$")
 
 
-def finish_lines(ax: Axes, names: Sequence[str], corner: Any, **settings: Any) -> Axes:
+def finish_lines(ax: Axes, names: Sequence[str], **settings: Any) -> Axes:
     """Label a plot of lines, with a legend if they have names."""
     ax.set(**settings)
     ax.grid(color="0.9")
     ax.set_axisbelow(True)
     ax.spines[["top", "right"]].set_visible(False)
     if any(names):
-        ax.legend(loc=corner, fontsize="small", ncols=1 + len(ax.get_lines()) // 12)
+        ax.legend(loc="best", fontsize="small", ncols=1 + len(ax.get_lines()) // 12)
     return ax

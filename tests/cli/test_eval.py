@@ -160,7 +160,7 @@ def test_help_loads_no_heavy_library():
     log = run_python("-X", "importtime", "-m", "mpxface_cli", "eval", "--help").stderr
     imported = {line.split("|")[-1].strip() for line in log.splitlines()}
     assert "click" in imported
-    assert not imported & {"numba", "sklearn", "numpy"}
+    assert not imported & {"numba", "sklearn", "numpy", "matplotlib", "jinja2"}
 
 
 def test_compilation_is_announced_once_for_all_image_sizes(tmp_path):
