@@ -5,8 +5,8 @@ from __future__ import annotations
 import contextlib
 import shlex
 import sys
+import textwrap
 import warnings
-from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,17 +17,20 @@ from mpxface.exceptions import InputError
 from mpxface.methods import METHODS
 from mpxface.progress import ProgressCallback
 
-from . import eval_methods, eval_tables, output
+from . import eval_methods, output
 from .eval_data import DataChoice, data_options
 from .eval_files import SCORE_MARKS, check_target, saving_scores
 from .eval_measures import Measures, measure_options
-from .eval_output import print_results
+from .eval_output import print_results, save_report
+from .eval_running import run_each
 from .options import Setting, Stride, paper_format_option
 
 if TYPE_CHECKING:
     from mpxface.datasets import Split
     from mpxface.evaluation import Result
 
+# Click would break these names at their hyphens.
+_METHOD_LIST = textwrap.fill(f"Methods: {', '.join(METHODS)}", 76, break_on_hyphens=False)
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
 
@@ -39,12 +42,13 @@ class _Recorded(click.Command):
         return super().parse_args(ctx, args)
 
 
-@click.command("eval", cls=_Recorded, epilog=f"Methods: {', '.join(METHODS)}.")
+@click.command("eval", cls=_Recorded, epilog=f"\b\n{_METHOD_LIST}")
 @data_options
 @click.option(
     "--method",
     "methods",
     type=eval_methods.MethodName(),
+    metavar="NAME|all|MODULE:CLASS",
     multiple=True,
     default=["macropixel"],
     show_default=True,
@@ -109,7 +113,7 @@ def eval_command(
         )
     scores = scores and check_target(scores, "--scores", SCORE_MARKS)
     if report:
-        from mpxface.plot.report import MARK, write_report
+        from mpxface.plot.report import MARK
 
         report = check_target(report, "--report", {".html": MARK, ".htm": MARK})
     parameters = eval_methods.merge_parameters(options, settings)
@@ -143,12 +147,12 @@ def eval_command(
                     metrics=measures.metrics,
                     scores=bool(scores),
                     strangers=measures.strangers if measures.open_set else 0,
-                    timed=measures.metrics or len(estimators) > 1,
+                    timed=bool(report) or len(estimators) > 1,
                     progress=progress,
                 )
 
         with saving_scores(scores, labels, files, data.only_splits) as save:
-            results, failures = _run_each(estimators, measure, save, progress)
+            results, failures = run_each(estimators, measure, save, progress)
 
     rows = [
         row | {"parameters": eval_methods.parameters_of(estimators[row["method"]])}
@@ -164,23 +168,7 @@ def eval_command(
     }
     print_results(run, rows, measures, output_format)
     if report:
-        write_report(
-            report,
-            results,
-            images,
-            labels,
-            files=files,
-            title=f"Evaluation on {run['dataset']}",
-            facts=eval_tables.describe_run(run),
-            alerts=run["warnings"] + _list_failures(failures),
-            tables=eval_tables.make_tables(run, rows, measures),
-            command=run["command"],
-            settings=[
-                *eval_tables.describe_methods(rows),
-                ", ".join(f"{name} {version}" for name, version in run["versions"].items()),
-            ],
-            over=measures.interval,
-        )
+        save_report(report, run, rows, measures, results, (images, labels, files))
     if failures:
         raise InputError(
             f"{len(failures)} of {len(estimators)} methods failed: {', '.join(failures)}."
@@ -189,39 +177,6 @@ def eval_command(
 
 def _take(kind: Any, options: dict[str, Any]) -> Any:
     return kind(**{field.name: options.pop(field.name) for field in fields(kind)})
-
-
-def _run_each(
-    estimators: dict[str, Any],
-    measure: Callable[[Any, ProgressCallback], list[Result]],
-    save: Callable[[str, list[Result]], list[Result]],
-    progress: ProgressCallback,
-) -> tuple[dict[str, list[Result]], dict[str, str]]:
-    """Return the results of the methods that ran, and why the others did not."""
-    results, failures, is_alone = {}, {}, len(estimators) == 1
-    for method, estimator in estimators.items():
-
-        def report(stage: str, fraction: float, method: str = method) -> None:
-            progress(stage if is_alone else f"{method}: {stage}", fraction)
-
-        try:
-            results[method] = measure(estimator, report)
-        except Exception as error:
-            if is_alone and method in METHODS:
-                raise
-            failures[method] = eval_methods.describe_error(error, method)
-            if is_alone:
-                raise InputError(*_list_failures(failures)) from error
-            output.warn(_list_failures(failures)[-1])
-        else:
-            results[method] = save(method, results[method])
-    if not results:
-        raise InputError(f"All {len(failures)} methods failed.")
-    return results, failures
-
-
-def _list_failures(failures: dict[str, str]) -> list[str]:
-    return [f"{method} failed: {cause}" for method, cause in failures.items()]
 
 
 def _versions(uses_opencv: bool) -> dict[str, str]:

@@ -22,7 +22,7 @@ _IMPORTABLE = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
 class MethodName(click.ParamType):
     """A registered method, ``all``, or ``package.module:Class``."""
 
-    name = "NAME|all|MODULE:CLASS"
+    name = "method"
 
     def convert(self, value: str, param: Any, ctx: Any) -> str:
         """Check the option's text."""

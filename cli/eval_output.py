@@ -1,5 +1,6 @@
-"""Print the results of ``mpxface eval``."""
+"""Print the results of ``mpxface eval``, or write them as a page."""
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -29,6 +30,37 @@ def print_results(
         return _print_tables(run, rows, measures, output_format)
     for caveat in eval_tables.caveats(rows):
         output.warn(caveat)
+
+
+def save_report(
+    path: Path,
+    run: dict[str, Any],
+    rows: list[Row],
+    measures: Measures,
+    results: dict[str, Any],
+    faces: tuple[Any, Any, tuple[str, ...]],
+) -> None:
+    """Write the page, given the images, labels and file names that were evaluated."""
+    from mpxface.plot.report import write_report
+
+    images, labels, files = faces
+    write_report(
+        path,
+        results,
+        images,
+        labels,
+        files=files,
+        title=f"Evaluation on {run['dataset']}",
+        facts=eval_tables.describe_run(run),
+        alerts=run["warnings"] + eval_tables.list_failures(run["failures"]),
+        tables=eval_tables.make_tables(run, rows, measures),
+        command=run["command"],
+        settings=[
+            *eval_tables.describe_methods(rows),
+            ", ".join(f"{name} {version}" for name, version in run["versions"].items()),
+        ],
+        over=measures.interval,
+    )
 
 
 def _columns(run: dict[str, Any], row: Row) -> Row:

@@ -64,6 +64,11 @@ def list_errors(row: Row) -> str:
     return " ".join(f"{error:.2f}" for error in row["split_errors"])
 
 
+def list_failures(failures: dict[str, str]) -> list[str]:
+    """Return a line for each method that failed."""
+    return [f"{method} failed: {cause}" for method, cause in failures.items()]
+
+
 def make_tables(run: dict[str, Any], rows: list[Row], measures: Measures) -> list[Table]:
     """Return the errors, and then whichever other tables were asked for."""
     tables = [_errors(run, rows, measures)]
@@ -101,6 +106,7 @@ def caveats(rows: list[Row]) -> list[str]:
 
 def _errors(run: dict[str, Any], rows: list[Row], measures: Measures) -> Table:
     is_full = measures.metrics or "comparison" in rows[0] or measures.interval != "people"
+    is_timed = is_full and rows[0]["fit_seconds"] is not None
     table = Table("Errors", [], [])
     for row in rows:
         cells = _key(row) | {
@@ -110,6 +116,7 @@ def _errors(run: dict[str, Any], rows: list[Row], measures: Measures) -> Table:
         }
         if is_full:
             cells["95% interval"] = _span(row["error_interval"])
+        if is_timed:
             cells["fit s"] = _number(row["fit_seconds"], ".3f")
             cells["predict s"] = _number(row["predict_seconds"], ".3f")
         if run["protocol"] == "lighting-subsets":
@@ -119,6 +126,7 @@ def _errors(run: dict[str, Any], rows: list[Row], measures: Measures) -> Table:
         table.notes.append(
             f"± is the splits' standard deviation. Intervals {_SAMPLES[measures.interval]}."
         )
+    if is_timed:
         table.notes.append(
             "Seconds cover all splits, which may share work. Fit and predict are for one split on "
             "its own. Compilation is not counted."
@@ -183,11 +191,10 @@ def _score_caveats(rows: list[Row]) -> list[str]:
     ties = {row["method"]: 0.0 for row in rows}
     for row in filter(lambda row: row.get("metrics"), rows):
         ties[row["method"]] = max(ties[row["method"]], row["metrics"]["tied_percent"])
-    if tied := ", ".join(f"{method} ({share:.2g}%)" for method, share in ties.items() if share):
-        notes.append(
-            f"The right person ties for first place, and predict's choice decides, in up to this "
-            f"share of probes: {tied}."
-        )
+    if tied := ", ".join(
+        f"{method} (up to {share:.3g}%)" for method, share in ties.items() if share
+    ):
+        notes.append(f"Probes whose person ties for first place, so that predict decides: {tied}.")
     return notes
 
 
@@ -199,8 +206,8 @@ def _unresolved(rows: list[Row], part: str, what: str) -> list[str]:
         return []
     fewest = min(each["impostors"] for each in short)
     return [
-        f"A false-accept rate below one in the number of {what} is {_UNRESOLVED}, and a split has "
-        f"as few as {fewest:,}."
+        f"Some false-accept rates are {_UNRESOLVED}: a split has as few as {fewest:,} {what}, "
+        f"which cannot measure a rate below {100 / fewest:.3g}%."
     ]
 
 

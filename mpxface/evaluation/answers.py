@@ -13,8 +13,10 @@ from mpxface.exceptions import InputError
 def check_classifier(estimator: Any) -> None:
     """Raise unless an estimator can learn people and name them."""
     name = type(estimator).__name__
-    if missing := [method for method in ("fit", "predict") if not hasattr(type(estimator), method)]:
-        raise InputError(f"{name} has no {missing[0]} method, and a classifier is needed.")
+    for method in ("fit", "predict"):
+        # Some of scikit-learn's wrappers hide predict until they are fitted.
+        if not (hasattr(estimator, method) or hasattr(type(estimator), method)):
+            raise InputError(f"{name} has no {method} method, and a classifier is needed.")
     kind = get_tags(estimator).estimator_type if _has_tags(estimator) else None
     if kind not in ("classifier", None):
         raise InputError(f"{name} is a {kind.replace('_', ' ')}, and a classifier is needed.")

@@ -109,12 +109,14 @@ def write_report(
 
 
 def _template() -> jinja2.Template:
-    def finalize(value: Any) -> Any:
+    # Asking for the context keeps Jinja from passing the template's own text through this.
+    @jinja2.pass_context
+    def finalize(_: Any, value: Any) -> Any:
         return value if hasattr(value, "__html__") else printable(str(value))
 
     environment = jinja2.Environment(
         autoescape=True,
-        finalize=jinja2.pass_context(lambda _, value: finalize(value)),
+        finalize=finalize,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -129,7 +131,9 @@ def _draw_curves(
 ) -> list[_Picture]:
     pictures, (first, *others) = [], results.values()
     if first[1:]:
-        draw = functools.partial(plot.plot_error_by_gallery_size, results, over=over)
+        # Methods without scores go last, so that the others keep their colours in every plot.
+        ordered = dict(sorted(results.items(), key=lambda item: not item[1][0].is_scored))
+        draw = functools.partial(plot.plot_error_by_gallery_size, ordered, over=over)
         caption = "Up to four methods get 95% intervals."
         pictures.append(_Picture("Error against gallery size", caption, _encode_curves(draw)))
     # One method gets a line for each gallery size, and several get one each.
@@ -143,7 +147,7 @@ def _draw_curves(
         ("Verification ROC", "Every probe claims to be everyone enrolled.", plot.plot_roc),
         (
             "Verification DET",
-            "Dots are equal error rates, off the line where scores tie.",
+            "Dots are the splits' mean equal error rates.",
             plot.plot_det,
         ),
         ("Open set", "Strangers are people left out of the fit.", plot.plot_open_set),

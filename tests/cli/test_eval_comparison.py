@@ -128,6 +128,12 @@ def test_methods_without_the_device_are_named(mpxface):
     assert "run on the CPU: eigenfaces.\n" in result.stderr
 
 
+def test_a_tie_for_first_place_is_pointed_out(mpxface):
+    printed = mpxface(f"{EVAL} --method sklearn.dummy:DummyClassifier --rank 1,7").stdout
+    assert re.search(r"DummyClassifier +2 +12.50 +12.50 +50.00 ", printed)
+    assert "predict decides: sklearn.dummy:DummyClassifier (up to 100%)" in printed
+
+
 def test_all_is_every_method_once():
     estimators = eval_methods.make_estimators(["lpp", "all"], {"shift": 1}, 5)
     assert list(estimators) == ["lpp", *(name for name in METHODS if name != "lpp")]
