@@ -8,14 +8,21 @@ from typing import Any
 
 import click
 
-format_option = click.option(
-    "--format",
-    "output_format",
-    type=click.Choice(["table", "json", "csv"]),
-    default="table",
-    show_default=True,
-    help="How to print the results.",
-)
+
+def _format_option(*formats: str) -> Callable[[Any], Any]:
+    return click.option(
+        "--format",
+        "output_format",
+        type=click.Choice(formats),
+        default="table",
+        show_default=True,
+        help="How to print the results.",
+    )
+
+
+format_option = _format_option("table", "json", "csv")
+#: For commands whose tables go into papers. They pass the format to `output.print_table`.
+paper_format_option = _format_option("table", "json", "csv", "markdown", "latex")
 
 
 def together(options: Sequence[Callable[[Any], Any]]) -> Callable[[Any], Any]:
@@ -56,6 +63,25 @@ class Numbers(click.ParamType):
                 self.fail(f"{value!r} is not like 3, 2,5 or 2-8, counting from 1.", param, ctx)
             numbers.update(span)
         return sorted(numbers)
+
+
+class Rates(click.ParamType):
+    """Rates between 0 and 1, such as ``0.01``, ``1e-3`` or ``1%,0.1%``."""
+
+    name = "RATE[,RATE]"
+
+    def convert(self, value: str, param: Any, ctx: Any) -> list[float]:
+        """Parse the option's text."""
+        rates = set()
+        for part in map(str.strip, value.split(",")):
+            try:
+                rate = float(part.removesuffix("%")) / (100 if part.endswith("%") else 1)
+            except ValueError:
+                rate = 0
+            if not 0 < rate < 1:
+                self.fail(f"{value!r} is not like 0.01 or 1%,0.1%, between 0 and 1.", param, ctx)
+            rates.add(float(f"{rate:g}"))
+        return sorted(rates, reverse=True)
 
 
 class Stride(click.ParamType):

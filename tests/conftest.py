@@ -21,6 +21,14 @@ def pytest_configure(config):
     numba.core.config.reload_config()
 
 
+def pytest_collection_modifyitems(items):
+    # Published sets such as Yale hold some photos twice, and `evaluate` rightly says so.
+    expected = pytest.mark.filterwarnings("ignore::mpxface.evaluation.LeakWarning")
+    for item in items:
+        if "benchmark_file" in item.fixturenames:
+            item.add_marker(expected)
+
+
 @pytest.fixture(scope="session")
 def benchmark_file():
     """Return a function that finds a file in MPXFACE_DATA, or skips the test."""
