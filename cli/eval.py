@@ -23,7 +23,7 @@ from .eval_files import SCORE_MARKS, check_target, saving_scores
 from .eval_measures import Measures, measure_options
 from .eval_output import print_results, save_report
 from .eval_running import run_each
-from .options import Setting, Stride, paper_format_option
+from .options import Setting, Stride, paper_format_option, scheduler_option
 
 if TYPE_CHECKING:
     from mpxface.datasets import Split
@@ -76,6 +76,7 @@ class _Recorded(click.Command):
 )
 @click.option("--jobs", "n_jobs", type=int, help="Threads. [default: all cores]")
 @click.option("--device", help="Where the kernels run. [default: cpu]")
+@scheduler_option
 @measure_options
 @click.option("--scores", type=_FILE, help="Save every probe's scores as .csv or .npz.")
 @click.option("--report", type=_FILE, help="Write an HTML page of tables, curves and mistakes.")
@@ -85,6 +86,7 @@ def eval_command(
     save_weights: Path | None,
     settings: tuple[tuple[str, Any], ...],
     seed: int,
+    scheduler: str | None,
     scores: Path | None,
     report: Path | None,
     output_format: str,
@@ -103,6 +105,7 @@ def eval_command(
       mpxface eval --method all --train 3 --format markdown
       mpxface eval --method fused --method my_module:MyClassifier --report out.html
     """
+    from mpxface.cluster import connect
     from mpxface.evaluation import LeakWarning, evaluate
     from mpxface.evaluation.leaks import describe_leaks
 
@@ -120,7 +123,13 @@ def eval_command(
     # What a user's estimator prints must not land among the results.
     with contextlib.redirect_stdout(sys.stderr):
         estimators = eval_methods.make_estimators(methods, parameters, seed)
-    with output.show_progress() as progress, output.announce_compilation():
+    with (
+        connect(scheduler) as client,
+        output.show_progress() as progress,
+        output.announce_compilation(),
+    ):
+        if client:
+            eval_methods.send_own_modules()
         faces, by_size = data.load(seed, parameters.get("n_jobs"), progress)
         images, labels, by_size = data.disturb(faces, by_size, seed)
         files = faces.files * (len(images) // len(faces.images))
@@ -148,6 +157,7 @@ def eval_command(
                     scores=bool(scores),
                     strangers=measures.strangers if measures.open_set else 0,
                     timed=bool(report) or len(estimators) > 1,
+                    client=client,
                     progress=progress,
                 )
 

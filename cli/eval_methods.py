@@ -78,6 +78,17 @@ def make_estimators(names: Iterable[str], parameters: dict[str, Any], seed: int)
     return estimators
 
 
+def send_own_modules() -> None:
+    """Have the modules imported from the current folder travel to workers, which lack them."""
+    import cloudpickle
+
+    here = Path.cwd()
+    for name, module in list(sys.modules.items()):
+        places = here / f"{name}.py", here / name / "__init__.py"
+        if name != "mpxface" and Path(getattr(module, "__file__", None) or "") in places:
+            cloudpickle.register_pickle_by_value(module)
+
+
 def parameters_of(estimator: Any) -> dict[str, Any]:
     """Return an estimator's parameters. A plain class with `fit` and `predict` has none."""
     return estimator.get_params() if hasattr(estimator, "set_params") else {}

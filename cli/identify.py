@@ -17,6 +17,7 @@ from .gallery_options import (
     jobs_option,
     open_gallery,
 )
+from .options import scheduler_option
 from .output import printable
 from .result_files import FORMATS, ResultFile
 
@@ -53,6 +54,7 @@ from .result_files import FORMATS, ResultFile
 )
 @jobs_option
 @device_option
+@scheduler_option
 def identify(
     path: str,
     photos: tuple[str, ...],
@@ -62,6 +64,7 @@ def identify(
     resume: bool,
     n_jobs: int | None,
     device: str,
+    scheduler: str | None,
     **options: Any,
 ) -> None:
     """Name every face in files, folders and archives of photos.
@@ -74,6 +77,8 @@ def identify(
       mpxface identify people.db inbox/ --top 3
       mpxface identify people.db inbox/ --output names.csv --resume --annotate drawn/
     """
+    from mpxface.cluster import connect
+
     if output and output.suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise click.UsageError(f"Name {output.with_suffix('.csv')}, which a spreadsheet can open.")
     if output_format is None:
@@ -84,8 +89,8 @@ def identify(
     statuses: collections.Counter[str] = collections.Counter()
     # Rows on the terminal would tear a bar, and show the progress themselves.
     has_bar = sys.stderr.isatty() and (output is not None or not sys.stdout.isatty())
-    with open_gallery(path, n_jobs, device, has_bar) as gallery:
-        found = gallery.identify_each(photos, top=top, skip=results.holds, **options)
+    with connect(scheduler) as client, open_gallery(path, n_jobs, device, has_bar) as gallery:
+        found = gallery.identify_each(photos, top=top, skip=results.holds, client=client, **options)
         with results, contextlib.closing(found):
             for rows in found:
                 results.add(rows)

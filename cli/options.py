@@ -23,6 +23,9 @@ def _format_option(*formats: str) -> Callable[[Any], Any]:
 format_option = _format_option("table", "json", "csv")
 #: For commands whose tables go into papers. They pass the format to `output.print_table`.
 paper_format_option = _format_option("table", "json", "csv", "markdown", "latex")
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Do the work on this Dask scheduler's workers."
+)
 
 
 def together(options: Sequence[Callable[[Any], Any]]) -> Callable[[Any], Any]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
 from sklearn import get_config
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -127,6 +127,14 @@ class FaceClassifier(ScoringClassifier, FaceEstimator):
 
     def _check_probes(self, X: Any) -> NDArray[Any]:
         return self._check_images(X)[0]
+
+
+def with_threads(estimator: Any, n_threads: int) -> Any:
+    """Return an estimator like this one, in which any `n_jobs` that is None is this number."""
+    parameters = estimator.get_params() if hasattr(estimator, "set_params") else {}
+    names = [name for name in parameters if name.split("__")[-1] == "n_jobs"]
+    unset = {name: n_threads for name in names if parameters[name] is None}
+    return clone(estimator).set_params(**unset) if unset else estimator
 
 
 def number_people(y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:

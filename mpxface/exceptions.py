@@ -19,3 +19,7 @@ class GalleryError(MpxfaceError, OSError):
 
 class DeviceError(InputError):
     """The device that was asked for is not on this machine, or has no kernel for the job."""
+
+
+class ClusterError(MpxfaceError):
+    """A Dask cluster cannot be reached, or cannot do the work."""

@@ -14,7 +14,7 @@ from mpxface.datasets.splits import Split, make_splits
 from mpxface.evaluation.answers import check_classifier, takes_stacks
 from mpxface.evaluation.leaks import LeakWarning, describe_leaks
 from mpxface.evaluation.results import Outcome, Result
-from mpxface.evaluation.running import Keep, run_splits
+from mpxface.evaluation.running import Keep, run_splits, run_splits_on
 from mpxface.evaluation.strangers import leave_out, open_set_roc
 from mpxface.exceptions import InputError
 from mpxface.progress import ProgressCallback
@@ -33,6 +33,7 @@ def evaluate(
     scores: bool = False,
     strangers: float = 0,
     timed: bool = False,
+    client: Any = None,
     progress: ProgressCallback | None = None,
 ) -> list[Result]:
     """Fit on each split's gallery and count the errors on its probes, as ``mpxface eval`` does.
@@ -60,6 +61,8 @@ def evaluate(
     timed : bool, default=False
         If the splits share their work, also run the first of each size on its own, for
         `Result.fit_seconds` and `Result.predict_seconds`.
+    client : dask.distributed.Client, optional
+        A cluster to run the splits, with the same results. See ``docs/cluster.md``.
     progress : callable, optional
         Called with the name of a stage and the fraction of it that is done.
 
@@ -95,7 +98,8 @@ def evaluate(
     if leaks := describe_leaks(images, closed):
         warnings.warn(leaks, LeakWarning, stacklevel=2)
 
-    run = functools.partial(run_splits, estimator, images, labels, progress=progress)
+    runner: Any = functools.partial(run_splits_on, client) if client else run_splits
+    run = functools.partial(runner, estimator, images, labels, progress=progress)
     keep: Keep = "scores" if scores else "metrics" if metrics or strangers else "names"
     outcomes = run(closed, keep)
     open_outcomes = run(opened, "ranks") if opened and outcomes[0].ranks is not None else []

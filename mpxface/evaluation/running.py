@@ -1,6 +1,7 @@
 """The work of an evaluation: fit, predict and score a list of splits."""
 
 import contextlib
+import math
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,6 +12,8 @@ from numba.core import event
 from numpy.typing import NDArray
 from sklearn.base import clone
 
+from mpxface.base import with_threads
+from mpxface.cluster import count_workers, map_on
 from mpxface.datasets.splits import Split
 from mpxface.evaluation import answers
 from mpxface.evaluation.ranking import ranks
@@ -20,6 +23,8 @@ from mpxface.progress import Meter, ProgressCallback
 
 Keep = Literal["names", "ranks", "metrics", "scores"]
 Scores = NDArray[np.float64] | None
+
+_PARTS_PER_WORKER = 8
 
 
 def run_splits(
@@ -53,14 +58,46 @@ def run_splits(
     list of Outcome
     """
     job = _Job(estimator, images, labels, *np.unique(labels, return_inverse=True), keep)
-    method = "predict_splits" if keep == "names" else "score_splits"
-    if share and answers.shares_work(estimator, method):
+    if share and answers.shares_work(estimator, method := _method_for(keep)):
         return job.run_together(method, splits, progress)
     meter, outcomes = Meter(progress, "Fitting and predicting", len(splits)), []
     for split in splits:
         outcomes.append(job.run_alone(split))
         meter.advance(1)
     return outcomes
+
+
+def run_splits_on(
+    client: Any,
+    estimator: Any,
+    images: NDArray[Any],
+    labels: NDArray[Any],
+    splits: Sequence[Split],
+    keep: Keep = "names",
+    progress: ProgressCallback | None = None,
+    *,
+    share: bool = True,
+) -> list[Outcome]:
+    """Do as `run_splits` does, with the splits divided among the workers of a Dask cluster."""
+
+    def work(some: Sequence[Split], n_threads: int) -> list[Outcome]:
+        return run_splits(
+            with_threads(estimator, n_threads), images, labels, some, keep, share=share
+        )
+
+    # What splits share is done again for each part, so there are then no more than need be.
+    is_shared = share and answers.shares_work(estimator, _method_for(keep))
+    step = math.ceil(len(splits) / count_workers(client) / (1 if is_shared else _PARTS_PER_WORKER))
+    parts = (splits[start : start + step] for start in range(0, len(splits), step))
+    meter, outcomes = Meter(progress, "Running on the cluster", len(splits)), []
+    for some, found in map_on(client, work, parts):
+        outcomes += found
+        meter.advance(len(some))
+    return outcomes
+
+
+def _method_for(keep: Keep) -> str:
+    return "predict_splits" if keep == "names" else "score_splits"
 
 
 @dataclass

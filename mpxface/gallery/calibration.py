@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mpxface.base import with_threads
 from mpxface.gallery.background import N_PEOPLE, N_PHOTOS, background_faces
 from mpxface.gallery.contest import Contest
-from mpxface.gallery.matching import Matcher, on_threads
+from mpxface.gallery.matching import Matcher
 from mpxface.progress import Meter, ProgressCallback
 from mpxface.sampling import rank_within_people
 
@@ -62,7 +63,7 @@ def calibrate(
     n_people, held_out = len(counts), np.unique(matcher.people[sample])
     n_folds = min(_N_FOLDS, len(held_out)) if n_people > 1 else 0
     meter = Meter(progress, "Fitting the threshold", n_folds + 2)
-    estimator = on_threads(matcher.estimator, matcher.n_threads)
+    estimator = with_threads(matcher.estimator, matcher.n_threads)
     tail = _BACKGROUND_MARGIN * _background_tail(estimator, 1 if np.median(counts) < 2 else 3)
     meter.advance(1)
 

@@ -22,7 +22,7 @@ from mpxface.gallery.sources import Source, as_arguments, find_sources, label_so
 from mpxface.gallery.store import FORMAT_VERSION, Store
 from mpxface.parallel import count_threads, stream
 from mpxface.progress import Meter, ProgressCallback
-from mpxface.validation import check_integer
+from mpxface.validation import check_choice, check_integer
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -73,7 +73,8 @@ class Gallery:
         self.path = Path(path).expanduser()
         self._store = Store(self.path)
         self._n_threads = count_threads(n_jobs)
-        self._device = choose_device(device).name
+        check_choice("device", device, ("cpu", "cuda"))
+        self._device = device
         self._progress = progress
         self._loaded: Recogniser | None = None
 
@@ -128,7 +129,7 @@ class Gallery:
         """
         settings = self._settings() if self._store.exists() else Settings()
         settings = settings.changed(method, parameters, far)
-        settings.estimator(self._device)
+        settings.estimator(choose_device(self._device).name)
         with contextlib.ExitStack() as archives:
             labelled = label_sources(as_arguments(photos), name, archives)
             if not labelled:
@@ -166,7 +167,7 @@ class Gallery:
         """
         old = self._settings()
         if (new := old.changed(method, parameters, far)) != old:
-            new.estimator(self._device)
+            new.estimator(choose_device(self._device).name)
             with self._store.writing() as file:
                 file.set_note("settings", dataclasses.asdict(new))
                 file.mark_changed()
@@ -221,6 +222,7 @@ class Gallery:
         cropped: bool | None = None,
         annotate: str | os.PathLike[str] | None = None,
         skip: Callable[[str], bool] | None = None,
+        client: Any = None,
     ) -> Generator[list[Identification], None, None]:
         """Name faces a photo at a time, in memory that does not grow with the number of photos.
 
@@ -237,6 +239,8 @@ class Gallery:
             A folder for copies of the photos that have faces, with boxes and names drawn on.
         skip : callable, optional
             Given a photo's `file`, says whether to leave it out.
+        client : dask.distributed.Client, optional
+            A cluster to do the work, with the same results. See ``docs/cluster.md``.
 
         Returns
         -------
@@ -244,7 +248,10 @@ class Gallery:
             Each photo's faces, largest first, or one row with the status "no-face" or "error".
         """
         top, arguments = check_integer("top", top, 1), as_arguments(photos)
-        recogniser, framing, threshold = self._prepare(cropped, far)
+        # The workers' GPUs will do, where this machine has none.
+        recogniser, framing, threshold = self._prepare(cropped, far, "cpu" if client else None)
+        matcher = recogniser.matcher_on(self._device)
+        identifier = identification.Identifier(matcher, recogniser.names, framing, threshold, top)
         folder = None if annotate is None else Path(annotate).expanduser().resolve()
 
         def wanted() -> Iterator[Source]:
@@ -262,7 +269,9 @@ class Gallery:
             meter.advance(1)
             return rows
 
-        results = identification.identify(recogniser, wanted(), framing, threshold, top)
+        results = (
+            identifier.identify_on(client, wanted()) if client else identifier.identify(wanted())
+        )
         return stream(finish, results, self._n_threads if folder else 1)
 
     def verify(
@@ -375,22 +384,20 @@ class Gallery:
         """Do the work that a change calls for now, so that the next reader need not."""
         self._store.finish_erasing()
         if self.people:
-            self._recogniser()
+            self._recogniser(self._device)
 
-    def _recogniser(self) -> Recogniser:
+    def _recogniser(self, device: str) -> Recogniser:
         with self._store.reading() as file:
             revision = file.note("revision")
         loaded = self._loaded
-        if loaded is None or loaded.revision != revision:
-            loaded = self._loaded = Recogniser(
-                self._store, self._n_threads, self._device, self._progress
-            )
+        if loaded is None or (loaded.revision, loaded.device) != (revision, device):
+            loaded = self._loaded = Recogniser(self._store, self._n_threads, device, self._progress)
         return loaded
 
     def _prepare(
-        self, cropped: bool | None, far: float | None
+        self, cropped: bool | None, far: float | None, device: str | None = None
     ) -> tuple[Recogniser, Framing, float]:
-        recogniser = self._recogniser()
+        recogniser = self._recogniser(device or self._device)
         settings = recogniser.settings
         threshold = recogniser.calibration.threshold(
             settings.far if far is None else check_far(far)

@@ -1,37 +1,76 @@
 """Name the faces in a stream of photos."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from mpxface.cluster import map_on
 from mpxface.detection import Box
 from mpxface.gallery.framing import Framing, read_faces
-from mpxface.gallery.matching import Ranking
-from mpxface.gallery.recogniser import Recogniser
+from mpxface.gallery.matching import Matcher, Ranking
 from mpxface.gallery.results import Candidate, Identification
 from mpxface.gallery.sources import Source
 from mpxface.parallel import in_batches
 
 # The kernels match a vector of faces in the time of one, but results should not wait long.
 _BATCH_PHOTOS, _BATCH_SECONDS = 64, 1
+_PARCEL_PHOTOS, _PARCEL_BYTES = 32, 2**25
+
+Labelled = tuple[Source, list[Identification]]
 
 
-def identify(
-    recogniser: Recogniser, sources: Iterable[Source], framing: Framing, threshold: float, top: int
-) -> Iterator[tuple[Source, list[Identification]]]:
-    """Yield each source in order, with a row for each face or one that says why there is none."""
-    matcher = recogniser.matcher
-    readings = read_faces(sources, framing.faces, matcher.n_threads)
-    for batch in in_batches(readings, _BATCH_PHOTOS, _BATCH_SECONDS):
-        crops = [face.crop for _, faces, _ in batch for face in faces]
-        rankings = iter(matcher.rank(np.stack(crops)) if crops else ())
-        for source, faces, error in batch:
-            rows = [
-                judge(source.file, face.box, next(rankings), recogniser.names, threshold, top)
-                for face in faces
-            ]
-            lack = Identification(source.file, "error" if error else "no-face", error=error)
-            yield source, rows or [lack]
+@dataclass
+class Identifier:
+    """All that it takes to name the faces in photos."""
+
+    matcher: Matcher
+    names: list[str]
+    framing: Framing
+    threshold: float
+    top: int
+
+    def identify(self, sources: Iterable[Source]) -> Iterator[Labelled]:
+        """Yield each source in order, with a row for each face or one that says why it has none."""
+        readings = read_faces(sources, self.framing.faces, self.matcher.n_threads)
+        for batch in in_batches(readings, _BATCH_PHOTOS, _BATCH_SECONDS):
+            crops = [face.crop for _, faces, _ in batch for face in faces]
+            rankings = iter(self.matcher.rank(np.stack(crops)) if crops else ())
+            for source, faces, error in batch:
+                rows = [
+                    judge(
+                        source.file, face.box, next(rankings), self.names, self.threshold, self.top
+                    )
+                    for face in faces
+                ]
+                lack = Identification(source.file, "error" if error else "no-face", error=error)
+                yield source, rows or [lack]
+
+    def identify_on(self, client: Any, sources: Iterable[Source]) -> Iterator[Labelled]:
+        """Do the same on a Dask cluster, which is sent the files and so need not see the disk."""
+        work = replace(self, matcher=self.matcher.in_memory())._identify_parcel
+        for parcel, found in map_on(client, work, _parcels(sources)):
+            yield from zip(parcel, found, strict=True)
+
+    def _identify_parcel(self, parcel: list[Source], n_threads: int) -> list[list[Identification]]:
+        if self.matcher.n_threads != n_threads:
+            self.matcher = replace(self.matcher, n_threads=n_threads)
+        return [rows for _, rows in self.identify(parcel)]
+
+
+def _parcels(sources: Iterable[Source]) -> Iterator[list[Source]]:
+    """Read the files, and group them."""
+    parcel: list[Source] = []
+    n_bytes = 0
+    for source in sources:
+        parcel.append(source.read())
+        n_bytes += parcel[-1].n_bytes
+        if len(parcel) == _PARCEL_PHOTOS or n_bytes > _PARCEL_BYTES:
+            yield parcel
+            parcel, n_bytes = [], 0
+    if parcel:
+        yield parcel
 
 
 def judge(

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone
 
+from mpxface.base import with_threads
 from mpxface.gallery.contest import Contest, count_contest_faces
 from mpxface.gallery.signatures import likeness
 from mpxface.macropixel.base import PatchVotingClassifier
@@ -58,6 +58,10 @@ class Matcher:
         """Return a matcher to which these faces are new."""
         return replace(self, faces=np.setdiff1d(self.faces, faces, assume_unique=True))
 
+    def in_memory(self) -> Self:
+        """Return a matcher that holds all the crops, and so works away from the gallery's file."""
+        return replace(self, fetch=self.fetch(np.arange(len(self.people))).__getitem__)
+
     def rank(self, crops: Crops, claimed: int | None = None) -> list[Ranking]:
         """Rank people for each crop. Anyone `claimed` is sure to be among them."""
         if not self._shortlists:
@@ -104,13 +108,7 @@ class Matcher:
         return self._contest(self.faces, self.n_threads)
 
     def _contest(self, faces: NDArray[np.intp], n_jobs: int) -> Contest:
-        return Contest(on_threads(self.estimator, n_jobs), self.fetch(faces), self.people[faces])
-
-
-def on_threads(estimator: Any, n_jobs: int) -> Any:
-    """Return a copy of an estimator that uses this many threads, if it can be told."""
-    threads = {"n_jobs": n_jobs} if "n_jobs" in estimator.get_params() else {}
-    return clone(estimator).set_params(**threads)
+        return Contest(with_threads(self.estimator, n_jobs), self.fetch(faces), self.people[faces])
 
 
 def _rankings(contest: Contest, crops: Crops) -> list[Ranking]:

@@ -11,11 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
+from mpxface.base import with_threads
 from mpxface.datasets.names import tidy_name
+from mpxface.devices import choose_device
 from mpxface.exceptions import GalleryError, InputError
 from mpxface.gallery.calibration import Calibration, calibrate
 from mpxface.gallery.contest import MIN_CONTESTANTS, to_match_shape
-from mpxface.gallery.matching import Crops, Matcher, on_threads
+from mpxface.gallery.matching import Crops, Matcher
 from mpxface.gallery.settings import Settings, as_json
 from mpxface.gallery.store import Store, digest
 from mpxface.progress import ProgressCallback
@@ -33,7 +35,7 @@ class Recogniser:
 
     Attributes
     ----------
-    revision : str
+    revision, device : str
     settings : Settings
     names : list of str
     matcher : Matcher
@@ -43,7 +45,7 @@ class Recogniser:
     def __init__(
         self, store: Store, n_threads: int, device: str, progress: ProgressCallback | None
     ) -> None:
-        self._store = store
+        self._store, self.device = store, choose_device(device).name
         with store.reading() as file:
             self.revision = file.note("revision")
             self.settings = Settings(**file.note("settings"))
@@ -58,16 +60,24 @@ class Recogniser:
         is_current = tuning.get("basis") == basis_digest
 
         if not is_current:
-            learner = on_threads(estimator, n_threads)
+            learner = with_threads(estimator, n_threads)
             learned = _learn(learner, self._fetch(sample), people[sample])
             tuning = {"basis": basis_digest, "learned": learned}
-        estimator.set_params(**_as_arrays(tuning["learned"]))
+        self._learned = _as_arrays(tuning["learned"])
+        estimator.set_params(**self._learned)
         everyone = np.arange(len(people))
         self.matcher = Matcher(estimator, people, signatures, self._fetch, everyone, n_threads)
         if not is_current:
             tuning["calibration"] = dataclasses.asdict(calibrate(self.matcher, sample, progress))
             self._keep(tuning)
         self.calibration = Calibration(**tuning["calibration"])
+
+    def matcher_on(self, device: str) -> Matcher:
+        """Return `matcher`, or one like it for a device that may be on another machine."""
+        if device == self.device:
+            return self.matcher
+        estimator = self.settings.estimator(device).set_params(**self._learned)
+        return dataclasses.replace(self.matcher, estimator=estimator)
 
     def _fetch(self, faces: NDArray[np.intp]) -> Crops:
         with self._store.reading() as file:

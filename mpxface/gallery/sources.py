@@ -40,9 +40,20 @@ class Source(NamedTuple):
 
     def unpacked(self) -> Self:
         """Return a source that any thread can read, at any time."""
-        if not self.in_archive:
+        return self.read() if self.in_archive else self
+
+    def read(self) -> Self:
+        """Return a source that holds its file's bytes, or the failure to read them."""
+        if not isinstance(self.content, Photo):
             return self
         return self._replace(content=Photo(self.file, unpack(self.content.open)), in_archive=False)
+
+    @property
+    def n_bytes(self) -> int:
+        """The size of the file, or 0 if there is none to read."""
+        with contextlib.suppress(Exception), self.content.open() as file:
+            return file.seek(0, os.SEEK_END)
+        return 0
 
     def decode(self, mode: str) -> tuple[Image.Image, tuple[int, int]]:
         """Return what `decode_reduced` does."""

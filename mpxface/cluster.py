@@ -1,0 +1,210 @@
+"""Spread work over a Dask cluster, sending what all tasks share to each worker once.
+
+Tasks are dealt to named workers, since Dask's own placement would drop and copy a gallery again as
+workers fall idle. Everything travels as bytes, so the scheduler needs no mpxface.
+"""
+
+import collections
+import contextlib
+import itertools
+import logging
+import operator
+import pickle
+import threading
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
+from dataclasses import dataclass
+from importlib import metadata
+from typing import Any, TypeVar
+
+from mpxface.exceptions import ClusterError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_CONNECT_SECONDS = 4
+# A worker has its next task at hand when it finishes one.
+_TASKS_PER_WORKER = 2
+# How many results per worker may wait behind a slow one.
+_BACKLOG_PER_WORKER = 8
+_MOST_LOSSES = 5
+
+# A task uses all of its worker's threads.
+_working = threading.Lock()
+
+
+@contextlib.contextmanager
+def connect(address: str | None) -> Iterator[Any]:
+    """Yield a client of the scheduler at an address, or None if there is no address."""
+    if address is None:
+        yield None
+        return
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise ClusterError(
+            "A scheduler needs mpxface's dask extra: pip install 'dask[distributed]'"
+        ) from error
+    # Dask logs a traceback for each thing that we retry, or report in one line.
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise ClusterError(
+            f"No Dask scheduler answers at {address!r}. Start one with 'dask scheduler', and give "
+            "the address that it prints, such as tcp://127.0.0.1:8786."
+        ) from error
+    with contextlib.closing(client):
+        yield client
+
+
+def count_workers(client: Any) -> int:
+    """Return how many workers there are, or 1 while there are none."""
+    return max(1, len(_threads_by_worker(client)))
+
+
+def map_on(
+    client: Any, work: Callable[[Item, int], Result], items: Iterable[Item], in_order: bool = True
+) -> Iterator[tuple[Item, Result]]:
+    """Yield each item once with `work(item, n_threads)`, reading only a few items ahead.
+
+    What a lost worker had not handed in goes to another. Warnings are given again here.
+    """
+    with contextlib.closing(_Dealer(client, work)) as dealer:
+        waiting, n_yielded = map(_Task, itertools.count(), items), 0
+        finished: dict[int, _Task] = {}
+        while dealer.deal(waiting, len(finished)) or finished:
+            finished |= {task.number: task for task in dealer.collect()}
+            while (number := n_yielded if in_order else min(finished, default=-1)) in finished:
+                task, n_yielded = finished.pop(number), n_yielded + 1
+                result, notices = pickle.loads(task.answer)
+                for notice in notices:
+                    warnings.warn(notice, stacklevel=2)
+                yield task.item, result
+
+
+@dataclass
+class _Task:
+    number: int
+    item: Any
+    worker: str = ""
+    inputs: Any = None
+    answer: bytes = b""
+    n_losses: int = 0
+
+
+@dataclass(frozen=True)
+class _Job:
+    """What a worker holds for the length of a run."""
+
+    work: Callable[[Any, int], Any]
+    version: str
+
+    def __call__(self, item: bytes, n_threads: int) -> bytes:
+        if (own := metadata.version("mpxface")) != self.version:
+            raise ClusterError(f"A worker has mpxface {own}. Install {self.version} there too.")
+        with _working, warnings.catch_warnings(record=True) as caught:
+            result = self.work(pickle.loads(item), n_threads)
+        return _dump((result, [each.message for each in caught]))
+
+
+class _Dealer:
+    """Keeps every worker supplied with tasks, and takes back those of any that goes."""
+
+    def __init__(self, client: Any, work: Callable[[Any, int], Any]) -> None:
+        self._client = client
+        self._pickled = _dump(_Job(work, metadata.version("mpxface")))
+        self._jobs: dict[str, tuple[Any, Any]] = {}
+        self._running: dict[Any, _Task] = {}
+        self._ready: list[_Task] = []
+        self._changed = threading.Event()
+        self._has_warned = False
+
+    def deal(self, waiting: Iterator[_Task], n_held_back: int) -> bool:
+        """Hand out as many tasks as there is room for, and tell whether any are unfinished."""
+        threads = _threads_by_worker(self._client)
+        for future, task in list(self._running.items()):
+            if task.worker not in threads:
+                self._lose(self._running.pop(future))
+        if not threads and not (self._ready or self._take(waiting)):
+            return False
+        if not threads and not self._has_warned:
+            self._has_warned = True
+            warnings.warn("The cluster has no workers. Waiting for one.", stacklevel=3)
+        has_room = n_held_back < _BACKLOG_PER_WORKER * len(threads)
+        loads = collections.Counter(task.worker for task in self._running.values())
+        for load, worker in itertools.product(range(_TASKS_PER_WORKER), threads):
+            if loads[worker] <= load and (self._ready or (has_room and self._take(waiting))):
+                self._send(self._ready.pop(0), worker, threads[worker])
+        return bool(self._running or self._ready)
+
+    def collect(self) -> Iterator[_Task]:
+        """Wait a moment, and yield the tasks that have their answers."""
+        from distributed import KilledWorker
+
+        self._changed.wait(1)
+        self._changed.clear()
+        for future in [each for each in self._running if each.done()]:
+            task = self._running.pop(future)
+            try:
+                task.answer, task.inputs = future.result(), None
+            except (CancelledError, KilledWorker):
+                self._lose(task)
+            except ModuleNotFoundError as error:
+                raise ClusterError(
+                    f"The worker {task.worker} lacks the module {error.name}. Install it there."
+                ) from error
+            else:
+                yield task
+
+    def close(self) -> None:
+        """Let go of everything on the cluster, even if a traceback keeps this object alive."""
+        self._running.clear()
+        self._jobs.clear()
+
+    def _take(self, waiting: Iterator[_Task]) -> bool:
+        self._ready += itertools.islice(waiting, 1)
+        return bool(self._ready)
+
+    def _send(self, task: _Task, worker: str, n_threads: int) -> None:
+        client, task.worker = self._client, worker
+        here = {"workers": [worker], "pure": False}
+        try:
+            if worker not in self._jobs:
+                pickled = client.scatter(self._pickled, [worker], hash=False)
+                self._jobs[worker] = pickled, client.submit(pickle.loads, pickled, **here)
+            task.inputs = client.scatter(_dump(task.item), [worker], hash=False)
+            job = self._jobs[worker][1]
+            future = client.submit(operator.call, job, task.inputs, n_threads, **here)
+        except (CancelledError, OSError):
+            self._lose(task)
+        else:
+            self._running[future] = task
+            changed = self._changed
+            future.add_done_callback(lambda _: changed.set())
+
+    def _lose(self, task: _Task) -> None:
+        self._jobs.pop(task.worker, None)
+        task.n_losses += 1
+        if task.n_losses == _MOST_LOSSES:
+            raise ClusterError(
+                f"{_MOST_LOSSES} workers in turn were lost with the same task. See their logs; "
+                "they may need more memory."
+            )
+        self._ready.append(task)
+
+
+def _threads_by_worker(client: Any) -> dict[str, int]:
+    if not hasattr(client, "nthreads"):
+        raise ClusterError(f"client must be a dask.distributed.Client, not {client!r}.")
+    with contextlib.suppress(OSError, CancelledError):
+        if client.status == "running":
+            return client.nthreads()
+    raise ClusterError("The connection to the Dask scheduler is lost. Check that it still runs.")
+
+
+def _dump(value: Any) -> bytes:
+    import cloudpickle
+
+    return cloudpickle.dumps(value)
