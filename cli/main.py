@@ -20,6 +20,7 @@ from .info import info
 from .output import printable
 from .pose import pose
 from .remove import remove
+from .reproduce import reproduce_command
 from .verify import verify
 
 _INTERRUPTED = 130
@@ -64,7 +65,19 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 
 @click.group(
     cls=_Commands,
-    commands=[eval_command, datasets, bench, enroll, identify, verify, explain, remove, info, pose],
+    commands=[
+        eval_command,
+        reproduce_command,
+        datasets,
+        bench,
+        enroll,
+        identify,
+        verify,
+        explain,
+        remove,
+        info,
+        pose,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="mpxface")

@@ -41,6 +41,7 @@ _SUBMODULES = (
     "gallery",
     "metrics",
     "pose",
+    "reproduction",
 )
 
 __all__ = [*_ESTIMATORS, "Gallery"]

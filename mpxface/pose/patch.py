@@ -71,6 +71,8 @@ class PatchSIFTPoseClassifier(PoseClassifier):
     ['upright', 'inverted']
     """
 
+    _standardises = True
+
     def __init__(
         self,
         sigma: float = 3.0,
@@ -150,9 +152,10 @@ class PatchSIFTPoseClassifier(PoseClassifier):
                 last = MLPClassifier(
                     (10,), "logistic", solver="lbfgs", alpha=0.1, max_iter=100, random_state=seed
                 )
+        scaler = StandardScaler() if self._standardises else "passthrough"
         # The network's 100 steps are a setting, not a failure.
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            self.classifier_ = make_pipeline(StandardScaler(), last).fit(
+            self.classifier_ = make_pipeline(scaler, last).fit(
                 state["features"].astype(float), state["poses"]
             )
 
