@@ -1,21 +1,27 @@
 """``mpxface reproduce``."""
 
+from __future__ import annotations
+
 import dataclasses
 import sys
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from mpxface.progress import ProgressCallback
-from mpxface.reproduction import PAPERS, Cell, Report, TableReport, reproduce
 
 from . import output
 from .options import paper_format_option
 
+if TYPE_CHECKING:
+    from mpxface.reproduction import Cell, Report, TableReport
+    from mpxface.reproduction.experiments import Paper
+
 
 @click.command("reproduce")
-@click.argument("paper", required=False, metavar="[PAPER]", type=click.Choice(list(PAPERS), False))
+@click.argument("paper", required=False)
 @click.option(
     "--table",
     "tables",
@@ -65,11 +71,15 @@ def reproduce_command(
       mpxface reproduce som-gmm
       mpxface reproduce macropixel --table 5.10 --splits 5
     """
+    from mpxface.reproduction import PAPERS, reproduce
+    from mpxface.reproduction.papers import find_paper
+
     names = [name for each in tables for name in each.split(",")]
     if paper is None and (names or not only_list):
         raise click.UsageError(f"Name a paper: {', '.join(PAPERS)}. --list shows their tables.")
     if paper is None or only_list:
-        _print_list([paper] if paper else list(PAPERS), names, output_format)
+        papers = PAPERS.values() if paper is None else [find_paper(paper)]
+        _print_list(papers, names, output_format)
         return
     with output.show_progress() as progress, output.announce_compilation():
         report = reproduce(paper, names, progress=_logged(progress), **options)
@@ -106,11 +116,11 @@ def _logged(draw: ProgressCallback) -> ProgressCallback:
     return draw if sys.stderr.isatty() else report
 
 
-def _print_list(papers: list[str], names: list[str], output_format: str) -> None:
+def _print_list(papers: Iterable[Paper], names: list[str], output_format: str) -> None:
     rows: list[dict[str, Any]] = [
-        {"paper": paper, "table": table.name, "extra": table.extra, "title": table.title}
+        {"paper": paper.name, "table": table.name, "extra": table.extra, "title": table.title}
         for paper in papers
-        for table in (PAPERS[paper].select(names) if names else PAPERS[paper].tables)
+        for table in (paper.select(names) if names else paper.tables)
     ]
     if output_format == "json":
         output.print_json(rows)

@@ -14,7 +14,7 @@ from platformdirs import user_cache_path
 
 from mpxface.progress import Meter, ProgressCallback
 from mpxface.reproduction.experiments import Pick, Table, Trial
-from mpxface.reproduction.papers import PAPERS
+from mpxface.reproduction.papers import find_paper
 from mpxface.reproduction.published import Published, read_published
 from mpxface.reproduction.report import Cell, Report, TableReport
 from mpxface.reproduction.store import Outcome, Store
@@ -88,10 +88,10 @@ def reproduce(
     from mpxface.reproduction.planning import Planner
     from mpxface.validation import check_choice, check_integer
 
-    check_choice("paper", paper, tuple(PAPERS))
+    source = find_paper(paper)
     check_choice("device", device, ("cpu", "cuda"))
     count_threads(n_jobs)
-    chosen = PAPERS[paper].select([tables] if isinstance(tables, str | int | float) else tables)
+    chosen = source.select([tables] if isinstance(tables, str | int | float) else tables)
     planner = Planner(
         None if splits is None else check_integer("splits", splits, 1),
         check_integer("seed", seed, 0, 2**32 - 1),
@@ -113,12 +113,12 @@ def reproduce(
             store.put(key, outcome)
         computed |= outcomes
 
-    published = read_published(paper)
+    published = read_published(source.name)
     reports = {
         table.name: _report(table, published.get(table.name), plans, stored, computed)
         for table in chosen
     }
-    return Report(paper, PAPERS[paper].citation, reports, len(computed), len(stored), store.folder)
+    return Report(source.name, source.citation, reports, len(computed), len(stored), store.folder)
 
 
 def _run(

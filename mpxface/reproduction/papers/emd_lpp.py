@@ -67,7 +67,8 @@ _VARIANTS = {
 
 _DIMENSION = "The paper reports the dimension that scores best on the test images; we keep all."
 _STRENGTH = "The paper gives the strength of no disturbance but noise, so the others are ours."
-_LEFT_OUT = "Its Algorithm 1 without pooling and Algorithm 2 without EMD are not implemented."
+_NOT_POOLED = "Its row for Algorithm 1 without pooling is not implemented."
+_NO_EMD = "Its row for Algorithm 2 without EMD is not implemented."
 
 
 def _rivals(name: str, faces: _Set) -> Table:
@@ -88,6 +89,12 @@ def _groups(
     for place in range(n_tables):
         own = kinds[place:] if place == n_tables - 1 else [kinds[place]]
         unpooled = _UNPOOLED if (place, models) == (0, _SECOND) else {}
+        notes = {
+            _DIMENSION: True,
+            _STRENGTH: place > 1,
+            _NOT_POOLED: first + place == 3,
+            _NO_EMD: models is _SECOND,
+        }
         yield Table(
             str(first + place),
             f"Algorithm {1 if models is _FIRST else 2} on {faces.name}, "
@@ -100,7 +107,7 @@ def _groups(
                 for kind in own
                 for name, estimator in {**models, **unpooled}.items()
             },
-            (_DIMENSION, _STRENGTH if place else _LEFT_OUT),
+            tuple(filter(notes.get, notes)),
         )
 
 

@@ -1,0 +1,171 @@
+import json
+import pickle
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+import mpxface
+from mpxface.exceptions import MpxfaceError
+from mpxface.reproduction import reproduce, sources
+from mpxface.reproduction.experiments import Data, Trial, model
+from mpxface.reproduction.planning import Planner
+from mpxface.reproduction.store import Outcome, Store
+from tests.helpers import run_python
+from tests.reproduction.files import write_ar, write_crops
+
+
+def run(tables="5.6", **options):
+    return reproduce("macropixel", tables, **{"splits": 2} | options)
+
+
+def counts(report):
+    return report.n_computed, report.n_reused
+
+
+def figures(report):
+    return [cell.measured for table in report.tables.values() for cell in table.cells]
+
+
+def test_a_second_run_reuses_everything_and_says_so(yale):
+    first, second = run(), run(n_jobs=1)
+    assert (counts(first), counts(second)) == ((21, 0), (0, 21))
+    assert figures(first) == figures(second)
+    assert {cell.reused for cell in first.tables["5.6"].cells} == {False}
+    assert {cell.reused for cell in second.tables["5.6"].cells} == {True}
+
+
+@pytest.mark.parametrize("change", [{"seed": 1}, {"splits": 3}, {"recompute": True}], ids=str)
+def test_other_options_compute_again(yale, change):
+    run()
+    assert counts(run(**change)) == (21, 0)
+
+
+def test_data_counts_by_its_content_and_not_its_place(yale, tmp_path, monkeypatch):
+    before = run()
+    monkeypatch.setenv("MPXFACE_DATA", str(shutil.copytree(yale.parent, tmp_path / "moved")))
+    assert counts(run()) == (0, 21)
+    write_crops(tmp_path / "moved" / yale.name, first=10)
+    after = run()
+    assert counts(after) == (21, 0)
+    assert figures(after) != figures(before)
+
+
+def test_a_folder_counts_by_its_files_and_their_names(data):
+    write_ar(data, 1)
+    digests = [sources.digest("ar")]
+    (data / "AR/m-001-01.bmp").rename(data / "AR/m-001-00.bmp")
+    digests.append(sources.digest("ar"))
+    shutil.copy(data / "AR/m-001-02.bmp", data / "AR/m-001-00.bmp")
+    assert len({*digests, sources.digest("ar")}) == 3
+
+
+def test_settings_count_by_their_values(yale):
+    def key(device="cpu", **settings):
+        trial = Trial(Data("cai-yale-32", n_splits=2), model("macropixel", **settings), 2)
+        return Planner(None, 0, None, device).plan(trial).key
+
+    assert key() == key(n_repeats=100)
+    assert len({key(), key(n_repeats=99), key(stride=2), key("cuda")}) == 4
+
+
+def test_an_edit_to_the_code_changes_its_hash(tmp_path):
+    ignored = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(Path(mpxface.__file__).parent, tmp_path / "mpxface", ignore=ignored)
+    script = "from mpxface.reproduction.store import code_digest; print(code_digest())"
+    before = run_python("-c", script, cwd=tmp_path).stdout
+    with (tmp_path / "mpxface/kernels/simd.py").open("a") as file:
+        file.write("LANES = 4\n")
+    assert run_python("-c", script, cwd=tmp_path).stdout != before
+
+
+def test_results_of_other_code_are_not_reused(yale, monkeypatch):
+    run()
+    for module in ("planning", "units"):
+        monkeypatch.setattr(f"mpxface.reproduction.{module}.code_digest", lambda: "other")
+    assert counts(run()) == (21, 0)
+
+
+def test_cells_that_tables_share_are_computed_once(yale):
+    # Both have the row without weights or overlap.
+    report = run(["5.6", "5.10"])
+    assert sum(figure is not None for figure in figures(report)) == 42
+    assert counts(report) == (35, 0)
+
+
+def test_an_interrupted_run_keeps_what_it_finished(yale, tmp_path):
+    def stop_at_second(stage, fraction):
+        if stage.startswith("2 of 3"):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run(progress=stop_at_second)
+    resumed = run()
+    assert counts(resumed) == (14, 7)
+    assert figures(resumed) == figures(run(cache=tmp_path / "fresh"))
+
+
+def test_damaged_results_are_computed_again(yale):
+    before = run()
+    cut, emptied, edited, swapped, other = sorted(before.cache.iterdir())[:5]
+    cut.write_text(cut.read_text()[:20])
+    emptied.write_text("[]")
+    edited.write_text(json.dumps(json.loads(edited.read_text()) | {"outcome": [[1.5], 2]}))
+    shutil.copy(other, swapped)
+    after = run()
+    assert counts(after) == (4, 17)
+    assert figures(after) == figures(before)
+
+
+def test_readers_never_see_half_of_a_concurrent_write(tmp_path):
+    outcome = Outcome([0.1] * 2000, 2000)
+
+    def write_and_read(_):
+        store = Store(tmp_path / "results")
+        store.put("key", outcome)
+        return store.get("key")
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(write_and_read, range(40))) == [outcome] * 40
+    assert [path.name for path in (tmp_path / "results").iterdir()] == ["key.json"]
+
+
+def test_a_cache_that_cannot_be_written_costs_one_warning(yale):
+    with pytest.warns(UserWarning, match="cannot be resumed") as caught:
+        report = run(cache=yale / "results")
+    assert len(caught) == 1
+    assert None not in figures(report)
+
+
+def test_units_run_in_another_process_in_any_order(yale, tmp_path):
+    def elsewhere(function, units):
+        (tmp_path / "work").write_bytes(pickle.dumps((function, units)))
+        script = (
+            "import pathlib, pickle; path = pathlib.Path('work');"
+            "function, units = pickle.loads(path.read_bytes());"
+            "path.write_bytes(pickle.dumps([function(unit) for unit in units[::-1]]))"
+        )
+        run_python("-c", script, cwd=tmp_path)
+        return pickle.loads((tmp_path / "work").read_bytes())
+
+    fractions = []
+    report = run(map_function=elsewhere, progress=lambda _, done: fractions.append(done))
+    assert fractions == pytest.approx([1 / 3, 2 / 3, 1])
+    assert figures(report) == figures(run(recompute=True))
+
+
+def test_a_worker_refuses_other_code_or_data(yale):
+    def with_other_code(function, units):
+        return (function(replace(unit, code="other")) for unit in units)
+
+    def with_other_data(function, units):
+        write_crops(yale, first=20)
+        return map(function, units)
+
+    write_crops(yale, first=30)
+    with pytest.raises(MpxfaceError, match="another mpxface"):
+        run(map_function=with_other_code)
+    with pytest.raises(MpxfaceError, match=r"Yale_32x32\.mat is not what it was"):
+        run(map_function=with_other_data)
