@@ -67,6 +67,7 @@ _VARIANTS = {
 
 _DIMENSION = "The paper reports the dimension that scores best on the test images; we keep all."
 _STRENGTH = "The paper gives the strength of no disturbance but noise, so the others are ours."
+_SQUARE = "Without a ridge, LPP fails where F2's length is near the number of gallery images."
 _NOT_POOLED = "Its row for Algorithm 1 without pooling is not implemented."
 _NO_EMD = "Its row for Algorithm 2 without EMD is not implemented."
 
@@ -92,6 +93,7 @@ def _groups(
         notes = {
             _DIMENSION: True,
             _STRENGTH: place > 1,
+            _SQUARE: models is _FIRST,
             _NOT_POOLED: first + place == 3,
             _NO_EMD: models is _SECOND,
         }
@@ -139,7 +141,11 @@ PAPER = Paper(
                     ("F3, Algorithm 2", "block-emd-lpp", "hog"),
                 )
             },
-            (_DIMENSION, "The paper picks its 12 bins from this curve, on the test images."),
+            (
+                _DIMENSION,
+                _SQUARE,
+                "The paper picks its 12 bins from this curve, on the test images.",
+            ),
         ),
         Table(
             "disturbances",
