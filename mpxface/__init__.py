@@ -42,6 +42,7 @@ _SUBMODULES = (
     "metrics",
     "plot",
     "pose",
+    "reproduction",
 )
 
 __all__ = [*_ESTIMATORS, "Gallery"]
