@@ -12,13 +12,11 @@ from . import output
 from .gallery_options import (
     Rate,
     count,
-    device_option,
     gallery_argument,
-    jobs_option,
     open_gallery,
     percent,
 )
-from .options import Setting
+from .options import Setting, device_option, jobs_option
 
 if TYPE_CHECKING:
     from mpxface.gallery import Enrolment

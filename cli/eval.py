@@ -23,7 +23,14 @@ from .eval_files import SCORE_MARKS, check_target, saving_scores
 from .eval_measures import Measures, measure_options
 from .eval_output import print_results, save_report
 from .eval_running import run_each
-from .options import Setting, Stride, paper_format_option, scheduler_option
+from .options import (
+    Setting,
+    Stride,
+    jobs_option,
+    paper_format_option,
+    scheduler_option,
+    seed_option,
+)
 
 if TYPE_CHECKING:
     from mpxface.datasets import Split
@@ -67,14 +74,8 @@ class _Recorded(click.Command):
     help="Save the map learned on the first split of the smallest gallery, for --weights.",
 )
 @click.option("--set", "settings", type=Setting(), multiple=True, help="Any estimator parameter.")
-@click.option(
-    "--seed",
-    type=click.IntRange(0, 2**32 - 1),
-    default=0,
-    show_default=True,
-    help="Seeds the splits and the estimators.",
-)
-@click.option("--jobs", "n_jobs", type=int, help="Threads. [default: all cores]")
+@seed_option
+@jobs_option
 @click.option("--device", help="Where the kernels run. [default: cpu]")
 @scheduler_option
 @measure_options

@@ -40,14 +40,6 @@ cropped_option = click.option(
     default=None,
     help="Take each image as a cropped face, or search it for faces. [default: the gallery's way]",
 )
-jobs_option = click.option("--jobs", "n_jobs", type=int, help="Threads. [default: all cores]")
-device_option = click.option(
-    "--device",
-    type=click.Choice(["cpu", "cuda"]),
-    default="cpu",
-    show_default=True,
-    help="Where faces are matched.",
-)
 
 
 @contextlib.contextmanager

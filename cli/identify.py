@@ -11,13 +11,11 @@ import click
 from .gallery_options import (
     count,
     cropped_option,
-    device_option,
     far_option,
     gallery_argument,
-    jobs_option,
     open_gallery,
 )
-from .options import scheduler_option
+from .options import device_option, jobs_option, scheduler_option
 from .output import printable
 from .result_files import FORMATS, ResultFile
 

@@ -23,6 +23,21 @@ def _format_option(*formats: str) -> Callable[[Any], Any]:
 format_option = _format_option("table", "json", "csv")
 #: For commands whose tables go into papers. They pass the format to `output.print_table`.
 paper_format_option = _format_option("table", "json", "csv", "markdown", "latex")
+seed_option = click.option(
+    "--seed",
+    type=click.IntRange(0, 2**32 - 1),
+    default=0,
+    show_default=True,
+    help="Seeds all that is random, such as the splits and the estimators.",
+)
+jobs_option = click.option("--jobs", "n_jobs", type=int, help="Threads. [default: all cores]")
+device_option = click.option(
+    "--device",
+    type=click.Choice(["cpu", "cuda"]),
+    default="cpu",
+    show_default=True,
+    help="Where the kernels run, for the methods that have a choice.",
+)
 scheduler_option = click.option(
     "--scheduler", metavar="ADDRESS", help="Do the work on this Dask scheduler's workers."
 )

@@ -11,8 +11,14 @@ import click
 from mpxface.methods import POSE_METHODS
 
 from . import output
-from .gallery_options import count, jobs_option
-from .options import Setting, format_option, together
+from .gallery_options import count
+from .options import (
+    Setting,
+    format_option,
+    jobs_option,
+    seed_option,
+    together,
+)
 
 if TYPE_CHECKING:
     from mpxface.pose import PoseResult
@@ -45,7 +51,7 @@ _TRAINING_OPTIONS = [
     click.option(
         "--set", "settings", type=Setting(), multiple=True, help="A parameter of the method."
     ),
-    click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True),
+    seed_option,
     jobs_option,
 ]
 

@@ -13,7 +13,7 @@ import click
 from mpxface.progress import ProgressCallback
 
 from . import output
-from .options import paper_format_option
+from .options import device_option, jobs_option, paper_format_option, scheduler_option, seed_option
 
 if TYPE_CHECKING:
     from mpxface.reproduction import Cell, Report, TableReport
@@ -35,21 +35,10 @@ if TYPE_CHECKING:
     type=click.IntRange(1),
     help="Run only the first so many splits, for a quick look. [default: as many as the paper]",
 )
-@click.option(
-    "--seed",
-    type=click.IntRange(0, 2**32 - 1),
-    default=0,
-    show_default=True,
-    help="Seeds the random splits, the disturbances and the estimators.",
-)
-@click.option("--jobs", "n_jobs", type=int, help="Threads. [default: all cores]")
-@click.option(
-    "--device",
-    type=click.Choice(["cpu", "cuda"]),
-    default="cpu",
-    show_default=True,
-    help="Where the kernels run, for the methods that have a choice.",
-)
+@seed_option
+@jobs_option
+@device_option
+@scheduler_option
 @click.option(
     "--cache",
     type=click.Path(file_okay=False, path_type=Path),
@@ -58,7 +47,12 @@ if TYPE_CHECKING:
 @click.option("--recompute", is_flag=True, help="Replace kept results instead of using them.")
 @paper_format_option
 def reproduce_command(
-    paper: str | None, tables: tuple[str, ...], only_list: bool, output_format: str, **options: Any
+    paper: str | None,
+    tables: tuple[str, ...],
+    only_list: bool,
+    scheduler: str | None,
+    output_format: str,
+    **options: Any,
 ) -> None:
     """Run a paper's experiments, and print our figures beside the published ones.
 
@@ -71,6 +65,7 @@ def reproduce_command(
       mpxface reproduce som-gmm
       mpxface reproduce macropixel --table 5.10 --splits 5
     """
+    from mpxface.cluster import connect
     from mpxface.reproduction import PAPERS, reproduce
     from mpxface.reproduction.papers import find_paper
 
@@ -81,8 +76,12 @@ def reproduce_command(
         papers = PAPERS.values() if paper is None else [find_paper(paper)]
         _print_list(papers, names, output_format)
         return
-    with output.show_progress() as progress, output.announce_compilation():
-        report = reproduce(paper, names, progress=_logged(progress), **options)
+    with (
+        connect(scheduler) as client,
+        output.show_progress() as progress,
+        output.announce_compilation(),
+    ):
+        report = reproduce(paper, names, client=client, progress=_logged(progress), **options)
 
     if output_format == "json":
         settings = {name: options[name] for name in ("splits", "seed", "device")}

@@ -124,6 +124,13 @@ def test_eval_sends_a_users_own_module(client, mpxface, monkeypatch):
     assert spread == local
 
 
+def test_reproduce_equals_a_local_run_and_is_kept(client, mpxface):
+    command = "reproduce som-gmm --table 2 --splits 1 --format csv --cache"
+    spread = mpxface(f"{command} there --scheduler {client.scheduler.address}")
+    assert spread.stdout == mpxface(f"{command} here").stdout
+    assert "Computed 0 results and reused 2" in mpxface(f"{command} there").stderr
+
+
 def test_identify_equals_a_local_run(client, gallery, inbox, mpxface):
     command = f"identify {gallery.path} {inbox} --top 2 --format json"
     local = mpxface(command, fails=True)

@@ -42,7 +42,9 @@ def build(model: Model, seed: int, n_jobs: int | None, device: str) -> Any:
     """Return the estimator, with the seed, threads and device in every step that takes them."""
     steps = [_make(step) for step in (*model.steps, model)]
     estimator = make_pipeline(*steps) if model.steps else steps[0]
-    given = {"random_state": seed, "n_jobs": n_jobs, "device": device}
+    for step in filter(takes_device, steps):
+        step.set_params(device=device)
+    given = {"random_state": seed, "n_jobs": n_jobs}
     return estimator.set_params(
         **{name: given[_own(name)] for name in estimator.get_params() if _own(name) in given}
     )
@@ -53,13 +55,19 @@ def describe(estimator: Any) -> dict[str, str]:
     return {
         name: type(value).__name__ if hasattr(value, "fit") else repr(value)
         for name, value in ({"": estimator} | estimator.get_params()).items()
-        if _own(name) not in ("n_jobs", "steps")
+        if _own(name) not in ("n_jobs", "device", "steps")
     }
 
 
 def takes_device(estimator: Any) -> bool:
-    """Tell whether any step of an estimator can be given a device."""
-    return "device" in map(_own, estimator.get_params())
+    """Tell whether any step of an estimator has CUDA kernels for its settings."""
+    if hasattr(estimator, "steps"):
+        return any(takes_device(step) for _, step in estimator.steps)
+    if isinstance(estimator, NearestNeighborClassifier):
+        return estimator.metric == "shepard"
+    if isinstance(estimator, features.LocalityPreservingProjection):
+        return "emd" in estimator.graph
+    return hasattr(estimator, "device") and getattr(estimator, "preset", None) != "supervised"
 
 
 def _make(model: Model) -> Any:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import os
 import statistics
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from platformdirs import user_cache_path
 
+from mpxface.cluster import map_on
 from mpxface.progress import Meter, ProgressCallback
 from mpxface.reproduction.experiments import Pick, Table, Trial
 from mpxface.reproduction.papers import find_paper
@@ -22,9 +24,6 @@ from mpxface.reproduction.store import Outcome, Store
 if TYPE_CHECKING:
     from mpxface.reproduction.planning import Planned
     from mpxface.reproduction.units import Unit
-
-#: Like `map`, but the results may come in any order.
-MapFunction = Callable[[Callable[..., Any], Sequence[Any]], Iterable[Any]]
 
 _COPIES = "The database repeats some photos, which flatters our figures and the paper's alike."
 
@@ -39,7 +38,7 @@ def reproduce(
     device: str = "cpu",
     cache: str | os.PathLike[str] | None = None,
     recompute: bool = False,
-    map_function: MapFunction | None = None,
+    client: Any = None,
     progress: ProgressCallback | None = None,
 ) -> Report:
     """Run a paper's experiments, as ``mpxface reproduce`` does.
@@ -64,9 +63,8 @@ def reproduce(
         The folder in which results are kept. By default it is in the user's cache folder.
     recompute : bool, default=False
         Replace the kept results instead of using them.
-    map_function : callable, optional
-        Called once, as ``map_function(function, units)``, to yield ``function(unit)`` for every
-        unit in any order. Both pickle. By default the units run here, one after another.
+    client : dask.distributed.Client, optional
+        A cluster whose workers have the same data. See ``docs/cluster.md``.
     progress : callable, optional
         Called with the name of a stage and the fraction of it that is done.
 
@@ -108,7 +106,7 @@ def reproduce(
     stored = {} if recompute else {key: found for key in runnable if (found := store.get(key))}
     units = planner.units(plan for key, plan in runnable.items() if key not in stored)
     computed: dict[str, Outcome] = {}
-    for outcomes in _run(units, map_function, progress):
+    for outcomes in _run(units, client, progress):
         for key, outcome in outcomes.items():
             store.put(key, outcome)
         computed |= outcomes
@@ -122,15 +120,19 @@ def reproduce(
 
 
 def _run(
-    units: list[Unit], map_function: MapFunction | None, progress: ProgressCallback | None
+    units: list[Unit], client: Any, progress: ProgressCallback | None
 ) -> Iterator[dict[str, Outcome]]:
     from mpxface.reproduction.units import compute
 
-    if map_function is None:
+    if client is None:
         yield from _in_turn(compute, units, progress or (lambda stage, fraction: None))
         return
+
+    def work(unit: Unit, n_threads: int) -> dict[str, Outcome]:
+        return compute(dataclasses.replace(unit, n_jobs=unit.n_jobs or n_threads))
+
     meter = Meter(progress, f"Running {len(units)} units of work", len(units))
-    for outcomes in map_function(compute, units):
+    for _, outcomes in map_on(client, work, units, in_order=False):
         meter.advance(1)
         yield outcomes
 

@@ -166,19 +166,21 @@ def test_shared_descriptors_give_what_pose_eval_does(data):
     assert score_poses(model, described, 0) == 100 * expected
 
 
-def test_a_device_goes_to_the_estimators_that_take_one(yale):
+def test_a_device_goes_to_the_estimators_that_take_one(yale, monkeypatch):
     devices = []
 
-    def note_devices(function, units):
+    def note_devices(client, work, units, in_order):
         devices.extend(unit.device for unit in units)
         raise KeyboardInterrupt
 
+    monkeypatch.setattr("mpxface.reproduction.runner.map_on", note_devices)
     with pytest.raises(KeyboardInterrupt):
-        reproduce("macropixel", "5.6", device="cuda", map_function=note_devices)
+        reproduce("macropixel", "5.6", device="cuda", client="stand-in")
     with pytest.warns(UserWarning, match="run on the CPU"), pytest.raises(KeyboardInterrupt):
-        reproduce("som-gmm", 2, device="cuda", map_function=note_devices)
+        reproduce("som-gmm", 2, device="cuda", client="stand-in")
     assert devices == ["cuda"] * 5
     assert build(Model("macropixel"), 0, None, "cuda").device == "cuda"
+    assert build(Model("NearestNeighborClassifier"), 0, None, "cuda").device == "cpu"
 
 
 @pytest.mark.parametrize(

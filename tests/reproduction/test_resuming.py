@@ -1,5 +1,4 @@
 import json
-import pickle
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -139,33 +138,19 @@ def test_a_cache_that_cannot_be_written_costs_one_warning(yale):
     assert None not in figures(report)
 
 
-def test_units_run_in_another_process_in_any_order(yale, tmp_path):
-    def elsewhere(function, units):
-        (tmp_path / "work").write_bytes(pickle.dumps((function, units)))
-        script = (
-            "import pathlib, pickle; path = pathlib.Path('work');"
-            "function, units = pickle.loads(path.read_bytes());"
-            "path.write_bytes(pickle.dumps([function(unit) for unit in units[::-1]]))"
-        )
-        run_python("-c", script, cwd=tmp_path)
-        return pickle.loads((tmp_path / "work").read_bytes())
+def test_a_worker_refuses_other_code_or_data(yale, monkeypatch):
+    def with_other_code(client, work, units, in_order):
+        return [work(replace(unit, code="other"), 1) for unit in units]
 
-    fractions = []
-    report = run(map_function=elsewhere, progress=lambda _, done: fractions.append(done))
-    assert fractions == pytest.approx([1 / 3, 2 / 3, 1])
-    assert figures(report) == figures(run(recompute=True))
-
-
-def test_a_worker_refuses_other_code_or_data(yale):
-    def with_other_code(function, units):
-        return (function(replace(unit, code="other")) for unit in units)
-
-    def with_other_data(function, units):
+    def with_other_data(client, work, units, in_order):
         write_crops(yale, first=20)
-        return map(function, units)
+        return [work(unit, 1) for unit in units]
 
     write_crops(yale, first=30)
-    with pytest.raises(MpxfaceError, match="another mpxface"):
-        run(map_function=with_other_code)
-    with pytest.raises(MpxfaceError, match=r"Yale_32x32\.mat is not what it was"):
-        run(map_function=with_other_data)
+    for mapper, cause in (
+        (with_other_code, "another mpxface"),
+        (with_other_data, r"Yale_32x32\.mat is not what it was"),
+    ):
+        monkeypatch.setattr("mpxface.reproduction.runner.map_on", mapper)
+        with pytest.raises(MpxfaceError, match=cause):
+            run(client="stand-in")
