@@ -55,7 +55,7 @@ def describe(estimator: Any) -> dict[str, str]:
     return {
         name: type(value).__name__ if hasattr(value, "fit") else repr(value)
         for name, value in ({"": estimator} | estimator.get_params()).items()
-        if _own(name) not in ("n_jobs", "device", "steps")
+        if _own(name) not in ("n_jobs", "steps")
     }
 
 
