@@ -28,7 +28,7 @@ class KernelPCAClassifier(_KernelClassifier):
     n_components : int, optional
         The most axes to keep. By default, all.
     kernel : {"rbf", "poly"}, default="rbf"
-        exp(-gamma |x - y|^2), or (gamma x.y + 1)^degree, of images less the gallery's mean.
+        ``exp(-gamma |x - y|^2)``, or ``(gamma x.y + 1)^degree``, of images less the gallery's mean.
     gamma : float, default=1.0
         In units of one over the mean squared distance between gallery images, so that it does not
         depend on the pixels' scale or number.
@@ -97,7 +97,7 @@ class KernelFisherClassifier(_KernelClassifier):
     n_components, shrinkage : default=None and 0.5
         As in `mpxface.features.ShrinkageLDA`.
     kernel : {"rbf", "poly"}, default="rbf"
-        exp(-gamma |x - y|^2), or (gamma x.y + 1)^degree, of images less the gallery's mean.
+        ``exp(-gamma |x - y|^2)``, or ``(gamma x.y + 1)^degree``, of images less the gallery's mean.
     gamma : float, default=1.0
         In units of one over the mean squared distance between gallery images, so that it does not
         depend on the pixels' scale or number.

@@ -18,7 +18,7 @@ from mpxface.parallel import count_threads
 from mpxface.progress import Meter, ProgressCallback
 
 # Each runs in a folder of faces/ by person, heads/ by pose, inbox/ and photo.jpg.
-_FIXED = ("--help", "datasets list", "reproduce --list")
+_FIXED = ("--help", "datasets", "reproduce --list")
 _GROWING = (
     "eval --db faces --size 26x31 --train 2",
     "eval --db faces --size 26x31 --train 2 --report report.html",

@@ -21,7 +21,7 @@ _GALLERY_BYTES, _TASK_BYTES = 2**18, 2**25
 def pairwise_shepard(
     A: ArrayLike, B: ArrayLike | None = None, *, n_jobs: int | None = None, device: str = "cpu"
 ) -> NDArray[np.float64]:
-    """Return the sum of exp(-|a - b|) over the elements of each pair of rows.
+    """Return the sum of ``exp(-|a - b|)`` over the elements of each pair of rows.
 
     It is a similarity: equal rows score their length, and an element that is far off costs no more
     than one that is a little off. Values are not rescaled. Whole numbers from 0 to 255 take a far
