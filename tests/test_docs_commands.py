@@ -1,0 +1,84 @@
+"""The commands in the README and the manual run."""
+
+import re
+import shlex
+from pathlib import Path
+
+import click
+import pytest
+
+from mpxface.methods import METHODS, POSE_METHODS
+from mpxface_cli.main import main
+from tests.cli.conftest import mpxface  # noqa: F401
+from tests.helpers import write_folders
+from tests.test_docs import PAGES, ROOT, python_blocks
+
+# ruff: noqa: F811
+
+#: The benchmark file that a command with each of these words needs.
+FILES = {
+    "cai-yale-32": "Yale_32x32.mat",
+    "Yale_splits.zip": "Yale_splits.zip",
+    "yale": "yalefaces.zip",
+    "yaleb": "CroppedYale_48x42.zip",
+    "pointing04": "pointing04_crops96.zip",
+    "macropixel --table": "ORL_32x32.mat",
+}
+OWN_CLASSIFIER = "from sklearn.neighbors import NearestCentroid\n" + (
+    "class MyClassifier(NearestCentroid):\n"
+    "    def __init__(self, depth=1):\n"
+    "        super().__init__()\n"
+    "        self.depth = depth\n"
+)
+
+
+def commands_in(page):
+    blocks = "".join(re.findall(r"```sh\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL))
+    lines = (shlex.split(line, comments=True) for line in blocks.replace("\\\n", "").splitlines())
+    return [words[1:] for words in lines if words[:1] == ["mpxface"]]
+
+
+def shortened(words):
+    """Return the options that cut a long run short."""
+    if words[0] == "bench":
+        return ["--quick"]
+    if words[0] == "pose":
+        return ["--within", "0"] if "--db" in words else []
+    has_own_splits = {"--protocol", "--gallery", "--list"} & set(words)
+    if "--only-splits" in words:
+        return ["--only-splits", "21"]
+    return ["--splits", "1"] if words[0] in ("eval", "reproduce") and not has_own_splits else []
+
+
+@pytest.fixture
+def users_files(mpxface, faces, monkeypatch):
+    """Make the files that the pages take for the reader's own."""
+    exec(python_blocks(ROOT / "docs/gallery.md")[0], {})
+    files = sorted(write_folders(Path("crops"), *faces).glob("*/*"))
+    for name, some in ("gallery.csv", files[::2]), ("probes.csv", files[1::2]):
+        Path(name).write_text("".join(f"{file},{file.parent.name}\n" for file in some))
+    Path("my_package").mkdir()
+    Path("my_package/my_module.py").write_text(OWN_CLASSIFIER)
+    monkeypatch.syspath_prepend(Path.cwd())
+    monkeypatch.setenv("XDG_CACHE_HOME", str(Path("cache").absolute()))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("page", list(filter(commands_in, PAGES)), ids=lambda page: page.name)
+def test_commands_run(page, mpxface, users_files, request):
+    for words in commands_in(page):
+        if {"cuda", "--scheduler"} & set(words):
+            # tests/cuda and tests/test_cluster.py run these on what they need.
+            main.commands[words[0]].make_context(words[0], words[1:], click.Context(main))
+            continue
+        for marker, file in FILES.items():
+            if f" {marker} " in f" {' '.join(words)} ":
+                request.getfixturevalue("benchmark_file")(file)
+        result = mpxface(words if page.name == "README.md" else words + shortened(words))
+        assert result.output
+
+
+def test_the_table_of_methods_is_the_registrys():
+    rows = (ROOT / "docs/choosing.md").read_text(encoding="utf-8").splitlines()
+    for name, method in (METHODS | POSE_METHODS).items():
+        assert any(f"`{name}`" in row and f"`{method.class_name}`" in row for row in rows), name
