@@ -1,5 +1,7 @@
 """The command group, and the one place where errors become messages."""
 
+import atexit
+import gc
 import io
 import sys
 import traceback
@@ -83,6 +85,10 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 @click.version_option(package_name="mpxface")
 def main() -> None:
     """Face recognition without pretrained networks."""
+    # Our libraries' imports leave many lasting objects. Looking through them for garbage,
+    # as they load and again on exit, would add a sixth to a short command.
+    gc.set_threshold(5000, 20, 100)
+    atexit.register(gc.freeze)
     # Names need not fit the locale's encoding, which is a code page on Windows.
     if isinstance(sys.stdout, io.TextIOWrapper):
         encoding = None if sys.stdout.isatty() else "utf-8"

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mpxface.datasets.faces import Faces
-from mpxface.datasets.images import Photo, decode_reduced, open_image
 from mpxface.datasets.labels import open_labelled
 from mpxface.datasets.trees import is_archive, unpack
 from mpxface.detection.faces import FACE_SIDE, FoundFace, find_faces, search_image
 from mpxface.grey import resize
+from mpxface.images import Photo, decode_reduced, open_image
 from mpxface.parallel import count_threads, stream
 from mpxface.progress import Meter, ProgressCallback
 

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mpxface.datasets.faces import Faces
-from mpxface.datasets.images import Photo, decode_grey, open_image
 from mpxface.datasets.labels import open_labelled
 from mpxface.exceptions import InputError
 from mpxface.grey import resize
+from mpxface.images import Photo, decode_grey, open_image
 from mpxface.progress import Meter, ProgressCallback
 from mpxface.validation import check_face_shape, check_finite, describe_shape
 

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from mpxface.datasets.images import Photo, is_image
 from mpxface.datasets.lists import LIST_SUFFIXES, read_list
 from mpxface.datasets.names import tidy_name
 from mpxface.datasets.registry import REGISTRY
 from mpxface.datasets.trees import is_archive, natural_order, open_tree, opener
 from mpxface.exceptions import InputError
+from mpxface.images import Photo, is_image
 
 # Extended Yale B comes with unlit frames and with frames that its makers marked as bad.
 _NOT_FACES = re.compile(r"yaleB\d\d_P\d\d(_Ambient\.|.*\.bad$)")

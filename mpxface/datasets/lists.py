@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import charset_normalizer
 
-from mpxface.datasets.images import IMAGE_SUFFIX
 from mpxface.datasets.names import check_spellings, tidy_name
 from mpxface.exceptions import InputError
+from mpxface.images import IMAGE_SUFFIX
 
 LIST_SUFFIXES = (".csv", ".tsv", ".txt")
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
-from mpxface.datasets.images import decode_reduced, to_image
 from mpxface.detection.detector import Detection, detect
+from mpxface.images import decode_reduced, to_image
 
 #: The height and width of a crop.
 FACE_SIDE = 64

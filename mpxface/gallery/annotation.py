@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from mpxface.datasets.images import IMAGE_SUFFIX
 from mpxface.gallery.pictures import MARK, save_marked
 from mpxface.gallery.results import Identification
 from mpxface.gallery.sources import Source
 from mpxface.gallery.store import digest
+from mpxface.images import IMAGE_SUFFIX
 
 _COLOURS = {"match": "#00703c", "unknown": "#b35900"}
 # A smaller image is enlarged, to make room for a name.

@@ -10,7 +10,6 @@ from typing import IO, Any, NamedTuple, Self
 import numpy as np
 from PIL import Image
 
-from mpxface.datasets.images import Photo, decode_reduced, is_image, open_image, to_image
 from mpxface.datasets.labels import has_labels, open_labelled
 from mpxface.datasets.lists import read_list
 from mpxface.datasets.names import tidy_name
@@ -18,6 +17,7 @@ from mpxface.datasets.trees import is_archive, open_tree, opener, unpack, walk
 from mpxface.exceptions import InputError
 from mpxface.gallery.pictures import has_mark
 from mpxface.gallery.store import digest_file
+from mpxface.images import Photo, decode_reduced, is_image, open_image, to_image
 
 
 class Source(NamedTuple):

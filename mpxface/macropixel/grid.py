@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mpxface.exceptions import InputError
-from mpxface.validation import check_integer, check_pair, describe_shape
+from mpxface.validation import check_extent, check_integer, describe_shape
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Grid:
         """Make a grid from a user's parameters, or raise if it has no location."""
         patch_size = check_integer("patch_size", patch_size, 1)
         shift = check_integer("shift", shift, 0)
-        strides = check_pair("stride", stride if hasattr(stride, "__len__") else (stride, stride))
+        strides = check_extent("stride", stride)
         if min(image_shape) < patch_size + 2 * shift:
             raise InputError(
                 f"Images {describe_shape(image_shape)} are too small for patch_size={patch_size} "

@@ -10,11 +10,11 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mpxface.datasets.images import Photo, is_image
 from mpxface.datasets.lists import headed, read_list
 from mpxface.datasets.names import check_spellings, tidy_name
 from mpxface.datasets.trees import is_archive, open_tree, opener
 from mpxface.exceptions import InputError
+from mpxface.images import Photo, is_image
 
 _POINTING = re.compile(r"person(?P<person>\d\d)\d{3}(?P<tilt>[+-]\d+)(?P<pan>[+-]\d+)\.", re.I)
 # Colour FERET's angles. As in Pointing'04, positive is towards the image's left.

@@ -10,6 +10,7 @@ from numba import cuda
 
 from mpxface.kernels import emd_cuda, lbp_cuda, macropixel_cuda, shepard_cuda, soft_votes_cuda
 from mpxface.kernels.macropixel_plan import Search
+from mpxface.kernels.macropixel_strips_cuda import Strip, match_kernel
 from mpxface.kernels.runtime_cuda import Kernel
 
 # The thesis's three strides, on bytes and on floats, and the fused classifier's channels.
@@ -25,7 +26,7 @@ def kernels():
         yield from (value for value in vars(module).values() if isinstance(value, Kernel))
     for size, shift, stride, is_exact in SEARCHES:
         search = Search(size, shift, (stride, stride), is_exact, False)
-        yield macropixel_cuda.match_kernel(macropixel_cuda.Strip.fastest(search, 25))
+        yield match_kernel(Strip.fastest(search, 25))
     yield from (lbp_cuda.column_kernel(np.dtype(kind)) for kind in "Bfd")
     yield from (shepard_cuda.tile_kernel(is_bytes) for is_bytes in (True, False))
     yield from (emd_cuda.tile_kernel(np.dtype(kind)) for kind in "fd")

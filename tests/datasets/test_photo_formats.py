@@ -12,9 +12,10 @@ import pillow_heif
 import pytest
 from PIL import Image, ImageFile
 
-from mpxface.datasets import images, load, load_orl, trees
-from mpxface.datasets.images import Photo, decode_grey, decode_reduced, is_image, open_image
+from mpxface import images
+from mpxface.datasets import load, load_orl, trees
 from mpxface.exceptions import InputError
+from mpxface.images import Photo, decode_grey, decode_reduced, is_image, open_image
 from tests.helpers import run_python, write_folders
 
 # How the camera stores an upright picture under each EXIF orientation.
@@ -222,7 +223,7 @@ def test_the_limit_is_ours_and_not_pillows():
 def test_a_refusal_comes_without_pillows_own_warning(tmp_path):
     (tmp_path / "vast").write_bytes(png_claiming(16001, 16000))
     script = """
-from mpxface.datasets.images import Photo, is_image
+from mpxface.images import Photo, is_image
 print(is_image(Photo("vast", lambda: open("vast", "rb"))))
 """
     process = run_python("-c", script, cwd=tmp_path)
