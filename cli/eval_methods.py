@@ -66,6 +66,10 @@ def make_estimators(names: Iterable[str], parameters: dict[str, Any], seed: int)
     # Any method can be run with these: --jobs also reads photos, and the CPU is the default.
     harmless = {"n_jobs", "device"} if parameters.get("device") == "cpu" else {"n_jobs"}
     if unknown := sorted(parameters.keys() - known - harmless):
+        if unknown[0] == "device":
+            raise click.UsageError(
+                f"There are no CUDA kernels for {' or '.join(estimators)}. Leave --device out."
+            )
         choice = f"Choose from {', '.join(sorted(known))}" if known else "Leave it out"
         raise click.UsageError(
             f"{unknown[0]} is not a parameter of {' or '.join(estimators)}. {choice}."

@@ -31,7 +31,7 @@ def run_each(
 
         try:
             results[method] = measure(estimator, report)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             if is_alone and method in METHODS:
                 raise
             failures[method] = eval_methods.describe_error(error, method)

@@ -26,7 +26,9 @@ for n_people, n_images, train, n_splits, noise in DESIGNS:
             evaluate(KNeighborsClassifier(1), half, y, train=train, splits=n_splits, seed=seed)
             for half in np.hsplit(X, 2)
         )
-        uncorrected = stats.ttest_1samp(one.split_errors, 0).confidence_interval()
+        uncorrected = np.nan, np.nan
+        if n_splits > 1:
+            uncorrected = stats.ttest_1samp(one.split_errors, 0).confidence_interval()
         errors += [one.error_percent, other.error_percent]
         intervals.append([*(error_interval(one, over=over) for over in SAMPLES), uncorrected])
         p_values.append([compare(one, other, over=over).p_value for over in SAMPLES])

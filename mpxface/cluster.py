@@ -4,6 +4,7 @@ Tasks are dealt to named workers, since Dask's own placement would drop and copy
 workers fall idle. Everything travels as bytes, so the scheduler needs no mpxface.
 """
 
+import asyncio
 import collections
 import contextlib
 import itertools
@@ -18,12 +19,12 @@ from dataclasses import dataclass
 from importlib import metadata
 from typing import Any, TypeVar
 
-from mpxface.exceptions import ClusterError
+from mpxface.exceptions import ClusterError, MpxfaceError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_CONNECT_SECONDS = 4
+_CONNECT_SECONDS = 3
 # A worker has its next task at hand when it finishes one.
 _TASKS_PER_WORKER = 2
 # How many results per worker may wait behind a slow one.
@@ -46,17 +47,32 @@ def connect(address: str | None) -> Iterator[Any]:
         raise ClusterError(
             "A scheduler needs mpxface's dask extra: pip install 'dask[distributed]'"
         ) from error
-    # Dask logs a traceback for each thing that we retry, or report in one line.
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
-    try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError, TypeError) as error:
-        raise ClusterError(
-            f"No Dask scheduler answers at {address!r}. Start one with 'dask scheduler', and give "
-            "the address that it prints, such as tcp://127.0.0.1:8786."
-        ) from error
-    with contextlib.closing(client):
-        yield client
+    with contextlib.ExitStack() as stack:
+        # Dask logs a traceback for each thing that we retry, or report in one line.
+        stack.callback(logging.disable, logging.root.manager.disable)
+        logging.disable(logging.ERROR)
+        address = address.strip().rstrip("/")
+        try:
+            asyncio.run(asyncio.wait_for(_greet(address), _CONNECT_SECONDS))
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Mismatched versions")
+                client = Client(address, set_as_default=False)
+        # Dask raises many kinds of error for an address that it cannot use.
+        except Exception as error:
+            raise ClusterError(
+                f"No Dask scheduler answers at {address!r}. Start one with 'dask scheduler', and "
+                "give the address that it prints after 'Scheduler at', such as tcp://127.0.0.1:8786."
+            ) from error
+        yield stack.enter_context(contextlib.closing(client))
+
+
+async def _greet(address: str) -> None:
+    """Raise unless a scheduler answers. A client would wait for ever on a dashboard's port."""
+    from distributed import Security, rpc
+
+    async with rpc(address, connection_args=Security().get_connection_args("client")) as server:
+        if (await server.identity())["type"] != "Scheduler":
+            raise ConnectionError(address)
 
 
 def count_workers(client: Any) -> int:
@@ -103,7 +119,7 @@ class _Job:
 
     def __call__(self, item: bytes, n_threads: int) -> bytes:
         if (own := metadata.version("mpxface")) != self.version:
-            raise ClusterError(f"A worker has mpxface {own}. Install {self.version} there too.")
+            raise ClusterError(f"mpxface is {own}. Install {self.version} there too.")
         with _working, warnings.catch_warnings(record=True) as caught:
             result = self.work(pickle.loads(item), n_threads)
         return _dump((result, [each.message for each in caught]))
@@ -155,6 +171,9 @@ class _Dealer:
                 raise ClusterError(
                     f"The worker {task.worker} lacks the module {error.name}. Install it there."
                 ) from error
+            except MpxfaceError as error:
+                error.args = (f"On the worker {task.worker}: {error}",)
+                raise
             else:
                 yield task
 

@@ -90,7 +90,7 @@ def test_warnings_and_errors_come_back(client):
 
     with pytest.warns(UserWarning, match="mind this"):
         list(cluster.map_on(client, work, [0]))
-    with pytest.raises(InputError, match="not that"):
+    with pytest.raises(InputError, match=r"On the worker tcp.*: not that"):
         list(cluster.map_on(client, work, [1]))
 
 
@@ -153,6 +153,16 @@ def test_a_killed_worker_loses_and_repeats_no_photo(client, gallery, inbox, monk
     assert rows == gallery.identify(inbox)
     assert losses
     wait_for_replacement(client, before)
+
+
+def test_a_dashboard_or_a_worker_is_not_taken_for_the_scheduler(client, monkeypatch):
+    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.5)
+    dashboard = f"tcp://127.0.0.1:{client.scheduler_info()['services']['dashboard']}"
+    for address in dashboard, min(client.nthreads()):
+        with pytest.raises(ClusterError, match="No Dask scheduler"), cluster.connect(address):
+            pass
+    with cluster.connect(f" {client.scheduler.address}/") as found:
+        assert found.nthreads() == client.nthreads()
 
 
 def test_grid_search_under_joblibs_dask_backend(client, faces):

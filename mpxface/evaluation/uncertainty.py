@@ -174,6 +174,10 @@ def _mistakes(result: Result) -> csr_array:
         weights = np.full(is_mistaken.sum(), 1 / (len(is_mistaken) * result.splits))
         parts.append((weights, outcome.truth[is_mistaken], outcome.predicted[is_mistaken]))
     weights, rows, columns = map(np.concatenate, zip(*parts, strict=True))
+    # Were a person who attracts everyone's mistakes not there, most would fall on someone else. So
+    # nobody is held to cause more mistakes than the worst person suffers.
+    most, attracted = np.bincount(rows, weights, 1).max(), np.bincount(columns, weights)[columns]
+    weights *= np.minimum(1, most / attracted)
     return csr_array((weights, (rows, columns)), (len(result.classes),) * 2)
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import os
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from pathlib import Path, PurePath
 from typing import IO, Any, NamedTuple, Self
@@ -168,6 +169,10 @@ def _sources_at(path: str, stack: contextlib.ExitStack) -> Iterator[Source]:
             # A folder that cannot be listed is reported, since it may hold photos.
             if (is_image(photo) and not _is_drawn(photo)) or Path(file).is_dir():
                 yield Source(file, file[len(path) :] or file, photo)
+            elif is_archive(Path(file)):
+                warnings.warn(
+                    f"Skipped the archive {file}, which is read only if it is named.", stacklevel=2
+                )
     elif is_archive(Path(path)):
         for name, open_member in stack.enter_context(open_tree(Path(path))).items():
             if is_image(photo := Photo(f"{path}/{name}", open_member)):

@@ -46,6 +46,12 @@ def plot_confusion(
     -------
     Axes
     """
+    if isinstance(counts, list) and counts and isinstance(counts[0], Result):
+        if counts[1:]:
+            raise InputError(
+                "A confusion matrix shows one gallery size. Pass one of these results."
+            )
+        (counts,) = counts
     if isinstance(counts, Result):
         counts, names = counts.confusion, counts.classes if names is None else names
     matrix = csr_array(counts)

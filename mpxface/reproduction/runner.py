@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from platformdirs import user_cache_path
 
 from mpxface.cluster import map_on
-from mpxface.progress import Meter, ProgressCallback
+from mpxface.progress import ProgressCallback
 from mpxface.reproduction.experiments import Pick, Table, Trial
 from mpxface.reproduction.papers import find_paper
 from mpxface.reproduction.published import Published, read_published
@@ -131,9 +131,9 @@ def _run(
     def work(unit: Unit, n_threads: int) -> dict[str, Outcome]:
         return compute(dataclasses.replace(unit, n_jobs=unit.n_jobs or n_threads))
 
-    meter = Meter(progress, f"Running {len(units)} units of work", len(units))
-    for _, outcomes in map_on(client, work, units, in_order=False):
-        meter.advance(1)
+    for number, (unit, outcomes) in enumerate(map_on(client, work, units, in_order=False), 1):
+        if progress:
+            progress(f"Finished {number} of {len(units)}: {unit}", 1)
         yield outcomes
 
 

@@ -307,3 +307,13 @@ def test_a_report_of_two_people_and_no_scores_replaces_only_a_report(mpxface):
     assert "No face was misidentified." in page.texts
     Path("r.html").write_text("<p>My own page")
     assert "did not write it" in mpxface(f"{EVAL} --report r.html", fails=True).stderr
+
+
+def test_a_method_that_exits_costs_no_other_its_row(mpxface):
+    Path("leaving.py").write_text(
+        "class Exit:\n    def fit(self, X, y): raise SystemExit(0)\n    def predict(self, X): ..."
+    )
+    command = "eval --size 8x8 --train 2 --splits 1 --method leaving:Exit --method eigenfaces"
+    result = mpxface(command, fails=True)
+    assert "eigenfaces" in result.stdout
+    assert "leaving:Exit failed: SystemExit" in result.stderr

@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 from scipy import stats
 from scipy.spatial.distance import cdist
+from sklearn.dummy import DummyClassifier
+from sklearn.neighbors import NearestCentroid
 
-from mpxface.datasets import Split, make_splits
-from mpxface.evaluation import Outcome, Result, compare, error_interval, holm
+from mpxface.datasets import Split, load_orl, make_splits
+from mpxface.evaluation import Outcome, Result, compare, error_interval, evaluate, holm
 from mpxface.exceptions import InputError
 
 
@@ -138,3 +140,12 @@ def test_other_splits_cannot_be_paired(study):
 def test_holm():
     adjusted = holm([0.6, 0.01, np.nan, 0.011, 0.7])
     assert adjusted == pytest.approx([1, 0.04, np.nan, 0.04, 1], nan_ok=True)
+
+
+def test_a_method_that_names_one_person_is_clearly_worse():
+    X, y = load_orl(image_shape=(8, 8), return_X_y=True)
+    (good,), (bad,) = (
+        evaluate(model, X, y, train=2, splits=2) for model in (NearestCentroid(), DummyClassifier())
+    )
+    assert error_interval(bad).low > 80
+    assert compare(bad, good).p_value < 1e-6

@@ -219,3 +219,10 @@ def test_a_gallery_pickles_without_its_faces(gallery):
     expected, pickled = gallery.identify(heads()[0, 5]), pickle.dumps(gallery)
     assert len(pickled) < 1000
     assert pickle.loads(pickled).identify(heads()[0, 5]) == expected
+
+
+def test_an_archive_within_a_folder_is_not_passed_over_in_silence(gallery, tmp_path):
+    Image.fromarray(heads()[0, 5]).save(tmp_path / "one.png")
+    (tmp_path / "more.zip").touch()
+    with pytest.warns(UserWarning, match=r"Skipped the archive .*more\.zip"):
+        assert len(gallery.identify(tmp_path)) == 1
