@@ -3,6 +3,7 @@
 import functools
 import inspect
 from abc import abstractmethod
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -43,7 +44,7 @@ class ChainClassifier(FaceClassifier):
                 pipeline.fit(_as_input(pipeline, images), people, **self._fit_arguments(images))
             else:
                 pipeline[:-1].fit(images[:1])
-                pipeline[-1].fit(_features(pipeline, images), people)
+                pipeline[-1].fit(np.concatenate(list(_features(pipeline, images))), people)
         self.pipeline_ = pipeline
         return self
 
@@ -81,9 +82,10 @@ class ChainClassifier(FaceClassifier):
         return kind(**ours | dict.fromkeys(shared & {"image_shape"}, self.image_shape_) | given)
 
     def _score_people(self, probes: NDArray[Any]) -> NDArray[np.float64]:
+        classifier = self.pipeline_[-1]
         with _plain_arrays():
-            classifier, features = self.pipeline_[-1], _features(self.pipeline_, probes)
-            return classifier._score_people(classifier._check_probes(features))
+            chunks = map(classifier._check_probes, _features(self.pipeline_, probes))
+            return np.concatenate(list(map(classifier._score_people, chunks)))
 
 
 @functools.cache
@@ -95,15 +97,14 @@ def _as_input(pipeline: Any, images: NDArray[Any]) -> NDArray[Any]:
     return images if isinstance(pipeline[0], FaceEstimator) else images.reshape(len(images), -1)
 
 
-def _features(pipeline: Any, images: NDArray[Any]) -> NDArray[Any]:
-    """Return what the last step takes."""
-    chunks, step = [], max(64, _CHUNK_PIXELS // images[0].size)
+def _features(pipeline: Any, images: NDArray[Any]) -> Iterator[NDArray[Any]]:
+    """Yield what the last step takes, a chunk at a time."""
+    step = max(64, _CHUNK_PIXELS // images[0].size)
     for start in range(0, len(images), step):
         chunk = _as_input(pipeline, images[start : start + step])
         for _, transformer in pipeline.steps[:-1]:
             chunk = transformer.transform(chunk)
-        chunks.append(chunk)
-    return np.concatenate(chunks) if chunks[1:] else chunks[0]
+        yield chunk
 
 
 def _plain_arrays() -> Any:

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neighbors import KNeighborsClassifier
@@ -160,18 +161,22 @@ class PatchSIFTPoseClassifier(PoseClassifier):
             )
 
     def _describe(self, images: NDArray[Any]) -> NDArray[np.float32]:
-        steps = make_pipeline(
+        steps = (
             FacePatches(self.boxes, self.side, n_jobs=self.n_jobs),
             GuidedFilter(n_jobs=self.n_jobs),
             PatchSIFT(
                 self.sigma, self.vector, n_patches=len(check_boxes(self.boxes)), n_jobs=self.n_jobs
             ),
-        ).set_output(transform="default")
-        starts = range(0, len(images), _CHUNK_FACES)
-        steps.fit(images[:1])
-        return np.concatenate(
-            [steps.transform(images[start : start + _CHUNK_FACES]) for start in starts]
         )
+        described = []
+        with config_context(transform_output="default"):
+            for start in range(0, len(images), _CHUNK_FACES):
+                chunk = images[start : start + _CHUNK_FACES]
+                # Fitting only records the shape, where a pipeline's would describe a face too.
+                for step in steps:
+                    chunk = step.fit_transform(chunk)
+                described.append(chunk)
+        return np.concatenate(described)
 
     def _score_people(self, probes: NDArray[Any]) -> NDArray[np.float64]:
         features = self._describe(probes).astype(float)
