@@ -22,7 +22,7 @@ from mpxface.pose.base import PoseClassifier, State
 from mpxface.validation import check_choice, check_integer
 
 # Joined patches take half a megabyte each.
-_CHUNK_FACES = 64
+_CHUNK_FACES = 16
 
 
 class PatchSIFTPoseClassifier(PoseClassifier):
@@ -174,7 +174,7 @@ class PatchSIFTPoseClassifier(PoseClassifier):
                 chunk = images[start : start + _CHUNK_FACES]
                 # Fitting only records the shape, where a pipeline's would describe a face too.
                 for step in steps:
-                    chunk = step.fit_transform(chunk)
+                    chunk = step.fit(chunk[:1]).transform(chunk)
                 described.append(chunk)
         return np.concatenate(described)
 
