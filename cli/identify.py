@@ -16,7 +16,7 @@ from .gallery_options import (
     open_gallery,
 )
 from .options import device_option, jobs_option, scheduler_option
-from .output import printable
+from .output import warn
 from .result_files import FORMATS, ResultFile
 
 
@@ -94,7 +94,7 @@ def identify(
                 results.add(rows)
                 statuses.update(["photo", *(row.status for row in rows)])
                 if rows[0].error:
-                    click.echo(f"Warning: {printable(rows[0].error)}", err=True)
+                    warn(rows[0].error)
 
     earlier = f" ({results.n_earlier:,} more were done before)" if results.n_earlier else ""
     click.echo(

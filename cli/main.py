@@ -19,7 +19,7 @@ from .eval import eval_command
 from .explain import explain
 from .identify import identify
 from .info import info
-from .output import printable
+from .output import printable, warn
 from .pose import pose
 from .remove import remove
 from .reproduce import reproduce_command
@@ -62,7 +62,7 @@ def _fail(message: str, exit_code: int) -> NoReturn:
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    click.echo(f"Warning: {printable(str(message))}", err=True)
+    warn(str(message))
 
 
 @click.group(

@@ -3,13 +3,13 @@
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from mpxface.chain import ChainClassifier
 from mpxface.classifiers import NearestNeighborClassifier
 from mpxface.exceptions import InputError
 from mpxface.features import BlockWavelet, LBPHistogram, LocalBinaryPattern, SparseCode
+from mpxface.features.distortions import shifted_copies
 from mpxface.validation import ANY_SIZE_REMEDY, check_integer, describe_shape
 
 _LEAST_SIDES = 10, 12
@@ -30,9 +30,7 @@ class _ThumbnailClassifier(ChainClassifier):
                 f"12x10 pixels. Use larger ones, {ANY_SIZE_REMEDY}."
             )
         shift = check_integer("shift", self.shift, 0, 4)
-        padded = np.pad(images, [(0, 0), (shift, shift), (shift, shift)], "edge")
-        copies = sliding_window_view(padded, self.image_shape_, axis=(1, 2))
-        return copies.reshape(-1, *self.image_shape_), np.repeat(people, (2 * shift + 1) ** 2)
+        return shifted_copies(images, shift), np.repeat(people, (2 * shift + 1) ** 2)
 
 
 class SparseBinaryPatternClassifier(_ThumbnailClassifier):

@@ -16,7 +16,7 @@ from numpy.typing import DTypeLike, NDArray
 from mpxface.exceptions import DeviceError
 from mpxface.kernels.simd import LANES, aligned_empty
 from mpxface.parallel import count_threads
-from mpxface.validation import check_choice
+from mpxface.validation import check_device
 
 #: Consecutive rows of some arrays, each time with the number of the first.
 Pieces = list[tuple[int, list[Any]]]
@@ -103,7 +103,7 @@ class CudaDevice(Device):
 
 def choose_device(name: Any, n_jobs: int | None = None) -> Device:
     """Return the device that a user names, or raise if it cannot be used."""
-    check_choice("device", name, ("cpu", "cuda"))
+    check_device(name)
     n_threads = count_threads(n_jobs)
     if name == "cpu":
         return Device(n_threads)

@@ -41,6 +41,11 @@ def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:
         raise InputError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
 
 
+def check_device(name: Any) -> None:
+    """Raise unless `name` is that of a device, whether or not this machine has it."""
+    check_choice("device", name, ("cpu", "cuda"))
+
+
 def check_pair(name: str, value: Any) -> tuple[int, int]:
     """Return `value` as two positive ints, for rows and columns."""
     if not isinstance(value, tuple | list | np.ndarray) or np.shape(value) != (2,):

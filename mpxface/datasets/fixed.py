@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mpxface.datasets.copies import find_originals
 from mpxface.datasets.faces import Faces
 from mpxface.datasets.protocols import by_gallery_size
 from mpxface.datasets.splits import Split
@@ -34,14 +35,9 @@ def fixed_split(gallery: Faces, probes: Faces) -> tuple[Faces, dict[int, list[Sp
         )
     images = np.concatenate([to_grey_levels(stack) for stack in stacks])
     split = Split(*np.split(np.arange(len(images)), [len(gallery.images)]))
-    # Blanks stand for photos in which no face was found.
-    enrolled = {image.tobytes() for image in images[split.gallery] if image.any()}
-    for number, image in enumerate(images[split.probes]):
-        if image.tobytes() in enrolled:
-            name = probes.files[number] if probes.files else f"number {number + 1}"
-            raise InputError(
-                f"The probe {name} is also in the gallery. Take it out of one of them."
-            )
+    if len(copies := np.flatnonzero(find_originals(images)[split.probes] < len(split.gallery))):
+        name = probes.files[copies[0]] if probes.files else f"number {copies[0] + 1}"
+        raise InputError(f"The probe {name} is also in the gallery. Take it out of one of them.")
     target = np.concatenate([gallery.target.astype(str), probes.target.astype(str)])
     files = gallery.files + probes.files if gallery.files and probes.files else ()
     return Faces(images, target, gallery.source, files), by_gallery_size(target, [split])

@@ -1,12 +1,12 @@
 """Find probes that are copies of a gallery image."""
 
-import hashlib
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mpxface.datasets.copies import find_originals
 from mpxface.datasets.splits import Split
 
 
@@ -18,14 +18,7 @@ def describe_leaks(
     images: NDArray[Any], splits: Sequence[Split], files: Sequence[str] = ()
 ) -> str | None:
     """Say how many probes equal an image in their gallery, or return None if none does."""
-    firsts: dict[bytes, int] = {}
-    originals = np.arange(len(images))
-    for number, image in enumerate(images):
-        # Blanks stand for photos in which no face was found.
-        if np.any(image):
-            digest = hashlib.sha256(np.asarray(image).tobytes()).digest()
-            originals[number] = firsts.setdefault(digest, number)
-    leaks = []
+    originals, leaks = find_originals(images), []
     for gallery, probes in splits:
         is_copy = np.isin(originals[probes], originals[gallery], kind="table")
         if is_copy.any():

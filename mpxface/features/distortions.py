@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import ndimage
 from sklearn.utils.validation import check_is_fitted
@@ -161,3 +162,12 @@ class Distortion(ImageTransformer):
                 rounded[:] = np.rint(DISTORTIONS[self.kind].apply(image, strength, random))
 
         return correct
+
+
+def shifted_copies(images: NDArray[Any], shift: int) -> NDArray[Any]:
+    """Replace each image by its (2 * shift + 1) ** 2 shifts, row by row, repeating its edges."""
+    padded, shape = (
+        np.pad(images, [(0, 0), (shift, shift), (shift, shift)], "edge"),
+        images.shape[1:],
+    )
+    return sliding_window_view(padded, shape, axis=(1, 2)).reshape(-1, *shape)

@@ -22,7 +22,7 @@ from mpxface.gallery.sources import Source, as_arguments, find_sources, label_so
 from mpxface.gallery.store import FORMAT_VERSION, Store
 from mpxface.parallel import count_threads, stream
 from mpxface.progress import Meter, ProgressCallback
-from mpxface.validation import check_choice, check_integer
+from mpxface.validation import check_device, check_integer
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -73,7 +73,7 @@ class Gallery:
         self.path = Path(path).expanduser()
         self._store = Store(self.path)
         self._n_threads = count_threads(n_jobs)
-        check_choice("device", device, ("cpu", "cuda"))
+        check_device(device)
         self._device = device
         self._progress = progress
         self._loaded: Recogniser | None = None

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from mpxface.datasets import REGISTRY, Faces, Split, load, make_splits, protocol_splits
 from mpxface.evaluation import distort
 from mpxface.features import Distortion
+from mpxface.features.distortions import shifted_copies
 from mpxface.grey import resize
 from mpxface.pose.loading import PosedFaces, load_poses
 from mpxface.reproduction.experiments import Data
@@ -95,11 +95,9 @@ def as_read(data: Data) -> Data:
 
 def _enroll_shifted(task: Task) -> Task:
     """Replace each image by its nine shifts. Galleries get all, and probes the middle one."""
-    shape = task.X.shape[1:]
-    copies = sliding_window_view(np.pad(task.X, [(0, 0), (1, 1), (1, 1)], "edge"), shape, (1, 2))
     rows = np.arange(9 * len(task.X)).reshape(-1, 9)
     splits = {
         size: [Split(rows[gallery].ravel(), rows[probes, 4]) for gallery, probes in each]
         for size, each in task.splits.items()
     }
-    return Task(copies.reshape(-1, *shape), task.y.repeat(9), splits)
+    return Task(shifted_copies(task.X, 1), task.y.repeat(9), splits)

@@ -84,10 +84,10 @@ def reproduce(
     # Imported here so that the experiments can be listed without Numba and scikit-learn.
     from mpxface.parallel import count_threads
     from mpxface.reproduction.planning import Planner
-    from mpxface.validation import check_choice, check_integer
+    from mpxface.validation import check_device, check_integer
 
     source = find_paper(paper)
-    check_choice("device", device, ("cpu", "cuda"))
+    check_device(device)
     count_threads(n_jobs)
     chosen = source.select([tables] if isinstance(tables, str | int | float) else tables)
     planner = Planner(
@@ -125,7 +125,7 @@ def _run(
     from mpxface.reproduction.units import compute
 
     if client is None:
-        yield from _in_turn(compute, units, progress or (lambda stage, fraction: None))
+        yield from _in_turn(units, progress or (lambda stage, fraction: None))
         return
 
     def work(unit: Unit, n_threads: int) -> dict[str, Outcome]:
@@ -137,8 +137,9 @@ def _run(
         yield outcomes
 
 
-def _in_turn(function: Any, units: list[Unit], progress: ProgressCallback) -> Iterator[Any]:
-    """Map in this process, which can also tell how far each unit has come."""
+def _in_turn(units: list[Unit], progress: ProgressCallback) -> Iterator[Any]:
+    """Compute in this process, which can also tell how far each unit has come."""
+    from mpxface.reproduction.units import compute
 
     def report(stage: str, _: str, fraction: float) -> None:
         progress(stage, fraction)
@@ -146,7 +147,7 @@ def _in_turn(function: Any, units: list[Unit], progress: ProgressCallback) -> It
     for number, unit in enumerate(units, 1):
         stage = f"{number} of {len(units)}: {unit}"
         progress(stage, 0)
-        yield function(unit, functools.partial(report, stage))
+        yield compute(unit, functools.partial(report, stage))
 
 
 def _cells(table: Table) -> Iterator[tuple[str, str, Trial, int | None]]:
