@@ -256,7 +256,7 @@ class Store:
             )
         try:
             uri = f"{self._absolute.as_uri()}?mode=rw"
-            connection = sqlite3.connect(uri, _WAIT_SECONDS, isolation_level=None, uri=True)
+            connection = sqlite3.connect(uri, timeout=_WAIT_SECONDS, isolation_level=None, uri=True)
             # Closing rolls back whatever was not committed.
             with contextlib.closing(connection):
                 connection.execute("PRAGMA secure_delete = ON")
