@@ -6,6 +6,7 @@ for a `Device`.
 
 import importlib
 import math
+import sys
 import warnings
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -79,7 +80,7 @@ class CudaDevice(Device):
 
     def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> Any:
         """Allocate on the GPU."""
-        return self._runtime.cuda.device_array(shape, np.dtype(dtype))
+        return self._runtime.empty(shape, dtype)
 
     def put(self, array: NDArray[Any]) -> Any:
         """Copy to the GPU."""
@@ -114,6 +115,8 @@ def choose_device(name: Any, n_jobs: int | None = None) -> Device:
 
 def _what_cuda_lacks() -> str | None:
     install = "Install mpxface with its cuda extra (pip install '.[cuda]' in its folder)"
+    if sys.version_info >= (3, 15):
+        install = f"It has no build for this Python, so the GPU needs Python 3.14. {install} there"
     try:
         from numba import config, cuda
 

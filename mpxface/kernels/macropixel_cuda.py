@@ -57,7 +57,7 @@ def fill_table(
 def clear(values: Any) -> None:
     """Fill an array with zeros."""
     start = cuda.blockIdx.x * WARP * _CLEARED_PER_THREAD
-    stop = min(start + WARP * _CLEARED_PER_THREAD, len(values))
+    stop = min(start + WARP * _CLEARED_PER_THREAD, values.shape[0])
     for i in range(start + cuda.threadIdx.x, stop, WARP):
         values[i] = 0
 
@@ -77,7 +77,7 @@ def _read_best(table: Any, members: Any, span: Any, first: int, lane: int, best:
     for member in range(span[0], span[1]):
         cells = table[uint64(members[uint64(member)])]
         for place in range(_TILE):
-            location = min(first + place, len(cells) - 1)
+            location = min(first + place, cells.shape[0] - 1)
             best[place] = max(best[place], cells[uint64(location), uint64(lane)])
 
 
@@ -186,13 +186,13 @@ def add_errors(
     rival = cuda.local.array(_TILE, int32)
     n_locations, n_draws = errors.shape
     rest, batch = divmod(cuda.blockIdx.x, (n_draws + WARP - 1) // WARP)
-    tile, warp = divmod(rest, (len(probe_people) + WARP - 1) // WARP)
+    tile, warp = divmod(rest, (probe_people.shape[0] + WARP - 1) // WARP)
     thread = cuda.threadIdx.x
     lane, n_here = warp * WARP + thread, min(WARP, n_draws - batch * WARP)
 
     for slot in range(n_here):
         draw, flags = batch * WARP + slot, 0
-        if lane < len(probe_people) and is_probe[draw, lane]:
+        if lane < probe_people.shape[0] and is_probe[draw, lane]:
             person = probe_people[lane]
             for place in range(_TILE):
                 own[place], rival[place] = 0, -TIE_STEPS

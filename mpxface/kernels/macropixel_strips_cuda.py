@@ -26,9 +26,12 @@ MAX_WINDOW = 64
 
 IMAGES_PER_BLOCK = 64
 _STAGED_BYTES = 2**12
+_MOST_SHARED_BYTES = 48 * 2**10
 # A thread keeps about this many pixels of its probe in registers.
 _STRIP_PIXELS = 72
 _LONGEST_STRIP = 9
+# The shifts along a row that are unrolled, and share a window of pixels in registers.
+_MOST_UNROLLED_SHIFTS = 9
 
 
 class Strip(NamedTuple):
@@ -58,6 +61,21 @@ class Strip(NamedTuple):
         """The columns of pixels that the strip covers."""
         return (self.length - 1) * self.stride + self.patch_size
 
+    @property
+    def tile_shapes(self) -> tuple[tuple[int, int], tuple[int, int]]:
+        """The rows and pitch at which an image's pixels, and its norms, lie in shared memory."""
+        height, width = self.patch_size + 2 * self.shift, self.span + 2 * self.shift
+        # Rows of whole float4s let the assembler merge loads.
+        pixels, norms = (
+            (height - less, 4 * math.ceil((width - less) / 4)) for less in (0, self.patch_size - 1)
+        )
+        return pixels, norms
+
+    @property
+    def tile_bytes(self) -> int:
+        """The shared memory that one image takes."""
+        return 4 * sum(map(math.prod, self.tile_shapes))
+
     @classmethod
     def fastest(cls, search: Search, n_columns: int) -> "Strip":
         """Choose the strip for a row of this many locations."""
@@ -68,6 +86,8 @@ class Strip(NamedTuple):
                 f"{size + 2 * shift}. Use a smaller patch or shift, or device='cpu'."
             )
         longest = min(_LONGEST_STRIP, max(0, _STRIP_PIXELS // size - size) // stride + 1)
+        while cls(size, shift, stride, longest, True, 1).tile_bytes > _MOST_SHARED_BYTES:
+            longest -= 1
         length = math.ceil(n_columns / math.ceil(n_columns / longest))
         if search.is_exact:
             return cls(size, shift, stride, length, stride < size, 1)
@@ -85,7 +105,7 @@ def _stage(images: Any, first: int, top: int, left: int, tile: Any, shape: Any) 
         y, x = divmod(uint64(i), uint64(width))
         row, column = uint64(top) + y, uint64(min(left + int64(x), images.shape[2] - 1))
         for image in range(n_images):
-            tile[image, y, x] = images[uint64(min(first + image, len(images) - 1)), row, column]
+            tile[image, y, x] = images[uint64(min(first + image, images.shape[0] - 1)), row, column]
 
 
 def _shift_matcher(strip: Strip) -> Any:
@@ -126,14 +146,15 @@ def _shift_matcher(strip: Strip) -> Any:
 
     @inlined
     def match_shift(right: int, state: Any) -> None:
-        patches, window, norms, columns, sums, best = state
+        patches, window, norms, first, columns, sums, best = state
         for part in range(n_parts):
             for place in range(length):
                 sums[part, place] = -0.0
         sum_patches(0, (patches, window, right, columns, sums))
         for place in range(length):
             total = sums[0, place] + sums[1, place] if n_parts > 1 else sums[0, place]
-            best[place] = max(best[place], multiply(total, norms[place * stride + right]))
+            norm = norms[first + place * stride + right]
+            best[place] = max(best[place], multiply(total, norm))
 
     return match_shift
 
@@ -142,12 +163,13 @@ def _shift_matcher(strip: Strip) -> Any:
 def match_kernel(strip: Strip) -> Kernel:
     """Return the kernel that raises a table to the matches in some images."""
     size, shift, stride, length, _, n_parts = strip
-    n_shifts, span, reach = 2 * shift + 1, strip.span, strip.span + 2 * shift
-    match_row_of_shifts = unroll(_shift_matcher(strip), n_shifts)
-    # Rows of whole float4s let the assembler merge loads.
-    pixel_pitch, norm_pitch = (4 * math.ceil(n / 4) for n in (reach, reach - size + 1))
-    height = size + 2 * shift
-    n_staged = max(1, _STAGED_BYTES // (4 * (height * pixel_pitch + n_shifts * norm_pitch)))
+    n_shifts, span = 2 * shift + 1, strip.span
+    n_runs = math.ceil(n_shifts / _MOST_UNROLLED_SHIFTS)
+    run_length = math.ceil(n_shifts / n_runs)
+    reach = span + run_length - 1
+    match_run_of_shifts = unroll(_shift_matcher(strip), run_length)
+    (height, pixel_pitch), (_, norm_pitch) = strip.tile_shapes
+    n_staged = max(1, _STAGED_BYTES // strip.tile_bytes)
 
     @kernel(
         reads(float32, 3),
@@ -197,19 +219,22 @@ def match_kernel(strip: Strip) -> Kernel:
         for place in range(length):
             best[place] = 0
 
-        stop = min((batch + 1) * IMAGES_PER_BLOCK, len(gallery))
+        stop = min((batch + 1) * IMAGES_PER_BLOCK, gallery.shape[0])
         for first in range(batch * IMAGES_PER_BLOCK, stop, n_staged):
             cuda.syncthreads()
             _stage(gallery, first, top, left, pixels, (n_staged, height, pixel_pitch))
             _stage(inverse_norms, first, top, left, norms, (n_staged, n_shifts, norm_pitch))
             cuda.syncthreads()
             for staged in range(min(n_staged, stop - first) if lane < n_probes else 0):
-                for down in range(n_shifts):
+                for turn in range(n_shifts * n_runs):
+                    # The last run may overlap the one before, which a maximum does not mind.
+                    down = turn // n_runs
+                    right = min(turn % n_runs * run_length, n_shifts - run_length)
                     for y in range(size):
                         for x in range(reach):
-                            window[y, x] = pixels[staged, down + y, x]
-                    state = patches, window, norms[staged, down], columns, sums, best
-                    match_row_of_shifts(0, state)
+                            window[y, x] = pixels[staged, down + y, right + x]
+                    state = patches, window, norms[staged, down], right, columns, sums, best
+                    match_run_of_shifts(0, state)
 
                 image = uint64(first + staged)
                 if first + staged + 1 == stop or groups[image + uint64(1)] != groups[image]:

@@ -5,16 +5,18 @@ such a block a barrier costs next to nothing. Indices in hot loops are cast to u
 spares them the test for a negative index.
 """
 
+import contextlib
 import operator
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 from numba import config, cuda, types
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
+from mpxface.exceptions import DeviceError
 from mpxface.kernels.compiler import compile_once, name_for_cache
 
 WARP = 32
@@ -55,17 +57,40 @@ def unroll(step: Any, count: int) -> Any:
     return run if last else step
 
 
+@contextlib.contextmanager
+def _explaining_lack_of_memory() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        # Numba and cuda.core each have a class of their own for the driver's errors.
+        if "CUDA_ERROR_OUT_OF_MEMORY" not in str(error):
+            raise
+        raise DeviceError(
+            "The GPU is out of memory. Close other programs that use it (nvidia-smi lists them), "
+            "or use device='cpu'."
+        ) from error
+
+
+@_explaining_lack_of_memory()
+def empty(shape: tuple[int, ...], dtype: DTypeLike) -> Any:
+    """Allocate an array on the GPU."""
+    return cuda.device_array(shape, np.dtype(dtype))
+
+
+@_explaining_lack_of_memory()
 def upload(array: NDArray[Any]) -> Any:
     """Copy an array to the GPU, in C order."""
     # Flattening also drops any stride of zero, which Numba would take for another layout.
     return cuda.to_device(array.ravel().reshape(array.shape))
 
 
+@_explaining_lack_of_memory()
 def describe() -> str:
     """Name the GPU."""
     return "Numba's CUDA simulator" if IS_SIMULATED else str(cuda.get_current_device().name)
 
 
+@_explaining_lack_of_memory()
 def free_bytes() -> float:
     """Return how much of the GPU's memory is unused."""
     return cuda.current_context().get_memory_info().free
@@ -84,6 +109,7 @@ class Kernel:
             for kind in argument_types
         )
 
+    @_explaining_lack_of_memory()
     def launch(self, n_blocks: int, *arguments: Any) -> None:
         """Run the kernel. NumPy arrays are copied to the GPU, and back if it writes to them."""
         with _launching, warnings.catch_warnings():

@@ -88,9 +88,9 @@ def tile_kernel(is_bytes: bool) -> Kernel:
             feature = uint64(min(start + thread, n_features - 1))
             cuda.syncthreads()
             for i in range(_N_PROBES):
-                probe_tile[i, thread] = probes[uint64(min(top + i, n_probes - 1)), feature]
+                probe_tile[i, thread] = staged(probes[uint64(min(top + i, n_probes - 1)), feature])
             for j in range(_N_ROWS):
-                row_tile[j, thread] = gallery[uint64(min(left + j, n_rows - 1)), feature]
+                row_tile[j, thread] = staged(gallery[uint64(min(left + j, n_rows - 1)), feature])
             cuda.syncthreads()
             if top + y >= n_probes or left + x >= n_rows:
                 continue

@@ -118,18 +118,18 @@ def add_votes(
     scales = cuda.local.array(_TILE, float32)
     votes = cuda.local.array(_TILE, float32)
     ballot = table, inverse_norms, members, person_starts, penalties, soft, first_self
-    where = gallery, lane, first = _locate(table, len(person_starts))
+    where = gallery, lane, first = _locate(table, person_starts.shape[0])
     _measure(ballot, where, least, scales, votes)
     for person in range(scores.shape[2]):
         _scaled_votes(ballot, where, person, least, scales, votes)
         total = np.int32(0)
         for place in range(_TILE):
-            if first + place < len(weights):
+            if first + place < weights.shape[0]:
                 weighted = np.int32(multiply(votes[place], weights[first + place, gallery]))
                 total += weighted
-                if len(scores) > 1:
+                if scores.shape[0] > 1:
                     scores[first + place, gallery, person, lane] += weighted
-        if len(scores) == 1 and total:
+        if scores.shape[0] == 1 and total:
             cuda.atomic.add(scores, (0, gallery, person, lane), total)
 
 
@@ -150,13 +150,13 @@ def add_true_shares(
     scales = cuda.local.array(_TILE, float32)
     votes = cuda.local.array(_TILE, float32)
     ballot = table, inverse_norms, members, person_starts, penalties, soft, first_self
-    where = gallery, lane, first = _locate(table, len(person_starts))
+    where = gallery, lane, first = _locate(table, person_starts.shape[0])
     if true_people[gallery, lane] < 0:
         return
     _measure(ballot, where, least, scales, votes)
     _scaled_votes(ballot, where, true_people[gallery, lane], least, scales, votes)
     for place in range(_TILE):
-        if first + place < len(shares):
+        if first + place < shares.shape[0]:
             vote = float64(votes[place])
             share = multiply_doubles(multiply_doubles(SHARE_UNIT, vote), vote)
             cuda.atomic.add(shares, (first + place, gallery), np.int64(share))
@@ -189,11 +189,11 @@ def add_likeness(
         image = references[reference]
         if image_people[image] != probe_people[lane]:
             for place in range(_TILE):
-                location = min(first + place, len(likeness) - 1)
+                location = min(first + place, likeness.shape[0] - 1)
                 distance = _distance(table, inverse_norms, image, location, lane)
                 totals[place] += _inverse_fourth_power(distance)
     for place in range(_TILE):
-        if first + place < len(likeness):
+        if first + place < likeness.shape[0]:
             likeness[first + place, gallery, lane] = totals[place]
 
 

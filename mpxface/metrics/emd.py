@@ -17,6 +17,8 @@ from mpxface.validation import check_real
 _LEAST_BINS = 4
 # About three milliseconds' work.
 _TASK_BINS = 2**24
+# Short histograms take more bytes for their pairs than for themselves.
+_TASK_PAIRS = 2**24
 
 
 def pairwise_emd_hat(
@@ -68,7 +70,7 @@ def pairwise_emd_hat(
         distances[part] = gallery.compare(first[part], alpha)[:, : len(second)]
 
     step = chosen.task_scale * max(8, _TASK_BINS // second.size)
-    run_in_slices(work, len(first), step, chosen.n_threads)
+    run_in_slices(work, len(first), min(step, _TASK_PAIRS // len(second)), chosen.n_threads)
     return distances
 
 

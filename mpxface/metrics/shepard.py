@@ -16,6 +16,8 @@ from mpxface.parallel import run_tasks
 
 # A task keeps its gallery rows in the level-2 cache, and reads about a millisecond's bytes.
 _GALLERY_BYTES, _TASK_BYTES = 2**18, 2**25
+# Short rows take more bytes for their pairs than for themselves.
+_TASK_PAIRS = 2**24
 
 
 def pairwise_shepard(
@@ -77,8 +79,8 @@ class ShepardGallery:
         else:
             pieces = self._kept[device.name] = self._kept.get(device.name) or device.keep(gallery)
         out, scale = np.empty((len(probes), len(gallery))), device.task_scale
-        n_rows = max(1, scale * _GALLERY_BYTES // probes[0].nbytes)
-        n_probes = max(1, scale**2 * _TASK_BYTES // (min(n_rows, len(gallery)) * probes[0].nbytes))
+        n_rows = min(max(1, scale * _GALLERY_BYTES // probes[0].nbytes), len(gallery))
+        n_probes = max(1, min(scale**2 * _TASK_BYTES // probes[0].nbytes, _TASK_PAIRS) // n_rows)
         parts = [
             (rows[start : start + n_rows], first + start)
             for first, (rows,) in pieces
