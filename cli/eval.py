@@ -1,12 +1,9 @@
 """``mpxface eval``."""
 
-from __future__ import annotations
-
 import contextlib
 import shlex
 import sys
 import textwrap
-import warnings
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -107,8 +104,8 @@ def eval_command(
       mpxface eval --method fused --method my_module:MyClassifier --report out.html
     """
     from mpxface.cluster import connect
-    from mpxface.evaluation import LeakWarning, evaluate
-    from mpxface.evaluation.leaks import describe_leaks
+    from mpxface.evaluation import evaluate
+    from mpxface.evaluation.leaks import describe_blanks, describe_leaks
 
     data, measures = _take(DataChoice, options), _take(Measures, options)
     if measures.interval == "splits" and not data.is_resampled:
@@ -137,7 +134,9 @@ def eval_command(
         splits = [split for own in by_size.values() for split in own]
         measures.settle(labels, splits, for_report=bool(report))
         notices = [
-            describe_leaks(images, splits, files),
+            describe_leaks(images, labels, splits, files),
+            # Detection has already named the photos that it left blank.
+            None if data.detect else describe_blanks(faces.images, faces.files),
             eval_methods.describe_devices(estimators, parameters.get("device")),
         ]
         for notice in filter(None, notices):
@@ -146,8 +145,7 @@ def eval_command(
             _save_weights(save_weights, estimators, images, labels, by_size)
 
         def measure(estimator: Any, progress: ProgressCallback) -> list[Result]:
-            with warnings.catch_warnings(), contextlib.redirect_stdout(sys.stderr):
-                warnings.simplefilter("ignore", LeakWarning)
+            with contextlib.redirect_stdout(sys.stderr):
                 return evaluate(
                     estimator,
                     images,
@@ -158,6 +156,7 @@ def eval_command(
                     scores=bool(scores),
                     strangers=measures.strangers if measures.open_set else 0,
                     timed=bool(report) or len(estimators) > 1,
+                    check_leaks=False,
                     client=client,
                     progress=progress,
                 )

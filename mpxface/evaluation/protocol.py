@@ -33,6 +33,7 @@ def evaluate(
     scores: bool = False,
     strangers: float = 0,
     timed: bool = False,
+    check_leaks: bool = True,
     client: Any = None,
     progress: ProgressCallback | None = None,
 ) -> list[Result]:
@@ -61,6 +62,8 @@ def evaluate(
     timed : bool, default=False
         If the splits share their work, also run the first of each size on its own, for
         `Result.fit_seconds` and `Result.predict_seconds`.
+    check_leaks : bool, default=True
+        Look for copies of one photo on both sides of a split.
     client : dask.distributed.Client, optional
         A cluster to run the splits, with the same results. See ``docs/cluster.md``.
     progress : callable, optional
@@ -74,7 +77,8 @@ def evaluate(
     Warns
     -----
     LeakWarning
-        If a probe is identical to an image in its gallery.
+        If a probe is a copy of an image in its gallery. Re-encoded and resized copies are found
+        in a stack of grey images; in flat rows, only identical ones.
 
     Examples
     --------
@@ -90,13 +94,13 @@ def evaluate(
     if len(images) != len(labels):
         raise InputError(f"There are {len(images)} images but {len(labels)} labels.")
     by_size = splits if isinstance(splits, Mapping) else make_splits(labels, train, splits, seed)
-    if images.ndim > 2 and not takes_stacks(estimator):
-        images = images.reshape(len(images), -1)
     sizes, positions = sorted(by_size), np.arange(len(labels))
     closed = [Split(positions[g], positions[p]) for size in sizes for g, p in by_size[size]]
     opened = [leave_out(labels, split, strangers, seed) for split in closed] if strangers else []
-    if leaks := describe_leaks(images, closed):
+    if check_leaks and (leaks := describe_leaks(images, labels, closed)):
         warnings.warn(leaks, LeakWarning, stacklevel=2)
+    if images.ndim > 2 and not takes_stacks(estimator):
+        images = images.reshape(len(images), -1)
 
     runner: Any = functools.partial(run_splits_on, client) if client else run_splits
     run = functools.partial(runner, estimator, images, labels, progress=progress)

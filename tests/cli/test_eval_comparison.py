@@ -14,6 +14,7 @@ from PIL import Image
 from sklearn.neighbors import KNeighborsClassifier
 
 from mpxface import EigenfaceClassifier, MacropixelClassifier
+from mpxface.datasets import load_orl
 from mpxface.evaluation import compare, error_interval, evaluate
 from mpxface.evaluation.mistakes import worst_mistakes
 from mpxface.methods import METHODS
@@ -184,7 +185,8 @@ def test_a_method_that_fails_loses_no_other_rows(mpxface):
     ],
 )
 def test_a_mistake_gets_one_line(mpxface, options, cause):
-    result = mpxface(f"eval --db small.npz {options}", fails=True)
+    data = "" if "--db" in options else "--db small.npz"
+    result = mpxface(f"eval {data} {options}", fails=True)
     (line,) = (line for line in result.stderr.splitlines() if line not in ("imported", "fitting"))
     assert cause in line
     assert result.stdout == ""
@@ -248,7 +250,7 @@ def test_copies_are_named_once(mpxface, faces, tmp_path):
     images[1] = images[0]
     write_folders(tmp_path / "set", images, faces[1][:20])
     result = mpxface("eval --db set --train 5 --method eigenfaces --method fisherfaces")
-    assert result.stderr.count("Identical images") == 1
+    assert result.stderr.count("Copies of one photo") == 1
     assert "s1/0.png and s1/1.png" in result.stderr
 
 
@@ -317,3 +319,20 @@ def test_a_method_that_exits_costs_no_other_its_row(mpxface):
     result = mpxface(command, fails=True)
     assert "eigenfaces" in result.stdout
     assert "leaving:Exit failed: SystemExit" in result.stderr
+
+
+@pytest.mark.parametrize("scale", [1, 0.6])
+def test_photos_saved_again_as_jpeg_are_named(mpxface, tmp_path, scale):
+    images, labels = load_orl(return_X_y=True)
+    for path in list(write_folders(tmp_path / "set", images[:30], labels[:30]).rglob("*.png")):
+        with Image.open(path) as image:
+            image.resize((int(92 * scale), int(112 * scale))).save(path.with_suffix(".jpg"))
+    result = mpxface("eval --db set --size 32x32 --train 5 --method eigenfaces")
+    assert re.search(r"10 of 10 splits, such as (s\d/\d+)\.jpg and \1\.png", result.stderr)
+
+
+def test_a_blank_image_is_named(mpxface, faces, tmp_path):
+    write_folders(tmp_path / "set", faces[0][:20], faces[1][:20])
+    Image.new("L", (17, 20), 9).save(tmp_path / "set/s1/blank.png")
+    result = mpxface("eval --db set --train 2 --splits 1 --method eigenfaces")
+    assert "1 of 21 images is blank, all of one shade: s1/blank.png." in result.stderr

@@ -29,7 +29,7 @@ def write_images(folder, images):
 
 
 def write_ar(folder, n_each=2):
-    """Write 26 images of each man and woman, all different."""
+    """Write 26 images of each man and woman, which differ at least by noise."""
     faces, random = portraits((24, 20)), np.random.default_rng(0)
     write_images(
         folder / "AR",

@@ -16,6 +16,9 @@ from mpxface.reproduction.models import NearestHistograms, build
 from tests.pose.heads import posed
 from tests.reproduction.files import portraits, write_ar, write_crops, write_images
 
+# `write_ar` makes 26 images of ten photos, and `evaluate` rightly says so.
+repeats_photos = pytest.mark.filterwarnings("ignore::mpxface.evaluation.LeakWarning")
+
 
 def test_a_cell_is_what_evaluate_gives(yale):
     cell = reproduce("macropixel", "5.6", splits=4, seed=3).tables["5.6"]["WT=1", 3]
@@ -96,6 +99,7 @@ def test_the_weights_settle(data):
     assert (table["NT=5", 50].approximate, table.mean_gap) == ("<", None)
 
 
+@repeats_photos
 def test_ar_is_used_when_it_is_there_and_curves_start_at_the_accuracy(data):
     write_ar(data)
     table = reproduce("sparse-binary", "fig5").tables["fig5"]
@@ -115,6 +119,7 @@ def test_sub_ar_is_the_first_session_of_15_men_and_15_women(data):
     assert {"m-015-13.bmp", "w-015-13.bmp"} <= set(part.files)
 
 
+@repeats_photos
 def test_every_disturbance_alters_the_papers_images_and_no_others(data):
     write_ar(data)
     noisy = Data("ar", "subAR", n_splits=1, distortion="noise", distorted=(2, 6, 9))
