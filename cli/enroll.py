@@ -1,7 +1,5 @@
 """``mpxface enroll``."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -16,7 +14,7 @@ from .gallery_options import (
     open_gallery,
     percent,
 )
-from .options import Setting, device_option, jobs_option
+from .options import Setting, device_option, jobs_option, merge_settings
 
 if TYPE_CHECKING:
     from mpxface.gallery import Enrolment
@@ -63,7 +61,7 @@ def enroll(
     """
     from mpxface.gallery import EnrolmentError
 
-    choices["parameters"] = dict(settings) or None
+    choices["parameters"] = merge_settings(settings) or None
     has_choices = any(choice is not None for choice in choices.values())
     if not photos and (name is not None or cropped is not None or not has_choices):
         raise click.UsageError("Give the gallery's file and then the photos to enroll.")

@@ -16,6 +16,8 @@ from click.shell_completion import CompletionItem
 from mpxface.exceptions import InputError, MpxfaceError
 from mpxface.methods import METHODS
 
+from .options import merge_settings
+
 _IMPORTABLE = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
 
 
@@ -47,10 +49,7 @@ def merge_parameters(
     parameters = {name: value for name, value in shortcuts.items() if value is not None}
     if (word := parameters.get("weights", "").lower()) in ("none", "learn"):
         parameters["weights"] = None if word == "none" else word
-    for name, value in settings:
-        if parameters.setdefault(name, value) != value:
-            raise click.UsageError(f"{name} is given twice, with different values. Keep one.")
-    return parameters
+    return merge_settings([*parameters.items(), *settings])
 
 
 def make_estimators(names: Iterable[str], parameters: dict[str, Any], seed: int) -> dict[str, Any]:

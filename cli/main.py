@@ -19,6 +19,7 @@ from .eval import eval_command
 from .explain import explain
 from .identify import identify
 from .info import info
+from .options import Commands
 from .output import printable, warn
 from .pose import pose
 from .remove import remove
@@ -28,7 +29,7 @@ from .verify import verify
 _INTERRUPTED = 130
 
 
-class _Commands(click.Group):
+class _Main(Commands):
     """Reports a user's mistake in one line, without usage text or a traceback."""
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -40,7 +41,7 @@ class _Commands(click.Group):
             _fail(error.format_message(), error.exit_code)
         except KeyboardInterrupt:
             _fail("Interrupted.", _INTERRUPTED)
-        except (click.ClickException, click.exceptions.Exit):
+        except click.ClickException, click.exceptions.Exit:
             raise
         except Exception as error:
             # For verify, 1 means "no match", so no failure of any kind may end with it.
@@ -66,7 +67,7 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 
 
 @click.group(
-    cls=_Commands,
+    cls=_Main,
     commands=[
         eval_command,
         reproduce_command,

@@ -1,12 +1,51 @@
 """Options and value types that commands share."""
 
 import ast
+import copy
 import functools
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import click
+
+
+class Commands(click.Group):
+    """Refuses an option that is given twice, where Click would drop the first value."""
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        """Find the command, and check its arguments."""
+        name, command, rest = super().resolve_command(ctx, args)
+        if command and not ctx.resilient_parsing:
+            _refuse_repeats(command, rest)
+        return name, command, rest
+
+
+def _refuse_repeats(command: click.Command, args: list[str]) -> None:
+    options = [copy.copy(each) for each in command.params if isinstance(each, click.Option)]
+    single = [option for option in options if not option.multiple]
+    for option in single:
+        option.multiple = True
+    lenient = click.Command(command.name, params=list(options))
+    parser = lenient.make_parser(click.Context(lenient, resilient_parsing=True))
+    values, _, _ = parser.parse_args(list(args))
+    for option in single:
+        if len(set(given := values.get(option.name, ()))) > 1:
+            raise click.UsageError(
+                f"{option.opts[0]} and {option.secondary_opts[0]} contradict each other. Keep one."
+                if option.is_flag
+                else f"{option.opts[-1]} is given {len(given)} times ({', '.join(given)}), and "
+                "takes one value. Keep one, or run the command once for each."
+            )
+
+
+def merge_settings(settings: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """Make a dict of the values of `Setting`, unless that would lose one."""
+    merged: dict[str, Any] = {}
+    for name, value in settings:
+        if merged.setdefault(name, value) != value:
+            raise click.UsageError(f"{name} is given twice, with different values. Keep one.")
+    return merged
 
 
 def _format_option(*formats: str) -> Callable[[Any], Any]:
@@ -133,7 +172,7 @@ class Setting(click.ParamType):
             text = text.capitalize()
         try:
             return name.replace("-", "_"), ast.literal_eval(text)
-        except (ValueError, TypeError, SyntaxError):
+        except ValueError, TypeError, SyntaxError:
             return name.replace("-", "_"), text
 
 

@@ -1,7 +1,5 @@
 """``mpxface pose``."""
 
-from __future__ import annotations
-
 import dataclasses
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,9 +11,11 @@ from mpxface.methods import POSE_METHODS
 from . import output
 from .gallery_options import count
 from .options import (
+    Commands,
     Setting,
     format_option,
     jobs_option,
+    merge_settings,
     seed_option,
     together,
 )
@@ -56,7 +56,7 @@ _TRAINING_OPTIONS = [
 ]
 
 
-@click.group()
+@click.group(cls=Commands)
 def pose() -> None:
     """Tell which way heads are turned.
 
@@ -204,7 +204,7 @@ def predict(
 
 
 def _make_estimator(options: dict[str, Any]) -> Any:
-    estimator, given = POSE_METHODS[options["method"]].make(), dict(options["settings"])
+    estimator, given = POSE_METHODS[options["method"]].make(), merge_settings(options["settings"])
     if unknown := sorted(given.keys() - estimator.get_params()):
         raise click.UsageError(
             f"{unknown[0]} is not a parameter of {options['method']}. Choose from "

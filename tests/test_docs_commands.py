@@ -39,15 +39,21 @@ def commands_in(page):
 
 
 def shortened(words):
-    """Return the options that cut a long run short."""
+    """Return a command that ends sooner."""
     if words[0] == "bench":
-        return ["--quick"]
+        return [*words, "--quick"]
     if words[0] == "pose":
-        return ["--within", "0"] if "--db" in words else []
-    has_own_splits = {"--protocol", "--gallery", "--list"} & set(words)
+        return with_option(words, "--within", "0") if "--db" in words else words
     if "--only-splits" in words:
-        return ["--only-splits", "21"]
-    return ["--splits", "1"] if words[0] in ("eval", "reproduce") and not has_own_splits else []
+        return with_option(words, "--only-splits", "21")
+    has_own_splits = {"--protocol", "--gallery", "--list"} & set(words)
+    is_long = words[0] in ("eval", "reproduce") and not has_own_splits
+    return with_option(words, "--splits", "1") if is_long else words
+
+
+def with_option(words, option, value):
+    place = words.index(option) if option in words else len(words)
+    return [*words[:place], option, value, *words[place + 2 :]]
 
 
 @pytest.fixture
@@ -74,7 +80,7 @@ def test_commands_run(page, mpxface, users_files, request):
         for marker, file in FILES.items():
             if f" {marker} " in f" {' '.join(words)} ":
                 request.getfixturevalue("benchmark_file")(file)
-        result = mpxface(words if page.name == "README.md" else words + shortened(words))
+        result = mpxface(words if page.name == "README.md" else shortened(words))
         assert result.output
 
 

@@ -150,7 +150,8 @@ def test_official_splits(mpxface, benchmark_file):
 def test_a_mistake_gets_one_line(mpxface, options, cause):
     for name in ("notes.doc", "notes.txt", "notes.mat"):
         Path(name).write_text("These are not faces.")
-    result = mpxface(f"eval --db small.npz {options}", fails=True)
+    data = "" if "--db" in options else "--db small.npz"
+    result = mpxface(f"eval {data} {options}", fails=True)
     assert result.stdout == ""
     (line,) = result.stderr.splitlines()
     assert cause in line
