@@ -1,8 +1,10 @@
 """The scikit-learn plumbing that the face classifiers and transformers share."""
 
+import functools
 import math
 from abc import ABCMeta, abstractmethod
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Concatenate
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,26 +15,50 @@ from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mpxface.exceptions import InputError
-from mpxface.validation import as_array, check_face_shape, check_finite, check_pair, describe_shape
+from mpxface.units import PixelUnits
+from mpxface.validation import as_array, check_face_shape, check_pair, check_pixels, describe_shape
 
 # Any array of whole numbers, truth values or text names people.
 _LABEL_KINDS = "uibU"
+# Sums of the squares of larger features could overflow float64.
+_MAX_FEATURE_VALUE = 1e100
+
+
+def unfitted_on_error[Estimator, **Arguments, Result](
+    fit: Callable[Concatenate[Estimator, Arguments], Result],
+) -> Callable[Concatenate[Estimator, Arguments], Result]:
+    """Make a `fit` that raises leave its estimator unfitted, not half old and half new."""
+
+    @functools.wraps(fit)
+    def guarded(self: Estimator, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        try:
+            return fit(self, *args, **kwargs)
+        except BaseException:
+            # These are the attributes by which scikit-learn tells that an estimator is fitted.
+            for name in list(vars(self)):
+                if name.endswith("_") or name == "_n_features_out":
+                    delattr(self, name)
+            raise
+
+    return guarded
 
 
 class FaceEstimator(BaseEstimator):
     """Base of estimators that take grey images of one size, as a stack or as flat rows."""
 
     image_shape: tuple[int, int] | None
+    # Sums of the squares of larger values could overflow float32.
+    _largest_pixel = 1e12
 
     def _check_unlabelled(self, X: Any) -> NDArray[Any]:
         """Record the image shape, and return the images as a stack."""
         X, stacked_shape = _flatten(X)
-        return self._record_shape(check_rows(self, X, ensure_all_finite=False), stacked_shape)
+        return self._record_shape(check_rows(self, X), stacked_shape)
 
     def _record_shape(self, rows: NDArray[Any], stacked_shape: Any) -> NDArray[Any]:
         image_shape = _resolve_shape(rows.shape[1], stacked_shape, self.image_shape)
         check_face_shape(image_shape)
-        check_finite(rows)
+        check_pixels(rows, self._largest_pixel)
         self.image_shape_ = image_shape
         return rows.reshape(-1, *image_shape)
 
@@ -55,8 +81,8 @@ class FaceEstimator(BaseEstimator):
                 f"{self.n_features_in_} features as input: {fitted}. Pass a stack of images of "
                 "that shape; for a single image, pass [image]."
             )
-        X = check_rows(self, X, reset=False, ensure_all_finite=False)
-        check_finite(X)
+        X = check_rows(self, X, reset=False)
+        check_pixels(X, self._largest_pixel)
         return X.reshape(-1, *self.image_shape_), layout
 
     def __sklearn_tags__(self) -> Any:
@@ -67,6 +93,11 @@ class FaceEstimator(BaseEstimator):
 
 class ScoringClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     """Base of classifiers that give each person a score."""
+
+    @property
+    def _scores_are_relative(self) -> bool:
+        """Whether a fitted model's score for a person says something only beside other people's."""
+        return False
 
     def decision_function(self, X: ArrayLike) -> NDArray[np.float64]:
         """Score every person for each probe; higher is more alike.
@@ -81,8 +112,13 @@ class ScoringClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         ndarray of shape (n_probes, n_classes)
             Columns follow `classes_`. For two people the shape is (n_probes,), as scikit-learn
             requires: the second person's score minus the first's.
+
+        Raises
+        ------
+        InputError
+            If only one person was fitted, and the method scores people against each other.
         """
-        scores = self._score_people(self._check_probes(X))
+        scores = self._meaningful_scores(X)
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
@@ -100,6 +136,20 @@ class ScoringClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         """
         scores = self._score_people(self._check_probes(X))
         return self.classes_[scores.argmax(axis=1)]
+
+    def _meaningful_scores(self, X: Any) -> NDArray[np.float64]:
+        probes = self._check_probes(X)
+        self._check_scorable(len(self.classes_))
+        return self._score_people(probes)
+
+    def _check_scorable(self, n_people: int) -> None:
+        if n_people == 1 and self._scores_are_relative:
+            raise InputError(
+                f"{type(self).__name__} was fitted on one person (1 class), and its scores mean "
+                "nothing without others to compare with. Fit on more people. To compare two faces, "
+                "use mpxface.gallery.Gallery's verify, or DenseLBPClassifier, whose scores stand "
+                "alone."
+            )
 
     @abstractmethod
     def _score_people(self, probes: NDArray[Any]) -> NDArray[np.float64]:
@@ -119,7 +169,7 @@ class FaceClassifier(ScoringClassifier, FaceEstimator):
     def _check_gallery(self, X: Any, y: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:
         """Record the image shape and the classes, and return the images and their class numbers."""
         X, stacked_shape = _flatten(X)
-        X, y = check_rows(self, X, y, ensure_all_finite=False)
+        X, y = check_rows(self, X, y)
         classes, people = self._number_labels(y)
         images = self._record_shape(X, stacked_shape)
         self.classes_ = classes
@@ -148,27 +198,31 @@ def number_people(y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
 
 def check_fitted(estimator: Any) -> None:
     """Raise as ``check_is_fitted`` does, without the cost of its reading the tags."""
-    is_fitted = getattr(estimator, "__sklearn_is_fitted__", None)
-    if not (is_fitted() if is_fitted else hasattr(estimator, "n_features_in_")):
+    if not hasattr(estimator, "n_features_in_"):
         check_is_fitted(estimator)
 
 
-def check_rows(
-    estimator: Any, X: Any, *y: Any, reset: bool = True, ensure_all_finite: bool = True
-) -> Any:
-    """Do as ``validate_data`` does. Its search for data frames outlasts matching one probe."""
+def check_rows(estimator: Any, X: Any, *y: Any, reset: bool = True) -> Any:
+    """Do as ``validate_data`` does, but for looking at the values.
+
+    Its search for data frames outlasts matching one probe, so plain arrays are spared it.
+    """
     is_plain = (
         _is_array(X, 2, "uif")
+        and X.itemsize <= 8
         and all(_is_array(labels, 1, _LABEL_KINDS) and len(labels) == len(X) for labels in y)
         and not hasattr(estimator, "feature_names_in_")
         and (reset or X.shape[1] == estimator.n_features_in_)
     )
-    if is_plain and ensure_all_finite and X.dtype.kind == "f":
-        is_plain = get_config()["assume_finite"] or np.isfinite(X).all()
-    if not is_plain:
-        return validate_data(estimator, X, *y, reset=reset, ensure_all_finite=ensure_all_finite)
-    estimator.n_features_in_ = X.shape[1]
-    return (X, *y) if y else X
+    if is_plain:
+        estimator.n_features_in_ = X.shape[1]
+        return (X, *y) if y else X
+    checked = validate_data(estimator, X, *y, reset=reset, ensure_all_finite=False)
+    rows, *labels = checked if y else [checked]
+    # Neither Numba nor LAPACK takes longdouble. What overflows here is refused as infinite.
+    with np.errstate(over="ignore"):
+        rows = rows.astype(float) if rows.itemsize > 8 else rows
+    return (rows, *labels) if y else rows
 
 
 def _is_array(value: Any, n_axes: int, kinds: str) -> bool:
@@ -176,8 +230,11 @@ def _is_array(value: Any, n_axes: int, kinds: str) -> bool:
     return is_array and value.dtype.kind in kinds and value.size > 0
 
 
-def as_rows(estimator: Any, X: Any, reset: bool) -> Any:
-    """Flatten any images for an estimator of vectors, and hold it to the fitted shape."""
+def check_vectors(estimator: Any, X: Any, *y: Any, reset: bool = True) -> Any:
+    """Check the input of an estimator of vectors, as `check_rows` does.
+
+    Any images are flattened, held to the fitted shape, and brought into the fitted units.
+    """
     X, shape = _flatten(X)
     if reset:
         estimator._stacked_shape = shape
@@ -185,7 +242,15 @@ def as_rows(estimator: Any, X: Any, reset: bool) -> Any:
         raise InputError(
             f"X has images of shape {shape}, not {estimator._stacked_shape} as fitted."
         )
-    return X
+    checked = check_rows(estimator, X, *y, reset=reset)
+    rows, *labels = checked if y else [checked]
+    if not get_config()["assume_finite"]:
+        check_pixels(rows, _MAX_FEATURE_VALUE, "Sample")
+    if reset:
+        estimator._units = PixelUnits.of(rows)
+    if estimator._units:
+        rows = estimator._units.convert(rows)
+    return (rows, *labels) if y else rows
 
 
 def _with_shape(X: Any) -> Any:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn import config_context
 from sklearn.pipeline import make_pipeline
 
-from mpxface.base import FaceClassifier, FaceEstimator
+from mpxface.base import FaceClassifier, FaceEstimator, unfitted_on_error
 
 # Images go through the steps this many pixels at a time, since features can be far larger.
 _CHUNK_PIXELS = 2**20
@@ -23,6 +23,7 @@ class ChainClassifier(FaceClassifier):
     # If not, the transformers are fitted on one image, to learn its shape.
     _learns_features = True
 
+    @unfitted_on_error
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from labelled faces.
 
@@ -60,6 +61,10 @@ class ChainClassifier(FaceClassifier):
     def perfect_score_(self) -> float:
         """The score of a perfect match, from which any other is a distance."""
         return self.pipeline_[-1].perfect_score_
+
+    @property
+    def _scores_are_relative(self) -> bool:
+        return any(getattr(step, "_scores_are_relative", False) for step in self.pipeline_)
 
     @abstractmethod
     def _steps(self) -> list[Any]:

@@ -28,8 +28,7 @@ _PRESETS = {
 class LPPClassifier(ChainClassifier):
     """The nearest gallery image after Locality Preserving Projections on a Euclidean graph.
 
-    Pixels that are projected are not rescaled, so use the same units in `fit` and `predict`. See
-    ``docs/emd-lpp.md``.
+    See ``docs/emd-lpp.md``.
 
     Parameters
     ----------

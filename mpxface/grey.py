@@ -33,13 +33,19 @@ def to_grey_levels(images: NDArray[Any]) -> NDArray[Any]:
     if images.dtype.type is np.uint16:
         levels /= 257
     elif images.dtype.kind in "bf":
-        lowest, highest = levels.min(**_EACH_IMAGE), levels.max(**_EACH_IMAGE)
-        # Noise, a filter or a scaler fitted on other images takes a few pixels past 0..1.
-        if (spills := (lowest >= -1) & (highest <= 2) & ((lowest < 0) | (highest > 1))).any():
-            spills &= (levels % 1 != 0).any(**_EACH_IMAGE)
-        spans_one = (lowest >= 0) & (highest <= 1) | spills
-        levels *= np.where(spans_one, np.float32(255), np.float32(1))
+        levels *= (255 // white_of(levels)).astype(np.float32)
     return _snap_to_8_bit(levels)
+
+
+def white_of(images: NDArray[Any]) -> NDArray[np.int64]:
+    """Return each image's value of white, 1, 255 or 65535, in an array that broadcasts with it."""
+    if images.dtype.kind not in "bf":
+        return np.full((*images.shape[:-2], 1, 1), 65535 if images.dtype.type is np.uint16 else 255)
+    lowest, highest = images.min(**_EACH_IMAGE), images.max(**_EACH_IMAGE)
+    # Noise, a filter or a scaler fitted on other images takes a few pixels past 0..1.
+    if (spills := (lowest >= -1) & (highest <= 2) & ((lowest < 0) | (highest > 1))).any():
+        spills &= (images % 1 != 0).any(**_EACH_IMAGE)
+    return np.where((lowest >= 0) & (highest <= 1) | spills, 1, 255)
 
 
 def to_8_bit(levels: NDArray[Any]) -> NDArray[np.uint8]:

@@ -20,8 +20,7 @@ class _KernelClassifier(ChainClassifier):
 class KernelPCAClassifier(_KernelClassifier):
     """The nearest gallery image, by cosine, on the principal axes of a kernel's feature space.
 
-    Pixels are not rescaled, so use the same units in `fit` and `predict`. See
-    ``docs/sparse-binary.md``.
+    See ``docs/sparse-binary.md``.
 
     Parameters
     ----------
@@ -89,8 +88,7 @@ class KernelPCAClassifier(_KernelClassifier):
 class KernelFisherClassifier(_KernelClassifier):
     """Fisherfaces in a kernel's feature space: kernel PCA, shrinkage LDA, and the nearest cosine.
 
-    It needs two people. Pixels are not rescaled, so use the same units in `fit` and `predict`. See
-    ``docs/sparse-binary.md``.
+    It needs two people. See ``docs/sparse-binary.md``.
 
     Parameters
     ----------

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 
-from mpxface.base import FaceClassifier
+from mpxface.base import FaceClassifier, unfitted_on_error
 from mpxface.grey import resample, to_8_bit, to_grey_levels
 from mpxface.kernels.neighbours_cpu import count_matches
 from mpxface.opencv import import_opencv
@@ -70,6 +70,7 @@ class SIFTMatchClassifier(FaceClassifier):
         self.image_shape = image_shape
         self.n_jobs = n_jobs
 
+    @unfitted_on_error
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Find the keypoints of labelled faces.
 

@@ -9,13 +9,13 @@ from mpxface.chain import ChainClassifier
 from mpxface.classifiers import NearestNeighborClassifier
 from mpxface.features import PrincipalComponents, ShrinkageLDA
 from mpxface.sampling import mean_of_each_person
+from mpxface.units import PixelUnits
 
 
 class EigenfaceClassifier(ChainClassifier):
     """The nearest gallery image in the space of the gallery's principal axes.
 
-    A score is minus that distance. Pixels are not rescaled, so use the same units in `fit` and
-    `predict`. See ``docs/som-gmm.md``.
+    A score is minus that distance, in the units of the fitted pixels. See ``docs/som-gmm.md``.
 
     Parameters
     ----------
@@ -95,14 +95,17 @@ class AverageEigenfaceClassifier(EigenfaceClassifier):
     def _examples(
         self, images: NDArray[Any], people: NDArray[np.intp]
     ) -> tuple[NDArray[Any], NDArray[np.intp]]:
+        rows = images.reshape(len(images), -1)
+        if units := PixelUnits.of(rows):
+            images = units.convert(rows).reshape(images.shape)
         return mean_of_each_person(images, people), np.unique(people)
 
 
 class FisherfaceClassifier(ChainClassifier):
     """The nearest gallery image, by cosine, on the axes that best set people apart.
 
-    It needs two people, and works with one image of each. Pixels are not rescaled, so use the same
-    units in `fit` and `predict`. See `mpxface.features.ShrinkageLDA` and ``docs/som-gmm.md``.
+    It needs two people, and works with one image of each. See
+    `mpxface.features.ShrinkageLDA` and ``docs/som-gmm.md``.
 
     Parameters
     ----------

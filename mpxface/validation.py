@@ -1,6 +1,7 @@
 """Checks on parameters and image arrays, shared by the estimators and the loaders."""
 
 import math
+import sys
 from numbers import Integral, Real
 from typing import Any
 
@@ -74,15 +75,20 @@ def check_face_shape(image_shape: tuple[int, int], subject: str = "The images") 
         )
 
 
-def check_finite(images: NDArray[Any]) -> None:
-    """Raise, naming the first such image, if any pixel is NaN or infinite."""
-    if images.dtype.kind != "f":
+def check_pixels(
+    images: NDArray[Any], largest: float = sys.float_info.max, noun: str = "Image"
+) -> None:
+    """Raise, naming the first such image, if any pixel is NaN, infinite or beyond `largest`."""
+    if images.dtype.kind != "f" and images.itemsize < 8:
         return
-    is_finite = np.isfinite(images).reshape(len(images), -1).all(axis=1)
-    if not is_finite.all():
-        index = int(np.argmin(is_finite))
-        cause = "NaN" if np.isnan(images[index]).any() else "infinity"
-        raise InputError(f"Image {index} contains {cause}. Every pixel must be a finite number.")
+    if -largest <= float(images.min(initial=0)) <= float(images.max(initial=0)) <= largest:
+        return
+    peaks = np.abs(images.reshape(len(images), -1).astype(np.longdouble)).max(axis=1)
+    index = int(np.argmin(peaks <= largest))
+    if np.isfinite(peaks[index]):
+        raise InputError(f"{noun} {index} has values beyond {largest:g}. Scale them down.")
+    cause = "NaN" if np.isnan(peaks[index]) else "infinity"
+    raise InputError(f"{noun} {index} contains {cause}. Every value must be a finite number.")
 
 
 def check_labels(y: ArrayLike) -> NDArray[Any]:

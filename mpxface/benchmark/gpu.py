@@ -62,7 +62,9 @@ def time_gpu(n_jobs: int | None, quick: bool, report: ProgressCallback) -> Itera
 
 def _other_duels(n_jobs: int | None, quick: bool) -> list[Duel]:
     side, n_images = (12, 3) if quick else (32, 2000)
-    gallery, people, probes = task = embedded_task(side, side, n_images)
+    gallery, people, probes = embedded_task(side, side, n_images)
+    people = np.array([0, 0, 1]) if quick else people
+    task = gallery, people, probes
     rows = [images.reshape(n_images, -1) for images in (gallery, probes)]
     histograms = rows[0][:, : 12 * (2 if quick else 25)].reshape(n_images, -1, 12).astype("f")
     fewer = {"channels": "aligned"} if quick else {}

@@ -6,7 +6,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mpxface.base import ScoringClassifier, as_rows, check_fitted, check_rows, number_people
+from mpxface.base import (
+    ScoringClassifier,
+    check_fitted,
+    check_vectors,
+    number_people,
+    unfitted_on_error,
+)
 from mpxface.parallel import count_threads, limit_blas, run_in_slices
 
 Matrix = NDArray[np.float64]
@@ -20,6 +26,7 @@ class VectorClassifier(ScoringClassifier):
 
     n_jobs: int | None
 
+    @unfitted_on_error
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn each person from their samples.
 
@@ -33,7 +40,7 @@ class VectorClassifier(ScoringClassifier):
         -------
         self
         """
-        samples, labels = check_rows(self, as_rows(self, X, reset=True), y)
+        samples, labels = check_vectors(self, X, y)
         self.classes_, people = number_people(labels)
         count_threads(self.n_jobs)
         order = np.argsort(people, kind="stable")
@@ -51,7 +58,7 @@ class VectorClassifier(ScoringClassifier):
 
     def _check_probes(self, X: Any) -> NDArray[Any]:
         check_fitted(self)
-        return check_rows(self, as_rows(self, X, reset=False), reset=False)
+        return check_vectors(self, X, reset=False)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

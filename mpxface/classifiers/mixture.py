@@ -55,6 +55,10 @@ class GaussianMixtureClassifier(VectorClassifier):
         self.variance_floor = variance_floor
         self.n_jobs = n_jobs
 
+    @property
+    def _scores_are_relative(self) -> bool:
+        return not len(self.varying_)
+
     def _learn(self, samples: NDArray[Any], bounds: NDArray[np.intp]) -> int:
         n_components = check_integer("n_components", self.n_components, 1, 64)
         share = check_real("variance_floor", self.variance_floor, 1e-9, 1000)

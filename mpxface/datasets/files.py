@@ -12,7 +12,7 @@ from mpxface.exceptions import InputError
 from mpxface.grey import resize
 from mpxface.images import Photo, decode_grey, open_image
 from mpxface.progress import Meter, ProgressCallback
-from mpxface.validation import check_face_shape, check_finite, describe_shape
+from mpxface.validation import check_face_shape, check_pixels, describe_shape
 
 
 def read_image_files(
@@ -39,7 +39,7 @@ def read_image_files(
                 f"{describe_shape(images[each.rank].shape)}. Give one size, such as --size 32x32."
             )
     stack = np.stack([images[each.rank] for each in labelled])
-    check_finite(stack)
+    check_pixels(stack)
     people = np.array([each.person for each in labelled])
     return Faces(stack, people, path, tuple(each.name for each in labelled))
 

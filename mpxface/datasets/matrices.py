@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from mpxface.datasets.faces import Faces
 from mpxface.exceptions import InputError
 from mpxface.grey import resize
-from mpxface.validation import check_finite
+from mpxface.validation import check_pixels
 
 _IMAGE_KEYS = ("images", "fea", "X", "x", "data", "faces")
 _LABEL_KEYS = ("target", "gnd", "y", "Y", "labels", "label")
@@ -46,7 +46,7 @@ def read_matrix_file(
         key = _find_key(variables, _IMAGE_KEYS, "images")
         order = "F" if is_matlab or key == "fea" else "C"
         images = _as_stack(variables[key], len(labels), variables.get("image_shape"), order)
-        check_finite(images)
+        check_pixels(images)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     return Faces(

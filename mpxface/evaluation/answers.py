@@ -62,7 +62,7 @@ def score_people(
     """Return (n_probes, n_classes) scores from a model of the `enrolled`, if it has any."""
     if names_its_best(model):
         # For two people, decision_function gives only the difference.
-        scores = model._score_people(model._check_probes(probes))
+        scores = model._meaningful_scores(probes)
     elif hasattr(model, "decision_function"):
         scores = np.asarray(model.decision_function(probes), float)
     elif hasattr(model, "predict_proba"):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, OneToOneFeatureMixin, TransformerMixin
 
-from mpxface.base import FaceEstimator
+from mpxface.base import FaceEstimator, unfitted_on_error
 from mpxface.grey import to_grey_levels
 from mpxface.parallel import count_threads, run_in_slices
 
@@ -23,6 +23,7 @@ class ImageTransformer(OneToOneFeatureMixin, TransformerMixin, FaceEstimator, me
     # The input that is worth a thread, for a correction as cheap as a table.
     _task_bytes = 2**22
 
+    @unfitted_on_error
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Check the parameters and record the images' shape. Nothing is learned.
 
@@ -84,6 +85,7 @@ class ImageDescriptor(
     n_jobs: int | None
     _output_dtype = "float32"
 
+    @unfitted_on_error
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Check the parameters, and learn whatever the features need.
 

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import check_random_state
 
+from mpxface.base import check_fitted, check_vectors, unfitted_on_error
 from mpxface.features.products import CentredRows, Matrix
 from mpxface.features.projection import leading_axes
 from mpxface.parallel import limit_blas
@@ -16,11 +17,13 @@ _CHUNK_SAMPLES = 512
 
 
 class KernelAxes(TransformerMixin, BaseEstimator):
-    """The first step of the kernel classifiers, which document its parameters and check its rows.
+    """The first step of the kernel classifiers, which document its parameters.
 
     It gives what scikit-learn's ``KernelPCA`` does or, past `max_landmarks`, its ``Nystroem`` and
     PCA. Their kernels cannot use the integer products of 8-bit images.
     """
+
+    _scores_are_relative = True
 
     def __init__(
         self,
@@ -46,8 +49,10 @@ class KernelAxes(TransformerMixin, BaseEstimator):
         self.fit_transform(X)
         return self
 
+    @unfitted_on_error
     def fit_transform(self, X: NDArray[Any], y: ArrayLike | None = None) -> Matrix:
         """Find the axes, and project the samples on them."""
+        X = check_vectors(self, X)
         check_choice("kernel", self.kernel, ("rbf", "poly"))
         check_integer("degree", self.degree, 1, 10)
         limit, gamma = self.n_components, check_real("gamma", self.gamma, 1e-6, 100)
@@ -82,6 +87,8 @@ class KernelAxes(TransformerMixin, BaseEstimator):
 
     def transform(self, X: NDArray[Any]) -> Matrix:
         """Project samples on the axes."""
+        check_fitted(self)
+        X = check_vectors(self, X, reset=False)
         with limit_blas(self.n_jobs):
             parts = (self._landmarks.multiply(chunk, self.n_jobs) for chunk in _chunks(X))
             return np.concatenate(

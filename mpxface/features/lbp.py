@@ -1,6 +1,7 @@
 """Local binary patterns, and their histograms."""
 
 import math
+import sys
 from typing import Any
 
 import numpy as np
@@ -57,6 +58,8 @@ class LocalBinaryPattern(DeviceMixin, ImageToImage):
     """
 
     _output_dtype = "uint8"
+    # Pixels are only compared.
+    _largest_pixel = sys.float_info.max
 
     def __init__(
         self,

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mpxface.base import number_people
+from mpxface.base import number_people, unfitted_on_error
 from mpxface.devices import choose_device
 from mpxface.exceptions import DeviceError, InputError
 from mpxface.features import graphs
@@ -87,6 +87,7 @@ class LocalityPreservingProjection(Projection):
         self.n_jobs = n_jobs
         self.device = device
 
+    @unfitted_on_error
     def fit(
         self, X: ArrayLike, y: ArrayLike | None = None, histograms: ArrayLike | None = None
     ) -> Self:

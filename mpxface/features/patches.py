@@ -147,8 +147,11 @@ class GuidedFilter(ImageToImage):
 
         def work(i: int) -> None:
             image = levels[i].astype(np.float32, "C")
+            # Far beyond white, float32's squares would lose the variances in their rounding.
+            if levels.dtype != np.uint8 and np.abs(image).max() > 2 * 255:
+                image = image.astype(float)
             means = average(image)
-            variances = average(image * image) - means * means
+            variances = np.maximum(average(image * image) - means * means, 0)
             gains = variances / (variances + self._eps)
             out[i] = average(gains) * image + average(means - gains * means)
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from mpxface.base import as_rows, check_fitted, check_rows
+from mpxface.base import check_fitted, check_vectors
 from mpxface.features.products import CentredRows, has_fast_products
 from mpxface.parallel import limit_blas, run_in_slices
 from mpxface.validation import check_integer
@@ -31,6 +31,8 @@ class Projection(
     n_jobs: int | None
     mean_: Matrix
     components_: Matrix
+    # Axes that are learned from one person leave out the ways in which others differ.
+    _scores_are_relative = True
     _shortcut: tuple[CentredRows, Matrix] | None = None
 
     def transform(self, X: ArrayLike) -> Matrix:
@@ -45,7 +47,7 @@ class Projection(
         ndarray of shape (n_samples, n_components)
         """
         check_fitted(self)
-        samples = check_rows(self, as_rows(self, X, reset=False), reset=False)
+        samples = check_vectors(self, X, reset=False)
         projected = np.empty((len(samples), len(self.components_)))
         shortcut = self._shortcut if has_fast_products(samples) else None
 
@@ -79,7 +81,7 @@ class Projection(
         return len(self.components_)
 
     def _check(self, X: Any, *y: Any) -> Any:
-        return check_rows(self, as_rows(self, X, reset=True), *y)
+        return check_vectors(self, X, *y)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

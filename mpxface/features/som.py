@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from mpxface.exceptions import InputError
+from mpxface.base import check_vectors, unfitted_on_error
 from mpxface.kernels import som_cpu
 from mpxface.kernels.simd import aligned_empty
 from mpxface.parallel import count_threads, run_in_slices
-from mpxface.validation import check_extent, check_integer, check_real
+from mpxface.validation import check_extent, check_integer, check_pixels, check_real
 
 MAX_MAP_SIDE = 256
 MAX_STEPS = 10**7
@@ -81,6 +81,7 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    @unfitted_on_error
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Train the map.
 
@@ -147,10 +148,9 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         return flat_nodes(self)[winners]
 
     def _check(self, X: Any, reset: bool) -> NDArray[np.float32]:
-        samples = validate_data(self, X, reset=reset, dtype=np.float32, order="C")
-        if max(samples.max(), -samples.min()) > _LARGEST_VALUE:
-            raise InputError(f"X has values beyond {_LARGEST_VALUE:g}. Scale it down.")
-        return samples
+        samples = check_vectors(self, X, reset=reset)
+        check_pixels(samples, _LARGEST_VALUE, "Sample")
+        return np.ascontiguousarray(samples, np.float32)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

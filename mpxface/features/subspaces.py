@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mpxface.base import number_people
+from mpxface.base import number_people, unfitted_on_error
 from mpxface.exceptions import InputError
 from mpxface.features.projection import NEGLIGIBLE, Matrix, Projection, leading_axes
 from mpxface.parallel import limit_blas
@@ -51,6 +51,7 @@ class PrincipalComponents(Projection):
         self.whiten = whiten
         self.n_jobs = n_jobs
 
+    @unfitted_on_error
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Find the axes.
 
@@ -66,6 +67,7 @@ class PrincipalComponents(Projection):
         self._fit(X)
         return self
 
+    @unfitted_on_error
     def fit_transform(self, X: ArrayLike, y: ArrayLike | None = None) -> Matrix:
         """Find the axes, and project the samples on them.
 
@@ -137,6 +139,7 @@ class ShrinkageLDA(Projection):
         self.shrinkage = shrinkage
         self.n_jobs = n_jobs
 
+    @unfitted_on_error
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Find the axes.
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import softmax
 
+from mpxface.base import unfitted_on_error
 from mpxface.exceptions import InputError
 from mpxface.fused import learning
 from mpxface.fused.channels import CHANNELS, View, make_views, to_levels
@@ -124,6 +125,7 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
         self.n_jobs = n_jobs
         self.device = device
 
+    @unfitted_on_error
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Store the gallery, and learn from it what to trust.
 
@@ -165,7 +167,7 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
         ndarray of shape (n_probes, n_classes)
             Columns follow `classes_`.
         """
-        scores = self._score_people(self._check_probes(X))
+        scores = self._meaningful_scores(X)
         return softmax(self.sharpness_ * scores, axis=1)
 
     def location_votes(self, X: ArrayLike) -> dict[str, NDArray[np.float64]]:

@@ -22,6 +22,7 @@ class PatchVotingClassifier(DeviceMixin, FaceClassifier):
     """Base of classifiers whose comparison of two images does not depend on the gallery."""
 
     random_state: int | np.random.RandomState | None
+    _scores_are_relative = True
 
     def predict_splits(
         self,
@@ -79,6 +80,8 @@ class PatchVotingClassifier(DeviceMixin, FaceClassifier):
             split's gallery scores minus infinity.
         """
         model, images, people, splits = self._prepare_splits(X, y, splits)
+        for gallery, _ in splits:
+            self._check_scorable(len(np.unique(people[gallery])))
         step = max(1, _MOST_SCORES // (len(images) * len(model.classes_)))
         for some in (splits[start : start + step] for start in range(0, len(splits), step)):
             for run, batches in model._score_in_runs(images, people, some, progress):
@@ -131,15 +134,10 @@ class PatchVotingClassifier(DeviceMixin, FaceClassifier):
         """Yield the runs in order, each with batches of (n_probes, n_splits, n_classes) scores."""
 
     def _check_gallery(self, X: Any, y: Any) -> tuple[NDArray[Any], Indices]:
-        # A fit that fails must not leave the old gallery under the new labels.
-        self.__dict__.pop("_gallery", None)
         self._device_for_fitting()
         if not isinstance(self.random_state, np.random.RandomState | None):
             check_integer("random_state", self.random_state, 0, 2**32 - 1)
         return super()._check_gallery(X, y)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_gallery")
 
 
 def _coverage(spans: NDArray[Any], n_pixels: int) -> NDArray[np.float64]:

@@ -1,6 +1,7 @@
 """The macropixel classifier of Li's thesis."""
 
 import os
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Self
 
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
+from mpxface.base import unfitted_on_error
 from mpxface.macropixel import weight_maps
 from mpxface.macropixel.base import PatchVotingClassifier
 from mpxface.macropixel.grid import Grid
@@ -86,6 +88,9 @@ class MacropixelClassifier(PatchVotingClassifier):
     (25, 25)
     """
 
+    # Each image is rescaled before it is matched.
+    _largest_pixel = sys.float_info.max
+
     def __init__(
         self,
         patch_size: int = 4,
@@ -111,6 +116,7 @@ class MacropixelClassifier(PatchVotingClassifier):
         self.n_jobs = n_jobs
         self.device = device
 
+    @unfitted_on_error
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Store the gallery and weight the locations.
 

@@ -9,6 +9,7 @@ from scipy import ndimage
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.utils import check_random_state
 
+from mpxface.base import unfitted_on_error
 from mpxface.features import DenseSIFT
 from mpxface.grey import to_grey_levels
 from mpxface.parallel import count_threads, limit_blas, stream
@@ -90,6 +91,7 @@ class DenseSIFTPoseClassifier(PoseClassifier):
         self.image_shape = image_shape
         self.n_jobs = n_jobs
 
+    @unfitted_on_error
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from face squares and their poses.
 

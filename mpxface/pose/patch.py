@@ -16,6 +16,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import check_random_state
 
+from mpxface.base import unfitted_on_error
 from mpxface.features import FacePatches, GuidedFilter, PatchSIFT
 from mpxface.features.patches import check_boxes
 from mpxface.pose.base import PoseClassifier, State
@@ -101,6 +102,7 @@ class PatchSIFTPoseClassifier(PoseClassifier):
         self.image_shape = image_shape
         self.n_jobs = n_jobs
 
+    @unfitted_on_error
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from face squares and their poses.
 

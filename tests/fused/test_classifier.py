@@ -203,7 +203,11 @@ def test_the_smallest_galleries(faces, labels):
     images = faces[0][: 10 * len(labels) : 10, 7:13, 5:11]
     model = FusedMacropixelClassifier().fit(images, labels)
     assert model.predict(images).tolist() == labels
-    assert np.isfinite(model.predict_proba(images)).all()
+    if len(set(labels)) > 1:
+        assert np.isfinite(model.predict_proba(images)).all()
+    else:
+        with pytest.raises(InputError, match="one person"):
+            model.predict_proba(images)
 
 
 def test_a_channel_gains_weight_only_by_being_right():
