@@ -1,7 +1,5 @@
 """The options of ``mpxface eval`` that choose the images and how they are split."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 

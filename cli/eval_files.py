@@ -1,7 +1,5 @@
 """Check the files that ``mpxface eval`` will write, and export its raw scores."""
 
-from __future__ import annotations
-
 import contextlib
 import dataclasses
 import os

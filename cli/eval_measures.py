@@ -1,7 +1,5 @@
 """The options of ``mpxface eval`` that choose what is measured, and the figures that result."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any

@@ -1,7 +1,5 @@
 """Run the methods of ``mpxface eval`` in turn, so that one's failure costs no other's results."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """What the commands that work on a gallery share."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 import warnings

@@ -1,7 +1,5 @@
 """``mpxface info``."""
 
-from __future__ import annotations
-
 import dataclasses
 from typing import TYPE_CHECKING
 

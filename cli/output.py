@@ -2,12 +2,12 @@
 
 import contextlib
 import csv
+import io
 import json
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from importlib import metadata
-from types import SimpleNamespace
 from typing import Any
 
 import click
@@ -47,10 +47,8 @@ def print_csv(rows: Sequence[dict[str, Any]]) -> None:
 
 def csv_lines(rows: Iterable[Iterable[Any]]) -> str:
     """Return CSV rows that end in line feeds."""
-    lines: list[str] = []
-    # Python 3.11 quotes a carriage return only if it is part of the line ending.
-    csv.writer(SimpleNamespace(write=lines.append)).writerows(rows)
-    return "".join(f"{line[:-2]}\n" for line in lines)
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
+    return text.getvalue()
 
 
 def as_text(value: Any) -> Any:

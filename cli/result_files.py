@@ -1,7 +1,5 @@
 """Write `identify`'s results a photo at a time, in forms that an interrupted run can take up."""
 
-from __future__ import annotations
-
 import contextlib
 import csv
 import itertools

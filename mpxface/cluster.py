@@ -17,12 +17,9 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from importlib import metadata
-from typing import Any, TypeVar
+from typing import Any
 
 from mpxface.exceptions import ClusterError, MpxfaceError
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _CONNECT_SECONDS = 3
 # A worker has its next task at hand when it finishes one.
@@ -80,7 +77,7 @@ def count_workers(client: Any) -> int:
     return max(1, len(_threads_by_worker(client)))
 
 
-def map_on(
+def map_on[Item, Result](
     client: Any, work: Callable[[Item, int], Result], items: Iterable[Item], in_order: bool = True
 ) -> Iterator[tuple[Item, Result]]:
     """Yield each item once with `work(item, n_threads)`, reading only a few items ahead.
@@ -165,7 +162,7 @@ class _Dealer:
             task = self._running.pop(future)
             try:
                 task.answer, task.inputs = future.result(), None
-            except (CancelledError, KilledWorker):
+            except CancelledError, KilledWorker:
                 self._lose(task)
             except ModuleNotFoundError as error:
                 raise ClusterError(
@@ -196,7 +193,7 @@ class _Dealer:
             task.inputs = client.scatter(_dump(task.item), [worker], hash=False)
             job = self._jobs[worker][1]
             future = client.submit(operator.call, job, task.inputs, n_threads, **here)
-        except (CancelledError, OSError):
+        except CancelledError, OSError:
             self._lose(task)
         else:
             self._running[future] = task

@@ -11,7 +11,6 @@ import warnings
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from mpxface.exceptions import DeviceError

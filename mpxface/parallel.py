@@ -12,16 +12,13 @@ import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 import numba
 from threadpoolctl import ThreadpoolController
 
 from mpxface.exceptions import InputError
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 
 def count_threads(n_jobs: int | None) -> int:
@@ -51,9 +48,9 @@ def limit_blas(n_jobs: int | None) -> contextlib.AbstractContextManager[Any]:
 _thread_pools = functools.cache(ThreadpoolController)
 
 
-def stream(
+def stream[Task, Result](
     work: Callable[[Task], Result], tasks: Iterable[Task], n_threads: int
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """Yield `work(task)` in order, from threads that stay only a few tasks ahead."""
     if n_threads == 1:
         yield from map(work, tasks)
@@ -71,7 +68,7 @@ def stream(
         pool.shutdown(cancel_futures=True)
 
 
-def in_batches(items: Iterable[Task], size: int, seconds: float) -> Iterator[list[Task]]:
+def in_batches[Task](items: Iterable[Task], size: int, seconds: float) -> Iterator[list[Task]]:
     """Yield lists of up to `size` items, or of as many as come in about `seconds`."""
     batch: list[Task] = []
     start = time.monotonic()
@@ -90,7 +87,7 @@ def run_in_slices(work: Callable[[slice], None], length: int, step: int, n_threa
     run_tasks(work, (slice(start, start + step) for start in range(0, length, step)), n_threads)
 
 
-def run_tasks(work: Callable[[Task], None], tasks: Iterable[Task], n_threads: int) -> None:
+def run_tasks[Task](work: Callable[[Task], None], tasks: Iterable[Task], n_threads: int) -> None:
     """Call `work` on each task, using this thread and up to `n_threads - 1` others.
 
     An error or Ctrl-C lets the running tasks finish, drops the rest, and is raised here.

@@ -65,7 +65,7 @@ class _Case:
         counts = f"{self.n_gallery} x {self.n_probes}"
         return ", ".join([f"{self.width}x{self.height} {self.pixels}", counts, *changed])
 
-    def shrunk(self) -> "_Case":
+    def shrunk(self) -> _Case:
         return dataclasses.replace(self, n_gallery=20, n_probes=min(self.n_probes, 8))
 
     def inputs(self) -> tuple[NDArray[Any], NDArray[np.intp], NDArray[Any]]:

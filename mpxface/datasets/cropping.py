@@ -4,7 +4,7 @@ import dataclasses
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +17,6 @@ from mpxface.grey import resize
 from mpxface.images import Photo, decode_reduced, open_image
 from mpxface.parallel import count_threads, stream
 from mpxface.progress import Meter, ProgressCallback
-
-Source = TypeVar("Source")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,7 +44,7 @@ class Cropper:
         names = [f"image {index} of {photos.source}" for index in range(len(photos.images))]
         return dataclasses.replace(photos, images=self._crop(find_faces, photos.images, names))
 
-    def _crop(
+    def _crop[Source](
         self,
         search: Callable[[Source], list[FoundFace]],
         photos: Iterable[Source],

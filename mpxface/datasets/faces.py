@@ -37,7 +37,7 @@ class Faces:
         """The images as rows of pixels, for estimators that need two dimensions."""
         return self.images.reshape(len(self.images), -1)
 
-    def first_people(self, n_people: int) -> "Faces":
+    def first_people(self, n_people: int) -> Faces:
         """Keep only the people who come first.
 
         Parameters
@@ -52,7 +52,7 @@ class Faces:
         n_people = check_integer("The number of people", n_people, 1, len(people))
         return self._keep(np.isin(self.target, people[:n_people]))
 
-    def every(self, step: int) -> "Faces":
+    def every(self, step: int) -> Faces:
         """Keep each person's first image, and every `step`-th after it.
 
         Parameters
@@ -65,6 +65,6 @@ class Faces:
         """
         return self._keep(place_within_people(self.target) % check_integer("step", step, 1) == 0)
 
-    def _keep(self, kept: NDArray[np.bool_]) -> "Faces":
+    def _keep(self, kept: NDArray[np.bool_]) -> Faces:
         files = tuple(itertools.compress(self.files, kept))
         return Faces(self.images[kept], self.target[kept], self.source, files)

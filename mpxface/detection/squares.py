@@ -34,7 +34,7 @@ class Square:
     side: float
     angle: float = 0.0
 
-    def distance(self, other: "Square") -> float:
+    def distance(self, other: Square) -> float:
         """Return how far apart the centres are, in sides of the larger square."""
         return math.hypot(self.x - other.x, self.y - other.y) / max(self.side, other.side)
 

@@ -96,7 +96,7 @@ def compare(
         difference, and otherwise the sign test's over people, or NaN over splits.
     """
     if len(result.outcomes) != len(baseline.outcomes) or not all(
-        all(map(np.array_equal, ours.split, theirs.split))
+        all(map(np.array_equal, ours.split, theirs.split, strict=True))
         and np.array_equal(ours.truth, theirs.truth)
         for ours, theirs in zip(result.outcomes, baseline.outcomes, strict=True)
     ):

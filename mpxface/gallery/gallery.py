@@ -223,7 +223,7 @@ class Gallery:
         annotate: str | os.PathLike[str] | None = None,
         skip: Callable[[str], bool] | None = None,
         client: Any = None,
-    ) -> Generator[list[Identification], None, None]:
+    ) -> Generator[list[Identification]]:
         """Name faces a photo at a time, in memory that does not grow with the number of photos.
 
         Parameters
@@ -308,7 +308,7 @@ class Gallery:
         top: int = 3,
         far: float | None = None,
         cropped: bool | None = None,
-    ) -> "Figure":
+    ) -> "Figure":  # noqa: UP037 (`inspect.signature` would fail on the bare name)
         """Draw a face, its best candidates, and which regions voted for whom.
 
         Parameters

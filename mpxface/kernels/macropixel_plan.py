@@ -56,7 +56,7 @@ class Plan(NamedTuple):
     biased: bool
 
     @classmethod
-    def fastest(cls, search: Search, paired: bool) -> "Plan":
+    def fastest(cls, search: Search, paired: bool) -> Plan:
         """Choose the plan for a search."""
         patch_size, shift, (row_stride, stride), _, is_8_bit = search
         # Keeping a half costs a load and a store, which only pays if enough products are saved.

@@ -77,7 +77,7 @@ class Strip(NamedTuple):
         return 4 * sum(map(math.prod, self.tile_shapes))
 
     @classmethod
-    def fastest(cls, search: Search, n_columns: int) -> "Strip":
+    def fastest(cls, search: Search, n_columns: int) -> Strip:
         """Choose the strip for a row of this many locations."""
         size, shift, stride = search.patch_size, search.shift, search.strides[1]
         if size + 2 * shift > MAX_WINDOW:

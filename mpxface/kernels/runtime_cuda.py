@@ -116,7 +116,7 @@ class Kernel:
             warnings.filterwarnings("ignore", r".*Grid size \d+ will likely result")
             if not IS_SIMULATED:
                 compile_once(self._dispatcher, self.signature)
-            placed = list(map(_place, arguments, self.argument_types))
+            placed = list(map(_place, arguments, self.argument_types, strict=True))
             self._dispatcher[int(n_blocks), WARP](*placed)
             for argument, copy, kind in zip(arguments, placed, self.argument_types, strict=True):
                 if isinstance(argument, np.ndarray) and kind.mutable:

@@ -35,7 +35,7 @@ class Grid:
                 "larger images, or a smaller patch or shift."
             )
         # Any stride beyond the image means one location, so this changes nothing but the range.
-        rows, columns = map(min, strides, image_shape)
+        rows, columns = map(min, strides, image_shape, strict=True)
         return cls(image_shape, patch_size, shift, (rows, columns))
 
     def corners(self, axis: int) -> range:

@@ -47,7 +47,7 @@ class Data:
     distorted: tuple[int, ...] = ()
     shifted: bool = False
     has_copies: bool = False
-    stand_in: "Data | None" = None
+    stand_in: Data | None = None
 
 
 class Model(NamedTuple):
@@ -55,7 +55,7 @@ class Model(NamedTuple):
 
     name: str
     settings: tuple[tuple[str, Any], ...] = ()
-    steps: tuple["Model", ...] = ()
+    steps: tuple[Model, ...] = ()
 
 
 def model(name: str, *steps: Model, **settings: Any) -> Model:

@@ -1,7 +1,5 @@
 """Run a paper's experiments: plan them, compute what is not stored, and fill in the tables."""
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 import os
@@ -119,19 +117,19 @@ def reproduce(
     return Report(source.name, source.citation, reports, len(computed), len(stored), store.folder)
 
 
+def _work(unit: Unit, n_threads: int) -> dict[str, Outcome]:
+    from mpxface.reproduction.units import compute
+
+    return compute(dataclasses.replace(unit, n_jobs=unit.n_jobs or n_threads))
+
+
 def _run(
     units: list[Unit], client: Any, progress: ProgressCallback | None
 ) -> Iterator[dict[str, Outcome]]:
-    from mpxface.reproduction.units import compute
-
     if client is None:
         yield from _in_turn(units, progress or (lambda stage, fraction: None))
         return
-
-    def work(unit: Unit, n_threads: int) -> dict[str, Outcome]:
-        return compute(dataclasses.replace(unit, n_jobs=unit.n_jobs or n_threads))
-
-    for number, (unit, outcomes) in enumerate(map_on(client, work, units, in_order=False), 1):
+    for number, (unit, outcomes) in enumerate(map_on(client, _work, units, in_order=False), 1):
         if progress:
             progress(f"Finished {number} of {len(units)}: {unit}", 1)
         yield outcomes

@@ -64,7 +64,7 @@ class Store:
             entry = json.loads((self.folder / f"{key}.json").read_bytes())
             outcome = Outcome(*entry["outcome"])
             return outcome if entry["check"] == make_key(key, outcome) else None
-        except (OSError, ValueError, LookupError, TypeError):
+        except OSError, ValueError, LookupError, TypeError:
             return None
 
     def put(self, key: str, outcome: Outcome) -> None:

@@ -18,6 +18,9 @@ SEARCHES = [
     *((4, 2, stride, is_exact) for stride in (1, 4) for is_exact in (True, False)),
     *((4, shift, 2, True) for shift in (0, 2)),
     (6, 4, 3, True),
+    # The longest shift, and the most shared memory.
+    (4, 30, 1, True),
+    (1, 26, 8, True),
 ]
 
 

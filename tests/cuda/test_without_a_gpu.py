@@ -1,24 +1,36 @@
+import itertools
 import re
 import subprocess
+import sys
 from importlib import metadata
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from mpxface import MacropixelClassifier
+from mpxface.exceptions import DeviceError
+from mpxface.kernels import runtime_cuda
+from mpxface.kernels.macropixel_plan import Search
+from mpxface.kernels.macropixel_strips_cuda import MAX_WINDOW, Strip
 from tests.helpers import run_python
 
 NO_GPU = {"NUMBA_ENABLE_CUDASIM": 0, "CUDA_VISIBLE_DEVICES": ""}
 # Votes are weighted in float64, as on the CPU.
 USE_FLOAT64 = r"float64|macropixel_cuda\.add_votes|add_true_shares"
 
+needs_numba_cuda = pytest.mark.skipif(
+    sys.version_info >= (3, 15) or sys.platform == "darwin", reason="numba-cuda has no build here"
+)
 
+
+@needs_numba_cuda
 @pytest.mark.parametrize("architecture", [75, 90])
 def test_kernels_compile_to_registers_and_round_as_written(architecture, tmp_path):
-    pytest.importorskip("numba_cuda")
     (ptxas,) = (f.locate() for f in metadata.files("nvidia-cuda-nvcc-cu12") if f.stem == "ptxas")
     run_python(Path(__file__).with_name("compile_kernels.py"), tmp_path, architecture, **NO_GPU)
     files = sorted(tmp_path.glob("*.ptx"))
-    assert len(files) == 20
+    assert len(files) == 22
     for file in files:
         ptx = file.read_text()
         instructions = set(re.findall(r"^\t(?:@\S+ )?([a-z][\w.]+)", ptx, re.MULTILINE))
@@ -60,3 +72,21 @@ for call in calls:
     lines = run_python("-c", script, **NO_GPU).stdout.splitlines()
     assert len(lines) == 2 + 7 + 2
     assert all("is not available" in line and "device='cpu'" in line for line in lines)
+    assert all(("needs Python 3.14" in line) == (sys.version_info >= (3, 15)) for line in lines)
+
+
+def test_every_allowed_search_fits_in_shared_memory():
+    for size, stride in itertools.product(range(1, MAX_WINDOW + 1), (1, 2, 3, 4, 8, 16, 100)):
+        for shift in range((MAX_WINDOW - size) // 2 + 1):
+            strip = Strip.fastest(Search(size, shift, (stride, stride), True, True), 25)
+            assert strip.length >= 1
+            assert strip.tile_bytes <= 48 * 1024
+
+
+def test_lack_of_memory_names_the_remedy(monkeypatch):
+    def refuse(*_):
+        raise RuntimeError("[2] Call to cuMemAlloc results in CUDA_ERROR_OUT_OF_MEMORY")
+
+    monkeypatch.setattr(runtime_cuda.cuda, "device_array", refuse)
+    with pytest.raises(DeviceError, match=r"out of memory.*device='cpu'"):
+        MacropixelClassifier(device="cuda").fit(np.ones((4, 9, 9)), [0, 0, 1, 1])

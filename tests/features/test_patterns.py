@@ -39,7 +39,9 @@ def test_patterns_equal_the_oracle(device, seed, shape, radii, uniform, pad, dty
             image[reach - r : len(image) - reach + r, reach - r : image.shape[1] - reach + r]
             for r in radii
         ]
-        expected = np.concatenate(list(map(oracles.local_binary_patterns, inner, radii)))
+        expected = np.concatenate(
+            list(map(oracles.local_binary_patterns, inner, radii, strict=True))
+        )
         np.testing.assert_array_equal(
             codes, oracles.uniform_ranks()[expected] if uniform else expected
         )

@@ -53,7 +53,9 @@ def test_blocks_are_summed_whatever_the_tiles_and_threads(dtype, monkeypatch):
     np.testing.assert_array_equal(found, found.T)
     assert not found.diagonal().any()
     for i, j in [(0, 1), (9, 69), (33, 64)]:
-        expected = sum(map(oracles.emd_hat, *histograms[[i, j]].reshape(2, 6, 5).astype(float)))
+        expected = sum(
+            map(oracles.emd_hat, *histograms[[i, j]].reshape(2, 6, 5).astype(float), strict=True)
+        )
         assert found[i, j] == pytest.approx(expected, 1e-5)
     monkeypatch.setattr(emd, "_TASK_BINS", 1)
     part = pairwise_emd_hat(np.asfortranarray(histograms[3:]), histograms[:37], n_jobs=2)
