@@ -25,6 +25,11 @@ if TYPE_CHECKING:
 @click.argument("photos", nargs=-1)
 @click.option("--name", help="Who is in all the PHOTOS. [default: their folders or their list say]")
 @click.option(
+    "--face",
+    type=click.IntRange(1),
+    help="Which face of each photo, counting from the largest. [default: the main one]",
+)
+@click.option(
     "--cropped/--detect",
     default=None,
     help="Take each image as a cropped face, or search it. [default: a new gallery decides]",
@@ -42,6 +47,7 @@ def enroll(
     path: str,
     photos: tuple[str, ...],
     name: str | None,
+    face: int | None,
     cropped: bool | None,
     settings: tuple[tuple[str, Any], ...],
     n_jobs: int | None,
@@ -51,7 +57,8 @@ def enroll(
     """Add people to a gallery, which is made if need be.
 
     PHOTOS is a folder per person, a zip of that, or a CSV of paths and names; with --name, any
-    files and folders. Without PHOTOS, only the stored settings change.
+    files and folders. A CSV from identify, with names typed in, enrolls the faces of those rows.
+    Without PHOTOS, only the stored settings change.
 
     \b
     Examples:
@@ -63,14 +70,14 @@ def enroll(
 
     choices["parameters"] = merge_settings(settings) or None
     has_choices = any(choice is not None for choice in choices.values())
-    if not photos and (name is not None or cropped is not None or not has_choices):
+    if not photos and (name is not None or face or cropped is not None or not has_choices):
         raise click.UsageError("Give the gallery's file and then the photos to enroll.")
     report, failure = None, None
     with open_gallery(path, n_jobs, device) as gallery:
         is_new = not gallery.people
         try:
             if photos:
-                report = gallery.enroll(photos, name, cropped=cropped, **choices)
+                report = gallery.enroll(photos, name, face=face, cropped=cropped, **choices)
             else:
                 gallery.configure(**choices)
         except EnrolmentError as error:
@@ -94,6 +101,8 @@ def enroll(
                 f"{'' if info.method == 'fused' else ', and so would --method fused'}.",
                 err=True,
             )
+    for doubt in report.doubts if report else ():
+        output.warn(str(doubt))
     if failure:
         raise failure
 

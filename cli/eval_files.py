@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 from mpxface.exceptions import InputError
 from mpxface.saving import replacing
+from mpxface.text import for_spreadsheet
 
-from .output import as_text, csv_lines
+from .output import csv_lines
 
 if TYPE_CHECKING:
     from mpxface.evaluation import Outcome, Result
@@ -88,7 +89,9 @@ def _csv(path: Path, labels: Any, files: Sequence[str]) -> Iterator[Writer]:
             cells = method, train, number, probe + 1, files[probe] if files else None, *who
             scores = [""] * len(people) if outcome.scores is None else outcome.scores[row].tolist()
             # Numbers need no quoting, and there may be millions.
-            file.write(f"{csv_lines([map(as_text, cells)])[:-1]},{','.join(map(str, scores))}\n")
+            file.write(
+                f"{csv_lines([map(for_spreadsheet, cells)])[:-1]},{','.join(map(str, scores))}\n"
+            )
 
     with path.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file:
         file.write(csv_lines([[*_COLUMNS, *(f"score:{person}" for person in people)]]))

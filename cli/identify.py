@@ -3,10 +3,13 @@
 import collections
 import contextlib
 import sys
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import click
+
+from mpxface.exceptions import InputError
 
 from .gallery_options import (
     count,
@@ -17,7 +20,8 @@ from .gallery_options import (
 )
 from .options import device_option, jobs_option, scheduler_option
 from .output import warn
-from .result_files import FORMATS, ResultFile
+from .result_files import ResultFile
+from .result_formats import FORMATS
 
 
 @click.command()
@@ -44,7 +48,11 @@ from .result_files import FORMATS, ResultFile
     type=click.Path(dir_okay=False, path_type=Path),
     help="Write the results to this new file, as they come.",
 )
-@click.option("--resume", is_flag=True, help="Go on with the photos that --output does not have.")
+@click.option(
+    "--resume",
+    is_flag=True,
+    help="Go on with the photos that are new to --output, or have changed.",
+)
 @click.option(
     "--annotate",
     type=click.Path(file_okay=False, path_type=Path),
@@ -76,6 +84,7 @@ def identify(
       mpxface identify people.db inbox/ --output names.csv --resume --annotate drawn/
     """
     from mpxface.cluster import connect
+    from mpxface.gallery.sources import as_arguments, find_sources
 
     if output and output.suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise click.UsageError(f"Name {output.with_suffix('.csv')}, which a spreadsheet can open.")
@@ -83,15 +92,21 @@ def identify(
         output_format = "table" if not output else "json" if _is_json(output) else "csv"
     if resume and (not output or output_format == "table"):
         raise click.UsageError("--resume needs an --output file in csv or json.")
-    results = ResultFile(output, FORMATS[output_format](top), resume)
     statuses: collections.Counter[str] = collections.Counter()
     # Rows on the terminal would tear a bar, and show the progress themselves.
     has_bar = sys.stderr.isatty() and (output is not None or not sys.stdout.isatty())
     with connect(scheduler) as client, open_gallery(path, n_jobs, device, has_bar) as gallery:
+        results = ResultFile(output, FORMATS[output_format](top), _conditions(gallery, options))
+        if results.is_begun and not resume:
+            raise InputError(
+                f"{output} exists. Give --resume to go on with it, or name a new file."
+            )
+        if results.is_begun:
+            results.resume(source.file for source in find_sources(as_arguments(photos)))
         found = gallery.identify_each(photos, top=top, skip=results.holds, client=client, **options)
-        with results, contextlib.closing(found):
+        with results.writing() as write, contextlib.closing(found):
             for rows in found:
-                results.add(rows)
+                write(rows)
                 statuses.update(["photo", *(row.status for row in rows)])
                 if rows[0].error:
                     warn(rows[0].error)
@@ -104,6 +119,16 @@ def identify(
     )
     if statuses["error"]:
         raise click.ClickException(f"{count(statuses['error'], 'photo')} could not be used.")
+
+
+def _conditions(gallery: Any, options: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "the gallery": gallery.revision,
+        "mpxface's version": metadata.version("mpxface"),
+        "--far": options["far"],
+        "--cropped or --detect": options["cropped"],
+        "--annotate": options["annotate"] and str(options["annotate"].resolve()),
+    }
 
 
 def _is_json(path: Path) -> bool:

@@ -24,7 +24,8 @@ def info(path: str, output_format: str) -> None:
         found = gallery.info()
     people = [{"name": name, "faces": n_faces} for name, n_faces in found.people.items()]
     if output_format == "json":
-        output.print_json(dataclasses.asdict(found))
+        doubts = [doubt._asdict() for doubt in found.doubts]
+        output.print_json(dataclasses.asdict(found) | {"doubts": doubts})
     elif output_format == "csv":
         output.print_csv(people or [{}])
     else:
@@ -38,6 +39,13 @@ def info(path: str, output_format: str) -> None:
             )
         if len(people) > _MAX_LISTED:
             click.echo(f"and {len(people) - _MAX_LISTED:,} more; --format csv lists everyone.")
+    for doubt in found.doubts:
+        output.warn(str(doubt))
+    if found.is_erasing:
+        output.warn(
+            "A removal was cut short, and the file may still hold traces of those who were "
+            "removed. Run the same 'mpxface remove' again."
+        )
 
 
 def _describe(found: GalleryInfo) -> dict[str, str]:
@@ -65,7 +73,7 @@ def _describe(found: GalleryInfo) -> dict[str, str]:
         f"{1 - found.own_share:.0%} the embedded faces",
         "False accepts": strangers + "people" * (not found.stranger_trials),
         "Named rightly": known + "photos of someone" * (not found.known_trials),
-        "Caution": "few faces make rough rates, and photos unlike the enrolled ones do worse",
+        "Caution": "few faces make rough rates",
     }
 
 

@@ -13,9 +13,8 @@ from typing import Any
 import click
 
 from mpxface.progress import ProgressCallback
-from mpxface.text import printable
+from mpxface.text import for_spreadsheet, printable
 
-_FORMULA = re.compile(r"'*[=+\-@\t\r]")
 # An underscore within a word, as in n_jobs, means nothing to Markdown.
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])")
 _LATEX = str.maketrans(
@@ -42,23 +41,13 @@ def print_json(document: Any) -> None:
 def print_csv(rows: Sequence[dict[str, Any]]) -> None:
     """Print rows under a header of their keys."""
     table = [rows[0], *([row.get(key) for key in rows[0]] for row in rows)]
-    sys.stdout.write(csv_lines(map(as_text, cells) for cells in table))
+    sys.stdout.write(csv_lines(map(for_spreadsheet, cells) for cells in table))
 
 
 def csv_lines(rows: Iterable[Iterable[Any]]) -> str:
     """Return CSV rows that end in line feeds."""
     csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
     return text.getvalue()
-
-
-def as_text(value: Any) -> Any:
-    """Keep a spreadsheet from running a cell as a formula."""
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
-
-
-def from_text(cell: str) -> str:
-    """Undo `as_text`."""
-    return cell.removeprefix("'") if _FORMULA.match(cell) else cell
 
 
 def print_note(text: str, output_format: str = "table") -> None:

@@ -13,4 +13,5 @@ def remove(path: str, names: tuple[str, ...]) -> None:
     with open_gallery(path) as gallery:
         n_faces = gallery.remove(*names)
         n_left = len(gallery.people)
-    click.echo(f"Erased {count(n_faces, 'face')}; {count(n_left, 'person', 'people')} left.")
+    done = f"Erased {count(n_faces, 'face')}" if n_faces else "Finished an earlier removal"
+    click.echo(f"{done}; {count(n_left, 'person', 'people')} left.")

@@ -1,20 +1,18 @@
-"""Write `identify`'s results a photo at a time, in forms that an interrupted run can take up."""
+"""Write `identify`'s results as they come, so that an interrupted run can be taken up."""
 
 import contextlib
 import csv
-import itertools
-import json
-import os
 import shutil
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, NamedTuple, Self
+from typing import IO, TYPE_CHECKING, Any
 
 from mpxface.exceptions import InputError
-from mpxface.saving import replacing
+from mpxface.saving import naming_errors, private, replacing
 
-from .output import as_text, csv_lines, from_text, printable
+from .result_formats import Entry, Format, Table
+from .result_origins import Origin, Origins
 
 if TYPE_CHECKING:
     from mpxface.gallery import Identification
@@ -23,197 +21,123 @@ if TYPE_CHECKING:
 _TEXT: dict[str, Any] = {"encoding": "utf-8", "errors": "surrogateescape", "newline": "\n"}
 
 
-class Entry(NamedTuple):
-    """One photo's part of a file."""
-
-    file: str
-    is_error: bool
-    text: str
-
-
-class Format:
-    """A file is the `head`, each photo's entry with a `separator` between, and the `foot`."""
-
-    head = separator = foot = ""
-
-    def __init__(self, top: int) -> None:
-        self.top = top
-
-    def write(self, rows: Sequence[Identification]) -> str:
-        """Return a photo's entry."""
-        raise NotImplementedError
-
-    def read(self, lines: Iterator[str]) -> Iterator[Entry]:
-        """Yield the whole entries after the head, and raise `ValueError` at anything else."""
-        raise NotImplementedError
-
-
-class Table(Format):
-    """Columns of fixed width, with those that can be long last."""
-
-    _ROW = "{:<8} {:<20} {:>7}  {:<22} {}"
-    head = _ROW.format("status", "name", "score", "box", "file") + "\n"
-
-    def write(self, rows: Sequence[Identification]) -> str:
-        """Return a line for each face, and one for its candidates if several are asked for."""
-        lines = []
-        for row in rows:
-            score = "" if row.score is None else f"{row.score:.3f}"
-            box = "{2}x{3} at {0},{1}".format(*row.box) if row.box else ""
-            lines.append(self._ROW.format(row.status, row.name or "", score, box, row.file))
-            if self.top > 1 and row.candidates:
-                listed = ", ".join(f"{name} {lead:.3f}" for name, lead in row.candidates)
-                lines.append(f"{'':8} candidates: {listed}")
-        return "".join(f"{printable(line)}\n" for line in lines)
-
-
-class Json(Format):
-    """A list of faces, with each photo's on one line."""
-
-    head, separator, foot = "[\n", ",\n", "\n]\n"
-
-    def write(self, rows: Sequence[Identification]) -> str:
-        """Return the faces' objects, without brackets."""
-        records = [
-            {name: getattr(row, name) for name in ("file", "status", "name", "score", "box")}
-            | {"candidates": [candidate._asdict() for candidate in row.candidates]}
-            | ({"error": row.error} if row.error else {})
-            for row in rows
-        ]
-        return json.dumps(records)[1:-1]
-
-    def read(self, lines: Iterator[str]) -> Iterator[Entry]:
-        """Yield each line that parses. Only the last may be cut short."""
-        for line in lines:
-            text = line.rstrip(",\r\n")
-            if line.endswith("\n") and text not in ("", "]"):
-                first = json.loads(f"[{text}]")[0]
-                yield Entry(first["file"], first["status"] == "error", text)
-
-
-class Csv(Format):
-    """A row for each face. Its number, and the photo's count, show whether any is missing."""
-
-    _COLUMNS = ("file", "status", "name", "score", "x", "y", "width", "height", "face", "faces")
-
-    def __init__(self, top: int) -> None:
-        super().__init__(top)
-        pairs = ((f"candidate_{n}", f"score_{n}") for n in range(1, top + 1))
-        self._columns = [*self._COLUMNS, *itertools.chain(*pairs), "error"]
-        self.head = csv_lines([self._columns])
-
-    def write(self, rows: Sequence[Identification]) -> str:
-        """Return the faces' rows."""
-        table = []
-        for number, row in enumerate(rows, 1):
-            place = [*row.box, number, len(rows)] if row.box else [None] * 5 + [0]
-            cells = [row.file, row.status, row.name, row.score, *place]
-            cells += itertools.chain(*row.candidates)
-            cells += [None] * (len(self._columns) - len(cells) - 1) + [row.error]
-            table.append(map(as_text, cells))
-        return csv_lines(table)
-
-    def read(self, lines: Iterator[str]) -> Iterator[Entry]:
-        """Yield each photo that has all of its rows."""
-        rows = []
-        for cells in csv.reader(line for line in lines if line.endswith("\n")):
-            # A cut inside a quoted cell leaves a short row, but only at the very end.
-            if len(cells) != len(self._columns) and next(lines, None) is None:
-                return
-            row = dict(zip(self._columns, cells, strict=True))
-            rows.append(cells)
-            if rows[0][0] != row["file"] or int(row["face"] or 1) != len(rows):
-                raise ValueError("a photo's rows are not together")
-            if len(rows) >= int(row["faces"]):
-                yield Entry(from_text(row["file"]), row["status"] == "error", csv_lines(rows))
-                rows = []
-
-
-FORMATS: dict[str, type[Format]] = {"table": Table, "json": Json, "csv": Csv}
-
-
 class ResultFile:
-    """Results on stdout or in a file, which is not touched until this is entered."""
+    """Results on stdout or in a file, which is not touched until `writing`.
 
-    def __init__(self, path: Path | None, form: Format, resume: bool) -> None:
+    Parameters
+    ----------
+    path : Path or None
+    form : Format
+    conditions : dict
+        As for `Origins`.
+    """
+
+    def __init__(self, path: Path | None, form: Format, conditions: dict[str, Any]) -> None:
         self._path, self._form = path, form
-        self._has_entries = False
-        self._earlier = path if path and path.is_file() and path.stat().st_size else None
-        if self._earlier and not resume:
-            raise InputError(f"{path} exists. Give --resume to go on with it, or name a new file.")
-        self._done: set[str] = set()
-        # These are tried again, and their old entries are put back only if this run has no new one.
-        self._failed: dict[str, str] = {}
-        for entry in self._earlier_entries():
-            if entry.is_error:
-                self._failed[_identity(entry.file)] = entry.text
-            else:
-                self._done.add(_identity(entry.file))
+        self._origins = None
+        if path and not isinstance(form, Table) and (path.is_file() or not path.exists()):
+            self._origins = Origins(path, conditions)
+        #: Whether the file holds anything already.
+        self.is_begun = bool(path and path.is_file() and path.stat().st_size)
+        self._kept: dict[str, str] = {}
+        self._respelled: list[tuple[str, Origin]] = []
+        self._places: dict[str, int] = {}
+        self._wanted: dict[str, Origin] = {}
 
     @property
     def n_earlier(self) -> int:
-        """How many photos an earlier run finished."""
-        return len(self._done)
+        """How many photos need not be done again."""
+        return len(self._kept)
+
+    def resume(self, files: Iterable[str]) -> None:
+        """Keep the entries that a fresh run on these photos would give again, or raise."""
+        assert self._origins
+        origins = self._origins
+        entries = list(self._entries())
+        origins.load()
+        now: dict[str, list[tuple[str, Origin]]] = {}
+        for file in files:
+            self._places.setdefault(file, len(self._places))
+            now.setdefault((origin := Origin.of(file)).path, []).append((file, origin))
+        earlier = [(entry, origins.of(entry.text)) for entry in entries if not entry.is_error]
+        if others := [origin.path for _, origin in earlier if origin.path not in now]:
+            raise origins.refusal(
+                f"{len(others):,} of its photos are not among these, such as {others[0]}"
+            )
+        for entry, origin in earlier:
+            (file, current), *repeats = now[origin.path]
+            if current == origin and not repeats:
+                self._kept[file] = entry.text
+                if file != entry.file:
+                    self._kept[file] = self._form.respell(entry.text, file)
+                    self._respelled.append((self._kept[file], origin))
 
     def holds(self, file: str) -> bool:
-        """Tell whether an earlier run finished a photo."""
-        return _identity(file) in self._done
+        """Tell whether a photo is done. If not, note its state before it is read."""
+        if self._origins and file not in self._kept and file not in self._wanted:
+            self._wanted[file] = Origin.of(file)
+        return file in self._kept
 
-    def add(self, rows: Sequence[Identification]) -> None:
-        """Write a photo's rows out."""
-        self._failed.pop(_identity(rows[0].file), None)
-        self._write(self._form.write(rows))
-        self._file.flush()
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[Callable[[Sequence[Identification]], None]]:
+        """Yield a function that writes a photo's rows out."""
+        form, origins, has_entries = self._form, self._origins, bool(self._kept)
 
-    def __enter__(self) -> Self:
-        self._file: IO[str] = sys.stdout
-        if self._earlier:
-            self._rewrite(self._earlier.resolve())
-        elif self._path:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-        if self._path:
-            self._file = self._path.open("a", **_TEXT)
-        if not self._earlier:
-            self._file.write(self._form.head)
-        return self
+        def add(rows: Sequence[Identification]) -> None:
+            nonlocal has_entries
+            entry, name = form.write(rows), rows[0].file
+            with naming_errors(self._path):
+                if origins:
+                    origins.add(entry, self._wanted[name])
+                file.write(form.separator * has_entries + entry)
+                file.flush()
+            has_entries = True
 
-    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
-        with self._file if self._path else contextlib.nullcontext():
-            # After a failed write, the last entry may be incomplete and must look so.
-            if error is None or not issubclass(error, OSError):
-                for text in self._failed.values():
-                    self._write(text)
-                self._file.write(self._form.foot)
+        with naming_errors(self._path), contextlib.ExitStack() as stack:
+            file = self._begin(stack)
+            try:
+                yield add
+            except BaseException as error:
+                # After a failed write, the last entry may be incomplete and must look so.
+                if not isinstance(error, OSError):
+                    file.write(form.foot)
+                raise
+            file.write(form.foot)
+        if self._kept:
+            entries = sorted(self._entries(), key=lambda e: self._places.get(e.file, sys.maxsize))
+            self._replace([entry.text for entry in entries], form.foot)
 
-    def _write(self, entry: str) -> None:
-        self._file.write(self._form.separator * self._has_entries + entry)
-        self._has_entries = True
+    def _begin(self, stack: contextlib.ExitStack) -> IO[str]:
+        if not self._path:
+            sys.stdout.write(self._form.head)
+            return sys.stdout
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        if self._origins:
+            stack.enter_context(self._origins.open(is_new=not self.is_begun))
+            for text, origin in self._respelled:
+                self._origins.add(text, origin)
+        if self.is_begun:
+            self._replace(list(self._kept.values()))
+        file = stack.enter_context(open(self._path, "a", opener=private, **_TEXT))  # noqa: SIM115
+        file.write("" if self.is_begun else self._form.head)
+        return file
 
-    def _rewrite(self, path: Path) -> None:
-        """Replace the file, in one step, with the entries that are kept."""
-        with replacing(path) as copy:
-            with copy.open("w", **_TEXT) as self._file:
-                self._file.write(self._form.head)
-                for entry in self._earlier_entries():
-                    if not entry.is_error:
-                        self._write(entry.text)
-            shutil.copymode(path, copy)
+    def _replace(self, entries: Sequence[str], foot: str = "") -> None:
+        assert self._path
+        with replacing(path := self._path.resolve()) as draft:
+            draft.write_text(self._form.head + self._form.separator.join(entries) + foot, **_TEXT)
+            shutil.copymode(path, draft)
 
-    def _earlier_entries(self) -> Iterator[Entry]:
-        """Yield the whole entries that an earlier run wrote."""
-        if not self._earlier:
-            return
+    def _entries(self) -> Iterator[Entry]:
+        """Yield the file's whole entries."""
+        assert self._path
         try:
-            with self._earlier.open(**_TEXT) as file:
+            with self._path.open(**_TEXT) as file:
                 if not self._form.head.startswith(file.read(len(self._form.head))):
                     raise ValueError("it starts differently")
                 yield from self._form.read(file)
         except (ValueError, LookupError, TypeError, csv.Error) as error:
             raise InputError(
-                f"Cannot resume {self._earlier}: it was not written with this --format and --top, "
+                f"Cannot resume {self._path}: it was not written with this --format and --top, "
                 "or has been edited since. Name a new file."
             ) from error
-
-
-def _identity(file: str) -> str:
-    return os.path.abspath(file)  # noqa: PTH100

@@ -1,4 +1,4 @@
-"""Replace each photo of a data set by its largest face."""
+"""Replace each photo of a data set by its largest face, or the one that its list says."""
 
 import dataclasses
 import warnings
@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mpxface.datasets.boxes import FaceChoice
 from mpxface.datasets.faces import Faces
 from mpxface.datasets.labels import open_labelled
 from mpxface.datasets.trees import is_archive, unpack
-from mpxface.detection.faces import FACE_SIDE, FoundFace, find_faces, search_image
+from mpxface.detection.faces import FACE_SIDE, FoundFace, chosen_face, find_faces, search_image
 from mpxface.grey import resize
 from mpxface.images import Photo, decode_reduced, open_image
 from mpxface.parallel import count_threads, stream
@@ -34,7 +35,8 @@ class Cropper:
             photos: Iterable[Photo] = (each.photo for each in labelled)
             if is_archive(path):
                 photos = (Photo(photo.file, unpack(photo.open)) for photo in photos)
-            crops = self._crop(_search_file, photos, [each.photo.file for each in labelled])
+            tasks = zip(photos, (each.face for each in labelled), strict=True)
+            crops = self._crop(_search_file, tasks, [each.photo.file for each in labelled])
         order = np.argsort([each.rank for each in labelled])
         people = np.array([each.person for each in labelled])
         return Faces(crops[order], people[order], path, tuple(labelled[i].name for i in order))
@@ -68,8 +70,10 @@ class Cropper:
         return crops
 
 
-def _search_file(photo: Photo) -> list[FoundFace]:
+def _search_file(task: tuple[Photo, FaceChoice | None]) -> list[FoundFace]:
+    photo, choice = task
     # Searched only once it is closed, or a failure to search would be blamed on the file.
     with open_image(photo) as image:
         reduced = decode_reduced(image, "L")
-    return search_image(*reduced)
+    faces = search_image(*reduced)
+    return faces if choice is None else list(filter(None, [chosen_face(faces, choice)]))

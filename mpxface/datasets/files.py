@@ -24,6 +24,10 @@ def read_image_files(
 ) -> Faces:
     """Read a folder or an archive in the natural order of its file names, or a list in its own."""
     with open_labelled(path, person_pattern) as labelled:
+        if len({each.photo.file for each in labelled}) < len(labelled):
+            raise InputError(
+                f"{path} lists several faces of one photo. Give --detect to find them."
+            )
         meter = Meter(progress, "Reading images", len(labelled))
         images = {}
         for each in labelled:

@@ -3,14 +3,15 @@
 import contextlib
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
-from mpxface.datasets.lists import LIST_SUFFIXES, read_list
+from mpxface.datasets.boxes import FaceChoice
+from mpxface.datasets.lists import LIST_SUFFIXES, Entry, read_list
 from mpxface.datasets.names import tidy_name
 from mpxface.datasets.registry import REGISTRY
-from mpxface.datasets.trees import is_archive, natural_order, open_tree, opener
+from mpxface.datasets.trees import is_archive, natural_order, open_tree, opener, unpack
 from mpxface.exceptions import InputError
 from mpxface.images import Photo, is_image
 
@@ -27,12 +28,13 @@ _SUBSET_NAME = re.compile(
 
 
 class Labelled(NamedTuple):
-    """A photo, who is in it, its path within its source, and its place in the source's order."""
+    """A photo, who is in it, its path and its place in its source, and which face is meant."""
 
     photo: Photo
     person: str
     name: str
     rank: int
+    face: FaceChoice | None = None
 
 
 def has_labels(path: Path) -> bool:
@@ -46,9 +48,11 @@ def open_labelled(
 ) -> Iterator[list[Labelled]]:
     """Yield the photos of a folder, an archive or a list, in the order that reads fastest."""
     if not (path.is_dir() or is_archive(path)):
+        entries = read_list(path)
+        members = _read_members(entries)
         yield [
-            Labelled(Photo(str(entry.path), opener(entry.path)), entry.person, entry.written, rank)
-            for rank, entry in enumerate(read_list(path))
+            Labelled(Photo(str(file), members.get(file, opener(file))), person, written, rank, face)
+            for rank, (written, file, person, face) in enumerate(entries)
         ]
         return
     with open_tree(path) as tree:
@@ -75,6 +79,21 @@ def open_labelled(
             for name, photo in photos.items()
             if name in people
         ]
+
+
+def _read_members(entries: list[Entry]) -> dict[Path, Callable[[], IO[bytes]]]:
+    """Read the listed photos whose paths lead into an archive."""
+    wanted = {entry.path for entry in entries}
+    members: dict[Path, Callable[[], IO[bytes]]] = {}
+    folders = {
+        folder
+        for parent in {file.parent for file in wanted}
+        for folder in (parent, *parent.parents)
+    }
+    for archive in filter(Path.is_file, filter(is_archive, folders)):
+        with open_tree(archive) as tree:
+            members |= {archive / n: unpack(tree[n]) for n in tree if archive / n in wanted}
+    return members
 
 
 def _warn_of_omissions(

@@ -6,15 +6,17 @@ import io
 import os
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from pathlib import Path
 from typing import NamedTuple
 
 import charset_normalizer
 
+from mpxface.datasets.boxes import FaceChoice, FaceColumns
 from mpxface.datasets.names import check_spellings, tidy_name
 from mpxface.exceptions import InputError
 from mpxface.images import IMAGE_SUFFIX
+from mpxface.text import from_spreadsheet
 
 LIST_SUFFIXES = (".csv", ".tsv", ".txt")
 
@@ -32,11 +34,12 @@ _SAMPLE_ROWS = 50
 
 
 class Entry(NamedTuple):
-    """A listed photo: its path as written, where that leads, and who is in it."""
+    """A listed photo: its path as written, where that leads, who is in it, and which face."""
 
     written: str
     path: Path
     person: str
+    face: FaceChoice | None = None
 
 
 class _Row(NamedTuple):
@@ -80,22 +83,58 @@ def _read_entries(text: str, folder: Path, with_names: bool, choose: ColumnChoos
     first = _find_first_entry(rows, path_column, folder)
     header = next((row for row in rows[:first][::-1] if len(row.cells) > 1), None)
     body = [row for row in rows[first:] if header is None or row.cells != header.cells]
+    if with_names and choose is _find_names and header and _picks_faces(body, header, path_column):
+        return _read_faces(body, header, path_column, folder)
     name_column = choose(body, header, path_column) if with_names else None
     if name_column is None:
         paths = {_locate(cell, folder): cell for row in body if (cell := row.cell(path_column))}
         return [Entry(written, path, "") for path, written in paths.items()]
 
-    entries: dict[str, Entry] = {}
+    entries = []
     for row in body:
         written, person = row.cell(path_column), tidy_name(row.cell(name_column))
         if not (written and person):
             lack = ("name" if choose is _find_names else "label") if written else "photo"
             raise InputError(f"Line {row.line} has no {lack}. Fill it in, or delete the row.")
-        entry = Entry(written, _locate(written, folder), person)
-        earlier = entries.setdefault(os.path.normpath(entry.path), entry)
-        if earlier.person != person:
+        entries.append((row.line, Entry(written, _locate(written, folder), person)))
+    return _once_each(entries)
+
+
+def _picks_faces(rows: Sequence[_Row], header: _Row, path_column: int) -> bool:
+    """Tell whether a list has boxes or faces' numbers, beside its paths and names."""
+    columns = FaceColumns(header.cells).columns - {path_column}
+    is_used = any(re.search(r"^\W*\d", row.cell(column)) for row in rows for column in columns)
+    return is_used and len(header.cells) > len(columns) + 1
+
+
+def _read_faces(rows: Sequence[_Row], header: _Row, path_column: int, folder: Path) -> list[Entry]:
+    """Read a list with a row for each face, such as `identify` writes."""
+    columns = FaceColumns(header.cells)
+    # With the header among the rows, a column of names counts even while it is empty.
+    name_column = _find_names([header, *rows], header, path_column, columns.columns)
+    entries = []
+    for row in rows:
+        if person := tidy_name(from_spreadsheet(row.cell(name_column))):
+            if not (written := from_spreadsheet(row.cell(path_column))):
+                raise InputError(f"Line {row.line} has no photo. Fill it in, or delete the row.")
+            path = _locate_output(written, folder)
+            entries.append(
+                (row.line, Entry(written, path, person, columns.read(row.cells, row.line)))
+            )
+    if not entries:
+        raise InputError(
+            f"No row has a name. Type some in the column {header.cell(name_column)!r}."
+        )
+    return _once_each(entries)
+
+
+def _once_each(numbered: Sequence[tuple[int, Entry]]) -> list[Entry]:
+    entries: dict[tuple[str, FaceChoice | None], Entry] = {}
+    for line, entry in numbered:
+        earlier = entries.setdefault((os.path.normpath(entry.path), entry.face), entry)
+        if earlier.person != entry.person:
             raise InputError(
-                f"Line {row.line} lists {written} as {person}, but it is already listed as "
+                f"Line {line} lists {entry.written} as {entry.person}, but it is already listed as "
                 f"{earlier.person}. Keep one."
             )
     check_spellings(entry.person for entry in entries.values())
@@ -165,12 +204,14 @@ def _has_image_suffix(cell: str) -> bool:
     return bool(IMAGE_SUFFIX.fullmatch(cell[cell.rfind(".") :]))
 
 
-def _find_names(rows: Sequence[_Row], header: _Row | None, path_column: int) -> int:
+def _find_names(
+    rows: Sequence[_Row], header: _Row | None, path_column: int, taken: Set[int] = frozenset()
+) -> int:
     used = {column for row in rows for column, cell in enumerate(row.cells) if cell}
     # A column of file names may be headed "name" too.
     others = [
         column
-        for column in sorted(used - {path_column})
+        for column in sorted(used - {path_column} - taken)
         if not all(_has_image_suffix(row.cell(column)) for row in rows)
     ]
     if len(others) == 1:
@@ -221,6 +262,15 @@ def _locate(written: str, folder: Path) -> Path:
     spellings = written, forward, *(unicodedata.normalize(form, forward) for form in ("NFC", "NFD"))
     paths = (folder / os.path.expanduser(spelling) for spelling in spellings)  # noqa: PTH111
     return next(filter(_is_file, paths), folder / forward)
+
+
+def _locate_output(written: str, folder: Path) -> Path:
+    """Allow for a path from where the list was made, which need not be where it was saved."""
+    here, beside = _locate(written, Path()), _locate(written, folder)
+    found = [path for path in (beside, here) if any(map(_is_file, [path, *path.parents]))]
+    if len(found) == 2 and here.resolve() != beside.resolve():
+        raise InputError(f"{written} may be {beside} or {here.absolute()}. Give whole paths.")
+    return found[0] if found else beside
 
 
 def _is_file(path: Path) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
+from mpxface.datasets.boxes import FaceChoice
 from mpxface.detection.detector import Detection, detect
 from mpxface.images import decode_reduced, to_image
 
@@ -18,6 +19,8 @@ FACE_SIDE = 64
 _CROP_SHARE = 0.8
 # A face is the subject of a photo if it is this many times as wide as any other.
 _DOMINANCE = 1.5
+# Other programs draw tighter or wider boxes. This is the least intersection over union.
+_LEAST_OVERLAP = 0.25
 
 
 class Box(NamedTuple):
@@ -109,3 +112,18 @@ def dominant_face(faces: Sequence[FoundFace]) -> FoundFace | None:
     """
     sides = [max(face.box[2:]) for face in faces]
     return faces[0] if faces and sides[0] >= _DOMINANCE * max(sides[1:], default=0) else None
+
+
+def chosen_face(faces: Sequence[FoundFace], choice: FaceChoice) -> FoundFace | None:
+    """Pick a face by its number, counting from 1, or by a box round it. None if there is none."""
+    if isinstance(choice, int):
+        return faces[choice - 1] if choice <= len(faces) else None
+    overlaps = [_overlap(face.box, Box(*choice)) for face in faces]
+    return faces[int(np.argmax(overlaps))] if max(overlaps, default=0) >= _LEAST_OVERLAP else None
+
+
+def _overlap(first: Box, second: Box) -> float:
+    width = min(first.x + first.width, second.x + second.width) - max(first.x, second.x)
+    height = min(first.y + first.height, second.y + second.height) - max(first.y, second.y)
+    shared = max(width, 0) * max(height, 0)
+    return shared / (first.width * first.height + second.width * second.height - shared)

@@ -4,6 +4,7 @@ from mpxface.gallery.enrolment import EnrolmentError
 from mpxface.gallery.gallery import Gallery
 from mpxface.gallery.results import (
     Candidate,
+    Doubt,
     Enrolment,
     GalleryInfo,
     Identification,
@@ -13,6 +14,7 @@ from mpxface.gallery.results import (
 
 __all__ = [
     "Candidate",
+    "Doubt",
     "Enrolment",
     "EnrolmentError",
     "Gallery",

@@ -1,7 +1,8 @@
 """Find the score that strangers rarely reach, by treating enrolled people as strangers."""
 
+import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,17 +11,21 @@ from numpy.typing import NDArray
 from mpxface.base import with_threads
 from mpxface.gallery.background import N_PEOPLE, N_PHOTOS, background_faces
 from mpxface.gallery.contest import Contest
-from mpxface.gallery.matching import Matcher
+from mpxface.gallery.matching import Matcher, Ranking
+from mpxface.gallery.scores import TAIL_SHARE, Tail
 from mpxface.progress import Meter, ProgressCallback
 from mpxface.sampling import rank_within_people
 
-# The highest scores of strangers, this share of them, fall off exponentially.
-_TAIL_SHARE = 0.3
 _MIN_TAIL_TRIALS = 8
 # The embedded people differ more from one another than those of other collections do.
 _BACKGROUND_MARGIN = 1.15
 # How many held-out people the embedded faces count as, for the tail's start and for its length.
 _BACKGROUND_PEOPLE = np.array([6, 24])
+# If a held-out face is named even at this rate, its two people may share a photo or be one. They
+# are then no strangers to each other.
+_MISTAKE_FAR = 0.01
+# No trial counts as lying further out than this many of the tail's lengths.
+_FURTHEST = 4
 
 _N_FOLDS = 8
 _ENOUGH_KNOWN_TRIALS = 32
@@ -28,12 +33,12 @@ _ENOUGH_KNOWN_TRIALS = 32
 
 @dataclass(frozen=True)
 class Calibration:
-    """A model of strangers' best scores, and the trials behind it.
+    """A model of strangers' best leads, and the trials behind it.
 
     Attributes
     ----------
     start, length : float
-        Where the tail starts, and the distance over which it falls by a factor of e.
+        As in `Tail`.
     own_share : float
         The weight of the gallery's own trials in `start`.
     n_strangers : int
@@ -50,9 +55,10 @@ class Calibration:
     stranger_scores: list[float]
     known_scores: list[float | None]
 
-    def threshold(self, far: float) -> float:
-        """Return the score that this share of strangers is expected to exceed."""
-        return self.start + self.length * math.log(_TAIL_SHARE / far)
+    @property
+    def tail(self) -> Tail:
+        """The model."""
+        return Tail(self.start, self.length)
 
 
 def calibrate(
@@ -64,35 +70,46 @@ def calibrate(
     n_folds = min(_N_FOLDS, len(held_out)) if n_people > 1 else 0
     meter = Meter(progress, "Fitting the threshold", n_folds + 2)
     estimator = with_threads(matcher.estimator, matcher.n_threads)
-    tail = _BACKGROUND_MARGIN * _background_tail(estimator, 1 if np.median(counts) < 2 else 3)
+    prior = _BACKGROUND_MARGIN * _background_tail(estimator, 1 if np.median(counts) < 2 else 3)
     meter.advance(1)
 
-    scores: list[float] = []
+    tried: list[int] = []
+    by_lead: list[Ranking] = []
     for fold in range(n_folds):
         leaving = np.flatnonzero(np.isin(matcher.people, held_out[fold::n_folds]))
-        rankings = matcher.without(leaving).rank(matcher.fetch(np.intersect1d(sample, leaving)))
-        scores += [float(ranking.scores[0]) for ranking in rankings]
+        faces = np.intersect1d(sample, leaving)
+        by_lead += matcher.without(leaving).leads(matcher.fetch(faces))
+        tried += faces.tolist()
         meter.advance(1)
+    crops = matcher.fetch(np.array(tried, np.intp))
 
-    shares = np.zeros(2)
-    if scores:
-        own = _fit_tail(np.array(scores))
+    def best_scores(tail: Tail) -> NDArray[np.float64]:
+        rankings = replace(matcher, tail=tail).score(crops, by_lead) if tried else []
+        return np.array([ranking.scores[0] for ranking in rankings])
+
+    tail, shares = Tail(*prior.tolist()), np.zeros(2)
+    couples = [{matcher.people[f], own.people[0]} for f, own in zip(tried, by_lead, strict=True)]
+    mistaken = list(itertools.compress(couples, best_scores(tail) > tail.threshold(_MISTAKE_FAR)))
+    is_stranger = np.array([couple not in mistaken for couple in couples], bool)
+    if (n_strangers := len(np.unique(matcher.people[tried][is_stranger]))) > 1:
+        leads = np.array([ranking.scores[0] for ranking in by_lead])[is_stranger]
+        own = _fit_tail(leads, _FURTHEST * prior[1])
         # The whole gallery gives a stranger more people to resemble than each fold did.
-        own[0] -= tail[1] * math.log(1 - len(held_out) / n_folds / n_people)
+        own[0] -= prior[1] * math.log(1 - len(held_out) / n_folds / n_people)
         # One person's photos are alike, so they count for less than as many people would.
-        evidence = (len(held_out) - 1) * math.sqrt(len(scores) / len(held_out))
-        shares = evidence / (evidence + _BACKGROUND_PEOPLE) * [1, len(scores) >= _MIN_TAIL_TRIALS]
-        tail += shares * (own - tail)
-    known = _try_known(matcher, sample[counts[matcher.people[sample]] > 1])
+        evidence = (n_strangers - 1) * math.sqrt(len(leads) / n_strangers)
+        shares = evidence / (evidence + _BACKGROUND_PEOPLE) * [1, len(leads) >= _MIN_TAIL_TRIALS]
+        tail = Tail(*(prior + shares * (own - prior)).tolist())
+    known = _try_known(replace(matcher, tail=tail), sample[counts[matcher.people[sample]] > 1])
     meter.advance(1)
-    start, length = tail.tolist()
-    return Calibration(start, length, float(shares[0]), len(held_out) * bool(scores), scores, known)
+    scores = best_scores(tail).tolist()
+    return Calibration(*tail, float(shares[0]), len(held_out) * bool(scores), scores, known)
 
 
-def _fit_tail(scores: NDArray[np.float64]) -> NDArray[np.float64]:
+def _fit_tail(scores: NDArray[np.float64], furthest: float = math.inf) -> NDArray[np.float64]:
     """Return the start of the highest scores, and their mean excess over it."""
-    highest = np.sort(scores)[-math.ceil(_TAIL_SHARE * len(scores)) :]
-    return np.array([highest[0], highest.mean() - highest[0]])
+    highest = np.sort(scores)[-math.ceil(TAIL_SHARE * len(scores)) :]
+    return np.array([highest[0], np.minimum(highest - highest[0], furthest).mean()])
 
 
 def _background_tail(estimator: Any, n_photos: int) -> NDArray[np.float64]:

@@ -9,6 +9,7 @@ from scipy import ndimage
 from sklearn.base import clone
 
 from mpxface.detection import FACE_SIDE
+from mpxface.gallery.warps import warp_moves
 from mpxface.grey import resample_stack
 
 #: Fewer people than this are joined by decoys.
@@ -79,7 +80,5 @@ def _warp(crop: NDArray[np.uint8], decoy: int, number: int) -> NDArray[np.uint8]
 
 @functools.cache
 def _warp_places(decoy: int, variant: int) -> NDArray[np.float64]:
-    # RandomState's numbers, unlike a Generator's, are promised never to change.
-    noise = np.random.RandomState([decoy, variant]).normal(size=(2, FACE_SIDE, FACE_SIDE))
-    moves = ndimage.gaussian_filter(noise, _WARP_SMOOTHNESS, axes=(1, 2))
-    return np.indices(noise.shape[1:]) + moves * _WARP_REACH / np.sqrt(np.square(moves).mean())
+    moves = warp_moves([decoy, variant], _WARP_REACH, _WARP_SMOOTHNESS)
+    return np.indices((FACE_SIDE, FACE_SIDE)) + moves

@@ -10,12 +10,12 @@ import numpy as np
 from mpxface.datasets.names import check_spellings
 from mpxface.exceptions import InputError
 from mpxface.gallery.framing import Framing
-from mpxface.gallery.matching import Crops
+from mpxface.gallery.resemblance import Crops
 from mpxface.gallery.results import Enrolment, Skipped
 from mpxface.gallery.settings import Settings
 from mpxface.gallery.signatures import sign
 from mpxface.gallery.sources import Source
-from mpxface.gallery.store import Store, digest
+from mpxface.gallery.store import Store, StoredFace, digest
 from mpxface.parallel import in_batches, stream
 from mpxface.progress import Meter, ProgressCallback
 
@@ -35,13 +35,13 @@ class EnrolmentError(InputError):
 
 
 class _Reading(NamedTuple):
-    """A photo's new face, or else its owner in the gallery, or else why it has none."""
+    """A photo's new face, or else what the gallery has of it, or else why it has none."""
 
     file: str
     name: str
     crop: Crops | None = None
     file_digest: bytes | None = None
-    owner: str | None = None
+    stored: StoredFace | None = None
     problem: str = ""
 
 
@@ -52,30 +52,37 @@ def enrol(
     framing: Framing,
     n_threads: int,
     progress: ProgressCallback | None,
-) -> Enrolment:
-    """Add faces to the file, which is made with `settings` when there is a first one to store."""
-    owners: dict[bytes, str] = {}
+) -> tuple[Enrolment, dict[int, str]]:
+    """Add faces to the file, which is made with `settings` when there is a first one to store.
+
+    Also return the photos by the ids of their faces.
+    """
+    known: dict[bytes, StoredFace] = {}
     if store.exists():
         with store.reading() as file:
-            owners = file.owners_of_files()
-    check_spellings([*owners.values(), *(name for _, name in labelled)])
+            file.check()
+            known = file.faces_of_files()
+    check_spellings([*{face.owner for face in known.values()}, *(name for _, name in labelled)])
 
     def read(pair: tuple[Source, str]) -> _Reading:
         source, name = pair
-        if (file_digest := source.digest()) in owners:
-            return _Reading(source.file, name, owner=owners[file_digest])
+        if (file_digest := source.digest()) in known:
+            return _Reading(source.file, name, stored=known[file_digest])
         try:
             return _Reading(source.file, name, framing.subject(source).crop, file_digest)
         except InputError as error:
             return _Reading(source.file, name, problem=str(error))
 
     report, meter = Enrolment(framing.cropped), Meter(progress, "Enrolling", len(labelled))
+    files = {}
     readings = stream(read, ((source.unpacked(), name) for source, name in labelled), n_threads)
     for batch in in_batches(readings, _BATCH_FACES, _BATCH_SECONDS):
         for reading in _store_faces(store, batch, settings):
             _record(reading, report)
+            if reading.stored and reading.stored.owner == reading.name:
+                files[reading.stored.id] = reading.file
         meter.advance(len(batch))
-    return report
+    return report, files
 
 
 def check_everyone_has_a_face(report: Enrolment, enrolled: Sequence[str]) -> None:
@@ -92,7 +99,7 @@ def check_everyone_has_a_face(report: Enrolment, enrolled: Sequence[str]) -> Non
 
 
 def _store_faces(store: Store, batch: list[_Reading], settings: Settings) -> list[_Reading]:
-    """Return the batch, with owners for the faces that turn out to be stored already."""
+    """Return the batch, with what is now stored of each face."""
     crops = {number: each.crop for number, each in enumerate(batch) if each.crop is not None}
     if not crops:
         return batch
@@ -106,19 +113,19 @@ def _store_faces(store: Store, batch: list[_Reading], settings: Settings) -> lis
             reading = batch[number]
             file_digest = reading.file_digest or digest(crop.tobytes())
             batch[number] = reading._replace(
-                owner=file.add(reading.name, crop, file_digest, signature)
+                stored=file.add(reading.name, crop, file_digest, signature)
             )
         file.mark_changed()
     return batch
 
 
 def _record(reading: _Reading, report: Enrolment) -> None:
-    if reading.owner == reading.name:
+    owner = reading.stored.owner if reading.stored and not reading.stored.is_new else None
+    if owner == reading.name:
         report.n_known += 1
-    elif reading.owner or reading.problem:
+    elif owner or reading.problem:
         reason = reading.problem or (
-            f"{reading.file} is already enrolled as {reading.owner}. If that is wrong, remove them "
-            "first."
+            f"{reading.file} is already enrolled as {owner}. If that is wrong, remove them first."
         )
         report.skipped.append(Skipped(reading.file, reading.name, reason))
         warnings.warn(f"Skipped a photo of {reading.name}. {reason}", stacklevel=4)

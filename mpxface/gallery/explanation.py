@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from mpxface.gallery.contest import to_match_shape
-from mpxface.gallery.matching import Crops
 from mpxface.gallery.recogniser import Recogniser
+from mpxface.gallery.resemblance import Crops
 from mpxface.gallery.results import Identification
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from mpxface.detection import FACE_SIDE, Box, FoundFace, dominant_face
-from mpxface.detection.faces import search_image
+from mpxface.detection.faces import chosen_face, search_image
 from mpxface.exceptions import InputError
 from mpxface.gallery.sources import Source
 from mpxface.grey import resample
@@ -62,12 +62,20 @@ class Framing:
         faces = self.faces(source)
         if not faces:
             raise InputError(f"Found no face in {source.file}.")
-        if (face := dominant_face(faces)) is None:
+        if face := chosen_face(faces, source.face) if source.face else dominant_face(faces):
+            return face
+        if isinstance(source.face, tuple):
             raise InputError(
-                f"{source.file} shows {len(faces)} faces, and none is clearly the largest. Crop it "
-                "to one person."
+                "Found no face in the box {2}x{3} at {0},{1} of {4}.".format(
+                    *source.face, source.file
+                )
             )
-        return face
+        if source.face:
+            raise InputError(f"{source.file} has no face {source.face}: it shows {len(faces)}.")
+        raise InputError(
+            f"{source.file} shows {len(faces)} faces, and none is clearly the largest. Crop it to "
+            "one person, or enroll it with --face."
+        )
 
 
 def take_whole(image: Image.Image, size: tuple[int, int], side: int) -> list[FoundFace]:

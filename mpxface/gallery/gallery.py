@@ -2,13 +2,16 @@
 
 import contextlib
 import dataclasses
+import functools
+import io
 import os
-from collections.abc import Callable, Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from mpxface.datasets.names import tidy_name
 from mpxface.devices import choose_device
 from mpxface.exceptions import InputError
 from mpxface.gallery import annotation, identification
@@ -85,6 +88,12 @@ class Gallery:
         return self.__dict__ | {"_loaded": None}
 
     @property
+    def revision(self) -> str:
+        """A token that is replaced whenever people, faces or settings change."""
+        with self._store.reading() as file:
+            return file.note("revision")
+
+    @property
     def people(self) -> list[str]:
         """The enrolled names, sorted."""
         if not self._store.exists():
@@ -97,6 +106,7 @@ class Gallery:
         photos: Any,
         name: Any = None,
         *,
+        face: int | None = None,
         cropped: bool | None = None,
         method: str | None = None,
         parameters: Mapping[str, Any] | None = None,
@@ -112,6 +122,9 @@ class Gallery:
         photos : path, image, or sequence of these
         name : str or sequence of str, optional
             Who is in all the photos, or in each. By default the folders or the list say.
+        face : int, optional
+            Which face of each photo, counting from the largest. A list can instead give each row
+            a box or a number.
         cropped : bool, optional
             Take the images as cropped faces (True), or search them (False). By default an
             empty gallery decides from the images, and keeps to that from then on.
@@ -134,16 +147,22 @@ class Gallery:
             labelled = label_sources(as_arguments(photos), name, archives)
             if not labelled:
                 raise InputError("There are no photos to enroll.")
+            if face is not None:
+                if any(source.face for source, _ in labelled):
+                    raise InputError("The list says which faces to enroll. Leave out --face.")
+                number = check_integer("face", face, 1)
+                labelled = [(source._replace(face=number), who) for source, who in labelled]
             if not self.people:
                 if cropped is None:
                     cropped = look_cropped([source for source, _ in labelled], self._n_threads)
                 settings = dataclasses.replace(settings, cropped=bool(cropped))
             framing = choose_framing(settings.cropped, cropped)
-            report = enrol(
+            report, files = enrol(
                 self._store, labelled, settings, framing, self._n_threads, self._progress
             )
         if enrolled := self.people:
             self.configure(method=method, parameters=parameters, far=far)
+            report.doubts = self._recogniser(self._device).doubts(files)
         check_everyone_has_a_face(report, enrolled)
         return report
 
@@ -184,16 +203,18 @@ class Gallery:
         Returns
         -------
         int
-            How many faces were erased.
+            How many faces were erased: none if this only finished a removal that was cut short.
         """
         self._loaded = None
-        self._settings()
-        # An earlier call may have been cut short.
-        self._store.finish_erasing()
         with self._store.writing() as file:
-            enrolled = file.names()
-            n_faces = sum(map(file.remove, {find_name(n, enrolled) for n in (name, *more_names)}))
-            file.mark_changed()
+            enrolled, typed = file.roll().names, (name, *more_names)
+            is_gone = {tidy_name(n).casefold() for n in typed}.isdisjoint(
+                map(str.casefold, enrolled)
+            )
+            n_faces = 0
+            if not (is_gone and file.note("erasing", required=False)):
+                n_faces = sum(map(file.remove, {find_name(n, enrolled) for n in typed}))
+                file.mark_changed()
         self._settle()
         return n_faces
 
@@ -211,7 +232,7 @@ class Gallery:
         list of Identification
             One for each face, and one for each photo that has none or cannot be read.
         """
-        return [row for rows in self.identify_each(photos, **options) for row in rows]
+        return [row for rows in self.identify_each(as_arguments(photos), **options) for row in rows]
 
     def identify_each(
         self,
@@ -228,7 +249,9 @@ class Gallery:
 
         Parameters
         ----------
-        photos : path, image, or sequence of these
+        photos : path, image, or sequence or iterator of these
+            An iterator, such as of a camera's frames, is asked for each item only when the one
+            before it has been answered. A sequence is read ahead, on all threads.
         top : int, default=1
             How many candidates to list for each face.
         far : float, optional
@@ -246,33 +269,48 @@ class Gallery:
         -------
         iterator of list of Identification
             Each photo's faces, largest first, or one row with the status "no-face" or "error".
+            Nobody who has been removed in the meantime is named.
         """
-        top, arguments = check_integer("top", top, 1), as_arguments(photos)
-        # The workers' GPUs will do, where this machine has none.
-        recogniser, framing, threshold = self._prepare(cropped, far, "cpu" if client else None)
-        matcher = recogniser.matcher_on(self._device)
-        identifier = identification.Identifier(matcher, recogniser.names, framing, threshold, top)
+        top = check_integer("top", top, 1)
+        is_live = isinstance(photos, Iterator) and not isinstance(photos, io.IOBase)
+        arguments = photos if is_live else as_arguments(photos)
         folder = None if annotate is None else Path(annotate).expanduser().resolve()
 
-        def wanted() -> Iterator[Source]:
-            return (each for each in find_sources(arguments) if not (skip and skip(each.file)))
-
-        if arguments and not any(find_sources(arguments)):
-            raise InputError(f"{arguments[0]} holds no images.")
-        n_photos = sum(1 for _ in wanted()) if self._progress else 0
-        meter = Meter(self._progress, "Identifying", n_photos or 1)
-
-        def finish(found: tuple[Source, list[Identification]]) -> list[Identification]:
+        def finish(found: identification.Labelled) -> list[Identification]:
             source, rows = found
             if folder and rows[0].box:
                 annotation.annotate(source, rows, folder)
+            return rows
+
+        def load() -> identification.Naming:
+            # The workers' GPUs will do, where this machine has none.
+            recogniser, framing, threshold = self._prepare(cropped, far, "cpu" if client else None)
+            matcher, names = recogniser.matcher_on(self._device), recogniser.names
+            identifier = identification.Identifier(matcher, names, framing, threshold, top)
+            run = (
+                functools.partial(identifier.identify_on, client) if client else identifier.identify
+            )
+            n_drawing = self._n_threads if folder else 1
+            return lambda sources: stream(finish, run(sources), n_drawing), recogniser.is_whole
+
+        def wanted(some: Any, first_number: int = 0) -> Iterator[Source]:
+            sources = find_sources(some, first_number)
+            return (each for each in sources if not (skip and skip(each.file)))
+
+        naming, meter = load(), Meter()
+        groups: Iterable[Iterator[Source]] = [wanted(arguments)]
+        if is_live and not client:
+            groups = (wanted([each], number) for number, each in enumerate(arguments))
+        if not is_live and arguments and not any(find_sources(arguments)):
+            raise InputError(f"{arguments[0]} holds no images.")
+        if not is_live and self._progress:
+            meter = Meter(self._progress, "Identifying", sum(1 for _ in wanted(arguments)) or 1)
+
+        def counted(rows: list[Identification]) -> list[Identification]:
             meter.advance(1)
             return rows
 
-        results = (
-            identifier.identify_on(client, wanted()) if client else identifier.identify(wanted())
-        )
-        return stream(finish, results, self._n_threads if folder else 1)
+        return stream(counted, identification.name_while_enrolled(groups, naming, load), 1)
 
     def verify(
         self, name: Any, photo: Any, *, far: float | None = None, cropped: bool | None = None
@@ -348,18 +386,18 @@ class Gallery:
         Parameters
         ----------
         check : bool, default=True
-            First read the whole file, and raise if it is damaged.
+            Read the whole file, raise if it is damaged, and look for mistakes among the faces.
 
         Returns
         -------
         GalleryInfo
         """
-        if check:
-            with self._store.reading() as file:
+        with self._store.reading() as file:
+            if check:
                 file.check()
-        info = GalleryInfo(
-            {}, format_version=FORMAT_VERSION, **dataclasses.asdict(self._settings())
-        )
+            is_erasing = bool(file.note("erasing", required=False))
+        settings = dataclasses.asdict(self._settings())
+        info = GalleryInfo({}, format_version=FORMAT_VERSION, is_erasing=is_erasing, **settings)
         if not self.people:
             return info
         recogniser, _, threshold = self._prepare(None, None)
@@ -374,6 +412,7 @@ class Gallery:
             strangers_accepted=sum(score > threshold for score in trials.stranger_scores),
             known_trials=len(trials.known_scores),
             known_named=sum(s is not None and s > threshold for s in trials.known_scores),
+            doubts=recogniser.doubts() if check else (),
         )
 
     def _settings(self) -> Settings:
@@ -387,9 +426,7 @@ class Gallery:
             self._recogniser(self._device)
 
     def _recogniser(self, device: str) -> Recogniser:
-        with self._store.reading() as file:
-            revision = file.note("revision")
-        loaded = self._loaded
+        revision, loaded = self.revision, self._loaded
         if loaded is None or (loaded.revision, loaded.device) != (revision, device):
             loaded = self._loaded = Recogniser(self._store, self._n_threads, device, self._progress)
         return loaded
@@ -399,7 +436,7 @@ class Gallery:
     ) -> tuple[Recogniser, Framing, float]:
         recogniser = self._recogniser(device or self._device)
         settings = recogniser.settings
-        threshold = recogniser.calibration.threshold(
+        threshold = recogniser.calibration.tail.threshold(
             settings.far if far is None else check_far(far)
         )
         return recogniser, choose_framing(settings.cropped, cropped), threshold

@@ -1,6 +1,8 @@
 """Name the faces in a stream of photos."""
 
-from collections.abc import Iterable, Iterator
+import collections
+import contextlib
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -57,6 +59,39 @@ class Identifier:
         if self.matcher.n_threads != n_threads:
             self.matcher = replace(self.matcher, n_threads=n_threads)
         return [rows for _, rows in self.identify(parcel)]
+
+
+#: Names photos in order, and a test of whether everyone whom it knows is still enrolled.
+Naming = tuple[Callable[[Iterable[Source]], Generator[list[Identification]]], Callable[[], bool]]
+
+
+def name_while_enrolled(
+    groups: Iterable[Iterator[Source]], naming: Naming, reload: Callable[[], Naming]
+) -> Generator[list[Identification]]:
+    """Yield each photo's rows, and do again what was read ahead if someone has been removed.
+
+    No group is asked for until the one before it is done.
+    """
+    waiting: collections.deque[Source] = collections.deque()
+
+    def feed(sources: Iterator[Source]) -> Iterator[Source]:
+        yield from list(waiting)
+        for source in map(Source.unpacked, sources):
+            waiting.append(source)
+            yield source
+
+    for sources in groups:
+        while True:
+            name, is_whole = naming
+            with contextlib.closing(name(feed(sources))) as results:
+                for rows in results:
+                    if not is_whole():
+                        break
+                    waiting.popleft()
+                    yield rows
+            if not waiting:
+                break
+            naming = reload()
 
 
 def _parcels(sources: Iterable[Source]) -> Iterator[list[Source]]:

@@ -1,6 +1,7 @@
 """Rank the enrolled people for a face: all of them, or a shortlist in a large gallery."""
 
 import functools
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
@@ -10,6 +11,8 @@ from numpy.typing import NDArray
 
 from mpxface.base import with_threads
 from mpxface.gallery.contest import Contest, count_contest_faces
+from mpxface.gallery.resemblance import Crops, resemblances
+from mpxface.gallery.scores import Tail
 from mpxface.gallery.signatures import likeness
 from mpxface.macropixel.base import PatchVotingClassifier
 from mpxface.parallel import stream
@@ -19,8 +22,8 @@ from mpxface.sampling import place_within_people
 MAX_CONTEST_FACES = 900
 SHORTLIST_FACES = 96
 SHORTLIST_FACES_PER_PERSON = 6
-
-Crops = NDArray[np.uint8]
+#: Resemblance is to this many of a person's faces at most.
+MAX_RESEMBLED_FACES = 100
 
 
 class Ranking(NamedTuple):
@@ -28,6 +31,9 @@ class Ranking(NamedTuple):
 
     people: NDArray[np.intp]
     scores: NDArray[np.float64]
+
+
+_UNCALIBRATED = Tail(math.inf, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,12 +45,14 @@ class Matcher:
     estimator : estimator
         Unfitted, and with nothing left to learn.
     people, signatures : ndarray
-        Of all the gallery's faces.
+        Of all the gallery's faces, sorted by person.
     fetch : callable
         Returns the crops of the faces at some indices.
     faces : ndarray
         The indices of those that take part.
     n_threads : int
+    tail : Tail
+        Of strangers' leads. Until that is known, there are leads but no scores.
     """
 
     estimator: Any
@@ -53,6 +61,7 @@ class Matcher:
     fetch: Callable[[NDArray[np.intp]], Crops]
     faces: NDArray[np.intp]
     n_threads: int
+    tail: Tail = _UNCALIBRATED
 
     def without(self, faces: NDArray[np.intp]) -> Self:
         """Return a matcher to which these faces are new."""
@@ -64,6 +73,31 @@ class Matcher:
 
     def rank(self, crops: Crops, claimed: int | None = None) -> list[Ranking]:
         """Rank people for each crop. Anyone `claimed` is sure to be among them."""
+        return self.score(crops, self.leads(crops, claimed))
+
+    def score(self, crops: Crops, by_lead: list[Ranking]) -> list[Ranking]:
+        """Weigh each lead that might earn a name against the crop's resemblance to that person."""
+        counts = [np.count_nonzero(leads > self.tail.start) for _, leads in by_lead]
+        pairs = [(n, p) for n, count in enumerate(counts) for p in by_lead[n].people[:count]]
+        found = np.split(self.resemblances(crops, np.array(pairs)), np.cumsum(counts)[:-1])
+        rankings = []
+        for (people, leads), own in zip(by_lead, found, strict=True):
+            scores = np.concatenate([self.tail.score(leads[: len(own)], own), leads[len(own) :]])
+            order = np.argsort(-scores, kind="stable")
+            rankings.append(Ranking(people[order], scores[order]))
+        return rankings
+
+    def resemblances(self, crops: Crops, pairs: NDArray[np.intp]) -> NDArray[np.float64]:
+        """Return the resemblance of each (number of a crop, person) pair."""
+        return resemblances(crops, pairs, lambda p: self.fetch(self.faces_of(p)), self.n_threads)
+
+    def faces_of(self, person: int) -> NDArray[np.intp]:
+        """Return the faces that stand for someone's looks."""
+        first, stop = self.faces.searchsorted(self.people.searchsorted([person, person + 1]))
+        return self.faces[first:stop][:MAX_RESEMBLED_FACES]
+
+    def leads(self, crops: Crops, claimed: int | None = None) -> list[Ranking]:
+        """Rank people by their leads alone."""
         if not self._shortlists:
             return _rankings(self._whole_contest, crops)
 

@@ -2,6 +2,8 @@
 
 import contextlib
 import io
+import os
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +12,14 @@ from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
 from mpxface.exceptions import InputError
+from mpxface.saving import private, replacing
 
 MARK = "Drawn by mpxface"
 
 # Both formats put the comment before the pixels.
 _HEAD_BYTES = 256
+# Two threads may want one name, for photos that differ only in their suffixes.
+_saving = threading.Lock()
 
 
 def has_mark(path: Path, mark: str = MARK) -> bool:
@@ -25,7 +30,7 @@ def has_mark(path: Path, mark: str = MARK) -> bool:
 
 
 def save_marked(picture: Image.Image, path: Path, mark: str) -> bool:
-    """Save a PNG or JPEG and return True, unless a file without this mark is in the way."""
+    """Save a private PNG or JPEG and return True, unless a file without this mark is in the way."""
     encoded = io.BytesIO()
     picture.info.clear()
     if path.suffix.lower() == ".png":
@@ -35,11 +40,12 @@ def save_marked(picture: Image.Image, path: Path, mark: str) -> bool:
     else:
         picture.save(encoded, "JPEG", comment=mark, quality=90)
     path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with path.open("wb" if has_mark(path, mark) else "xb") as file:
+    with _saving:
+        is_taken = os.path.lexists(path) and not (path.is_file() and path.stat().st_size == 0)
+        if is_taken and not has_mark(path, mark):
+            return False
+        with replacing(path) as draft, open(draft, "wb", opener=private) as file:
             file.write(encoded.getbuffer())
-    except FileExistsError:
-        return False
     return True
 
 

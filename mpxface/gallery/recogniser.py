@@ -5,6 +5,7 @@ import dataclasses
 import difflib
 import json
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -17,15 +18,18 @@ from mpxface.devices import choose_device
 from mpxface.exceptions import GalleryError, InputError
 from mpxface.gallery.calibration import Calibration, calibrate
 from mpxface.gallery.contest import MIN_CONTESTANTS, to_match_shape
-from mpxface.gallery.matching import Crops, Matcher
+from mpxface.gallery.matching import Matcher
+from mpxface.gallery.mistakes import find_mistakes, without_mistakes
+from mpxface.gallery.resemblance import Crops
+from mpxface.gallery.results import Doubt
 from mpxface.gallery.settings import Settings, as_json
 from mpxface.gallery.store import Store, digest
 from mpxface.progress import ProgressCallback
 from mpxface.sampling import place_within_people
 
 # Raise it when scores or thresholds are worked out differently, and stored tuning is made again.
-_RECIPE = 1
-_SAMPLE_FACES = 160
+_RECIPE = 2
+_SAMPLE_FACES, _REVIEWED_FACES = 160, 500
 # The tuning of a gallery that has grown by this factor is made again, even from the same sample.
 _GROWTH = 1.05
 
@@ -47,7 +51,7 @@ class Recogniser:
     ) -> None:
         self._store, self.device = store, choose_device(device).name
         with store.reading() as file:
-            self.revision = file.note("revision")
+            self.revision = self._whole_at = file.note("revision")
             self.settings = Settings(**file.note("settings"))
             self.names, people, self._ids, signatures = file.roll()
             tuning = file.note("tuning", required=False) or {}
@@ -59,18 +63,17 @@ class Recogniser:
         basis_digest = digest(json.dumps([*basis, self._ids[sample].tolist()]).encode()).hex()
         is_current = tuning.get("basis") == basis_digest
 
-        if not is_current:
-            learner = with_threads(estimator, n_threads)
-            learned = _learn(learner, self._fetch(sample), people[sample])
-            tuning = {"basis": basis_digest, "learned": learned}
-        self._learned = _as_arrays(tuning["learned"])
-        estimator.set_params(**self._learned)
         everyone = np.arange(len(people))
         self.matcher = Matcher(estimator, people, signatures, self._fetch, everyone, n_threads)
+        if not is_current:
+            tuning = {"basis": basis_digest, "learned": _learn(self.matcher, sample)}
+        self._learned = _as_arrays(tuning["learned"])
+        estimator.set_params(**self._learned)
         if not is_current:
             tuning["calibration"] = dataclasses.asdict(calibrate(self.matcher, sample, progress))
             self._keep(tuning)
         self.calibration = Calibration(**tuning["calibration"])
+        self.matcher = dataclasses.replace(self.matcher, tail=self.calibration.tail)
 
     def matcher_on(self, device: str) -> Matcher:
         """Return `matcher`, or one like it for a device that may be on another machine."""
@@ -78,6 +81,30 @@ class Recogniser:
             return self.matcher
         estimator = self.settings.estimator(device).set_params(**self._learned)
         return dataclasses.replace(self.matcher, estimator=estimator)
+
+    def is_whole(self) -> bool:
+        """Tell whether all its people and faces are still in the file."""
+        with self._store.reading() as file:
+            if (revision := file.note("revision")) == self._whole_at:
+                return True
+            n_left = file.count_faces(int(self._ids.max()))
+            if n_left == len(self._ids) and set(self.names) <= set(file.names()):
+                self._whole_at = revision
+            return revision == self._whole_at
+
+    def doubts(self, files: Mapping[int, str] | None = None) -> tuple[Doubt, ...]:
+        """Review the faces of some files, which are given by their ids, or else the newest."""
+        faces = np.argsort(self._ids)
+        if files is not None:
+            faces = faces[np.isin(self._ids[faces], list(files))]
+        return tuple(
+            Doubt("person", self.names[person], self.names[other])
+            if face is None
+            else Doubt(
+                "photo", self.names[person], self.names[other], (files or {}).get(self._ids[face])
+            )
+            for person, other, face in find_mistakes(self.matcher, faces[-_REVIEWED_FACES:])
+        )
 
     def _fetch(self, faces: NDArray[np.intp]) -> Crops:
         with self._store.reading() as file:
@@ -89,6 +116,7 @@ class Recogniser:
             # Otherwise it might bring back something of a person who has just been removed.
             if file.note("revision") == self.revision:
                 file.set_note("tuning", tuning)
+                file.keep_checksums(self.revision)
 
 
 def find_name(typed: object, names: list[str]) -> str:
@@ -112,17 +140,20 @@ def _sample(names: list[str], people: NDArray[np.intp]) -> NDArray[np.intp]:
     return np.sort(eligible[np.argsort(hashes[people[eligible]], kind="stable")[:_SAMPLE_FACES]])
 
 
-def _learn(estimator: Any, crops: Crops, people: NDArray[np.intp]) -> dict[str, Any]:
+def _learn(matcher: Matcher, sample: NDArray[np.intp]) -> dict[str, Any]:
     """Return a value for each parameter that is "learn", which all contests then share."""
     names = [
         name
-        for name, value in estimator.get_params().items()
+        for name, value in matcher.estimator.get_params().items()
         if isinstance(value, str) and value == "learn"
     ]
     # What a few people teach does not hold for strangers.
-    if not names or len(np.unique(people)) < MIN_CONTESTANTS:
+    if not names or len(np.unique(matcher.people[sample])) < MIN_CONTESTANTS:
         return dict.fromkeys(names)
-    model = clone(estimator).fit(to_match_shape(crops), people)
+    # One wrong label is enough to turn the weights of several channels to zero.
+    faces = without_mistakes(matcher, sample)
+    model = clone(with_threads(matcher.estimator, matcher.n_threads))
+    model.fit(to_match_shape(matcher.fetch(faces)), matcher.people[faces])
     return as_json({name: getattr(model, f"{name}_") for name in names})
 
 

@@ -7,7 +7,7 @@ from mpxface.detection import Box
 
 
 class Candidate(NamedTuple):
-    """An enrolled person, and their lead over their rivals for one face."""
+    """An enrolled person, and their score for one face."""
 
     name: str
     score: float
@@ -74,6 +74,39 @@ class Skipped(NamedTuple):
     reason: str
 
 
+class Doubt(NamedTuple):
+    """Something in a gallery that looks like a mistake. Its `str` is a sentence that says so.
+
+    Attributes
+    ----------
+    kind : {"person", "photo"}
+        Whether `name` and `other` look like one person, or a photo of `name` looks like `other`.
+    name, other : str
+    file : str or None
+        The photo, if it was among those just given to `Gallery.enroll`.
+    """
+
+    kind: Literal["person", "photo"]
+    name: str
+    other: str
+    file: str | None = None
+
+    def __str__(self) -> str:
+        if self.kind == "person":
+            return (
+                f"{self.name} and {self.other} look like one person. If they are, remove one name "
+                "and enroll its photos under the other."
+            )
+        remedy = (
+            f"If it is, remove {self.name} and enroll them without it."
+            if self.file
+            else f"Enroll {self.name}'s photos again to see which."
+        )
+        return (
+            f"{self.file or 'A photo'}, enrolled as {self.name}, looks like {self.other}. {remedy}"
+        )
+
+
 @dataclass
 class Enrolment:
     """What one call of `Gallery.enroll` did.
@@ -87,12 +120,15 @@ class Enrolment:
     n_known : int
         The photos that their person had already.
     skipped : list of Skipped
+    doubts : tuple of Doubt
+        About these photos' faces, or the last 500 of them.
     """
 
     cropped: bool
     added: dict[str, int] = field(default_factory=dict)
     n_known: int = 0
     skipped: list[Skipped] = field(default_factory=list)
+    doubts: tuple[Doubt, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -120,6 +156,10 @@ class GalleryInfo:
     known_trials, known_named : int
         How many faces were held out while their person stayed, and those that got the right name.
     format_version : int
+    doubts : tuple of Doubt
+        About the faces, or the newest 500 of them. Empty unless the gallery was checked.
+    is_erasing : bool
+        Whether a removal was cut short, so that the file may still hold traces of someone.
     """
 
     people: dict[str, int]
@@ -135,3 +175,5 @@ class GalleryInfo:
     strangers_accepted: int = 0
     known_trials: int = 0
     known_named: int = 0
+    doubts: tuple[Doubt, ...] = ()
+    is_erasing: bool = False

@@ -11,13 +11,14 @@ from typing import IO, Any, NamedTuple, Self
 import numpy as np
 from PIL import Image
 
+from mpxface.datasets.boxes import FaceChoice
 from mpxface.datasets.labels import has_labels, open_labelled
 from mpxface.datasets.lists import read_list
 from mpxface.datasets.names import tidy_name
 from mpxface.datasets.trees import is_archive, open_tree, opener, unpack, walk
 from mpxface.exceptions import InputError
 from mpxface.gallery.pictures import has_mark
-from mpxface.gallery.store import digest_file
+from mpxface.gallery.store import digest, digest_file
 from mpxface.images import Photo, decode_reduced, is_image, open_image, to_image
 
 
@@ -32,12 +33,15 @@ class Source(NamedTuple):
         Its path within the argument.
     content : Photo, PIL image or array-like
     in_archive : bool
+    face : int or (int, int, int, int), optional
+        Which of its faces is meant.
     """
 
     file: str
     within: str
     content: Any
     in_archive: bool = False
+    face: FaceChoice | None = None
 
     def unpacked(self) -> Self:
         """Return a source that any thread can read, at any time."""
@@ -66,11 +70,12 @@ class Source(NamedTuple):
             return shown, size
 
     def digest(self) -> bytes | None:
-        """Hash the file, or return None if there is none to read."""
+        """Hash the file and any choice of face, or return None if there is none to read."""
         if isinstance(self.content, Photo):
             # Decoding will report the failure, whichever of the archive readers' kinds it is.
             with contextlib.suppress(Exception), self.content.open() as file:
-                return digest_file(file)
+                whole = digest_file(file)
+                return digest(whole + str(self.face).encode()) if self.face else whole
         return None
 
 
@@ -80,11 +85,15 @@ def as_arguments(photos: Any) -> list[Any]:
     is_one_array = is_one_array and photos.shape[2:] in ((), (1,), (3,), (4,))
     is_one = is_one_array or isinstance(photos, str | bytes | io.IOBase)
     arguments = [photos] if is_one or not isinstance(photos, Iterable) else photos
-    arguments = [each.read() if isinstance(each, io.IOBase) else each for each in arguments]
+    arguments = list(map(_read_if_open, arguments))
     for path in filter(is_path, arguments):
         if not os.path.lexists(_expand(path)):
             raise InputError(f"{os.fspath(path)!r} does not exist.")
     return arguments
+
+
+def _read_if_open(argument: Any) -> Any:
+    return argument.read() if isinstance(argument, io.IOBase) else argument
 
 
 def is_path(argument: Any) -> bool:
@@ -92,9 +101,9 @@ def is_path(argument: Any) -> bool:
     return isinstance(argument, str | os.PathLike)
 
 
-def find_sources(arguments: Iterable[Any]) -> Iterator[Source]:
+def find_sources(arguments: Iterable[Any], first_number: int = 0) -> Iterator[Source]:
     """Yield each photo in turn. One in an archive can be read only until the next archive."""
-    for number, argument in enumerate(arguments):
+    for number, argument in enumerate(map(_read_if_open, arguments), first_number):
         with contextlib.ExitStack() as stack:
             yield from _sources_of(argument, number, stack)
 
@@ -139,7 +148,8 @@ def _labelled(argument: Any, stack: contextlib.ExitStack) -> Iterator[tuple[Sour
         raise InputError(f"Say who is in {path} with --name, or give a folder per person.")
     for each in stack.enter_context(open_labelled(path, one_person_allowed=True)):
         if not _is_drawn(each.photo):
-            yield Source(each.photo.file, each.name, each.photo, is_archive(path)), each.person
+            source = Source(each.photo.file, each.name, each.photo, is_archive(path), each.face)
+            yield source, each.person
 
 
 def _is_drawn(photo: Photo) -> bool:

@@ -3,10 +3,13 @@
 import contextlib
 import hashlib
 import json
+import math
 import os
 import secrets
 import sqlite3
-from collections.abc import Iterator, Sequence
+import time
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,8 +23,9 @@ from mpxface.gallery.signatures import N_WORDS
 FORMAT_VERSION = 1
 
 _APPLICATION_ID = int.from_bytes(b"MPXF")
-_WAIT_SECONDS = 300
+_WAIT_SECONDS, _RETRY_SECONDS = 300, 0.1
 _DIGEST_BYTES = 16
+_FACE_ROWS = "SELECT id, person, crop_digest, file_digest, signature FROM faces"
 
 _SCHEMA = (
     f"PRAGMA application_id = {_APPLICATION_ID}",
@@ -63,6 +67,14 @@ class Roll(NamedTuple):
     signatures: NDArray[np.int64]
 
 
+class StoredFace(NamedTuple):
+    """A face's id, whose it is, and whether it has just been added."""
+
+    id: int
+    owner: str
+    is_new: bool = False
+
+
 def digest(data: Any) -> bytes:
     """Return the hash by which content is recognised and checked."""
     return hashlib.sha256(data).digest()[:_DIGEST_BYTES]
@@ -71,6 +83,14 @@ def digest(data: Any) -> bytes:
 def digest_file(file: Any) -> bytes:
     """Return the `digest` of an open file."""
     return hashlib.file_digest(file, "sha256").digest()[:_DIGEST_BYTES]
+
+
+def _checksum(rows: Iterable[tuple[Any, ...]]) -> int:
+    """Sum over rows of faces, so that one can be added or taken out without reading the rest."""
+    try:
+        return sum(zlib.crc32(b"%d %d %b%b%b" % row) for row in rows)
+    except TypeError as error:
+        raise _DamageError("its list of faces is inconsistent") from error
 
 
 class _DamageError(Exception):
@@ -82,6 +102,7 @@ class Transaction:
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._run = connection.execute
+        self._checksum_change = 0
 
     def note(self, key: str, required: bool = True) -> Any:
         """Return a stored JSON value."""
@@ -99,16 +120,39 @@ class Transaction:
 
     def names(self) -> list[str]:
         """Return everyone's name."""
-        return [name for (name,) in self._run("SELECT name FROM people")]
+        return list(self._names_by_id().values())
+
+    def _names_by_id(self) -> dict[int, str]:
+        names, digest_now = self._read_names()
+        if (stored := self._checksums()) and stored["names"] != digest_now:
+            raise _DamageError("a name has changed since it was stored")
+        return names
+
+    def _read_names(self) -> tuple[dict[int, str], str]:
+        rows = self._run("SELECT id, name FROM people ORDER BY id").fetchall()
+        return dict(rows), digest(json.dumps(rows, default=repr).encode()).hex()
+
+    def _checksums(self) -> dict[str, Any] | None:
+        """Return the checksums, unless the last writer was a version that kept none."""
+        stored = self.note("checksums", required=False)
+        return stored if stored and stored["revision"] == self.note("revision") else None
 
     def roll(self) -> Roll:
         """Return the list of faces."""
         (n_faces,) = self._run("SELECT count(*) FROM faces").fetchone()
-        name_of = dict(self._run("SELECT id, name FROM people"))
-        columns = [("id", "i8"), ("person", "i8"), ("digest", "V16"), ("words", f"V{8 * N_WORDS}")]
+        name_of, checksum = self._names_by_id(), 0
+
+        def read_faces() -> Iterator[tuple[Any, ...]]:
+            nonlocal checksum
+            cursor = self._run(_FACE_ROWS)
+            while rows := cursor.fetchmany(1024):
+                checksum += _checksum(rows)
+                yield from rows
+
+        digests = [("digest", "V16"), ("file", "V16")]
+        columns = [("id", "i8"), ("person", "i8"), *digests, ("words", f"V{8 * N_WORDS}")]
         try:
-            rows = self._run("SELECT id, person, crop_digest, signature FROM faces")
-            faces = np.fromiter(rows, columns, n_faces)
+            faces = np.fromiter(read_faces(), columns, n_faces)
             names = sorted(name_of.values())
             number_of = {name: number for number, name in enumerate(names)}
             people = np.array([number_of[name_of[p]] for p in faces["person"].tolist()], np.intp)
@@ -116,6 +160,9 @@ class Transaction:
             raise _DamageError("its list of faces is inconsistent") from error
         order = np.lexsort((faces["digest"].view("S16"), people))
         signatures = faces["words"][order].view(np.int64).reshape(-1, N_WORDS)
+        stored = self._checksums()
+        if (stored and stored["faces"] != checksum) or not signatures.any(axis=1).all():
+            raise _DamageError("its list of faces has changed since it was stored")
         return Roll(names, people[order], faces["id"][order], signatures)
 
     def crops(self, ids: Sequence[int]) -> NDArray[np.uint8]:
@@ -124,56 +171,97 @@ class Transaction:
         query = "SELECT pixels, crop_digest FROM faces LEFT JOIN crops ON face = id WHERE id = ?"
         for crop, face in zip(crops, ids, strict=True):
             for pixels, expected in self._run(query, [face]):
-                if not isinstance(pixels, bytes) or digest(pixels) != expected:
-                    raise _DamageError("a face has changed since it was stored")
+                self._check_crop(face, pixels, expected)
                 crop.flat[:] = np.frombuffer(pixels, np.uint8)
         return crops
 
-    def owners_of_files(self) -> dict[bytes, str]:
-        """Return whose face came from each file, by the file's digest."""
-        return dict(
-            self._run("SELECT file_digest, name FROM faces JOIN people ON people.id = person")
-        )
+    def _check_crop(self, face: int, pixels: Any, expected: bytes) -> None:
+        if not isinstance(pixels, bytes) or digest(pixels) != expected:
+            query = "SELECT name FROM faces JOIN people ON people.id = person WHERE faces.id = ?"
+            (owner,) = self._run(query, [face]).fetchone() or ["someone"]
+            raise _DamageError(f"a face of {owner} has changed since it was stored")
+
+    def count_faces(self, last_id: int) -> int:
+        """Count the faces that were added no later than one."""
+        return self._run("SELECT count(*) FROM faces WHERE id <= ?", [last_id]).fetchone()[0]
+
+    def faces_of_files(self) -> dict[bytes, StoredFace]:
+        """Return the face that came from each file, by the file's digest."""
+        query = "SELECT file_digest, faces.id, name FROM faces JOIN people ON people.id = person"
+        return {file: StoredFace(face, owner) for file, face, owner in self._run(query)}
 
     def add(
         self, name: str, crop: NDArray[np.uint8], file_digest: bytes, signature: NDArray[np.int64]
-    ) -> str | None:
-        """Store a face, or return whose it is if it is there already."""
+    ) -> StoredFace:
+        """Store a face, unless it is there already."""
         digests = digest(crop.tobytes()), file_digest
-        for (owner,) in self._run(
-            "SELECT name FROM faces JOIN people ON people.id = person "
+        for row in self._run(
+            "SELECT faces.id, name FROM faces JOIN people ON people.id = person "
             "WHERE crop_digest = ? OR file_digest = ?",
             digests,
         ):
-            return owner
+            return StoredFace(*row)
         self._run("INSERT OR IGNORE INTO people (name) VALUES (?)", [name])
-        face = self._run(
-            "INSERT INTO faces SELECT NULL, id, ?, ?, ? FROM people WHERE name = ?",
+        ((face, person),) = self._run(
+            "INSERT INTO faces SELECT NULL, id, ?, ?, ? FROM people WHERE name = ? "
+            "RETURNING id, person",
             [*digests, signature.tobytes(), name],
-        ).lastrowid
+        )
         self._run("INSERT INTO crops VALUES (?, ?)", [face, crop.tobytes()])
-        return None
+        self._checksum_change += _checksum([(face, person, *digests, signature.tobytes())])
+        return StoredFace(face, name, is_new=True)
 
     def remove(self, name: str) -> int:
         """Delete a person and all that was learned with them, and count their faces."""
-        (n_faces,) = self._run(
-            "SELECT count(*) FROM faces JOIN people ON people.id = person WHERE name = ?", [name]
-        ).fetchone()
+        query = f"{_FACE_ROWS} WHERE person = (SELECT id FROM people WHERE name = ?)"
+        rows = self._run(query, [name]).fetchall()
+        self._checksum_change -= _checksum(rows)
         self._run("DELETE FROM people WHERE name = ?", [name])
         self._run("DELETE FROM notes WHERE key = 'tuning'")
         self.set_note("erasing", True)
-        return n_faces
+        return len(rows)
 
     def mark_changed(self) -> None:
         """Tell readers that what they have loaded is out of date."""
-        self.set_note("revision", secrets.token_hex(8))
+        self.keep_checksums(secrets.token_hex(8))
+
+    def keep_checksums(self, revision: str) -> None:
+        """Store a revision, and the checksums of the names and faces as they now are."""
+        stored = self._checksums()
+        faces = (
+            stored["faces"] + self._checksum_change if stored else _checksum(self._run(_FACE_ROWS))
+        )
+        _, names = self._read_names()
+        self.set_note("revision", revision)
+        self.set_note("checksums", {"revision": revision, "names": names, "faces": faces})
+        self._checksum_change = 0
 
     def check(self) -> None:
         """Look through the whole file for damage."""
         if (verdict := self._run("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
             raise _DamageError(verdict.splitlines()[-1])
-        for (face,) in self._run("SELECT id FROM faces"):
-            self.crops([face])
+        self.roll()
+        query = "SELECT id, pixels, crop_digest FROM faces NOT INDEXED LEFT JOIN crops ON face = id"
+        for row in self._run(query):
+            self._check_crop(*row)
+
+
+class _Connection(sqlite3.Connection):
+    """Waits for a lock in Python, where Ctrl-C is seen."""
+
+    def execute(self, *arguments: Any) -> sqlite3.Cursor:
+        deadline = time.monotonic() + _WAIT_SECONDS
+        while True:
+            try:
+                return super().execute(*arguments)
+            except sqlite3.OperationalError as error:
+                if _kind_of(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+                time.sleep(_RETRY_SECONDS / 100)
+
+
+def _kind_of(error: BaseException | None) -> int:
+    return getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
 
 
 class Store:
@@ -219,15 +307,26 @@ class Store:
                     connection.execute(statement)
                 transaction.set_note("settings", first_settings)
                 transaction.mark_changed()
+            # A change renews the checksum of the names, which must not bless a damaged one.
+            transaction.names()
             yield transaction
             connection.execute("COMMIT")
 
     def finish_erasing(self) -> None:
         """Rewrite the file after a removal, since its pages' gaps can hold stale copies of rows."""
         with self._connect() as connection:
-            if Transaction(connection).note("erasing", required=False):
+            if not Transaction(connection).note("erasing", required=False):
+                return
+            try:
                 connection.execute("VACUUM")
                 connection.execute("DELETE FROM notes WHERE key = 'erasing'")
+            except sqlite3.OperationalError as error:
+                megabytes = math.ceil(2 * self._absolute.stat().st_size / 1e6)
+                raise GalleryError(
+                    f"Those who were removed are no longer named, but {self.path} may still hold "
+                    f"traces of them, since it could not be rewritten ({error}). That needs "
+                    f"{megabytes} MB free. Run the same 'mpxface remove' again when it has that."
+                ) from error
 
     def _is_gallery(self, connection: sqlite3.Connection) -> bool:
         application, version, n_tables = connection.execute(
@@ -255,8 +354,7 @@ class Store:
                 else f"The gallery {self.path} does not exist. 'mpxface enroll' makes one."
             )
         try:
-            uri = f"{self._absolute.as_uri()}?mode=rw"
-            connection = sqlite3.connect(uri, timeout=_WAIT_SECONDS, isolation_level=None, uri=True)
+            connection = _Connection(self._absolute, timeout=_RETRY_SECONDS, isolation_level=None)
             # Closing rolls back whatever was not committed.
             with contextlib.closing(connection):
                 connection.execute("PRAGMA secure_delete = ON")
@@ -266,7 +364,7 @@ class Store:
             raise GalleryError(self._describe(error)) from error
 
     def _describe(self, error: Exception) -> str:
-        match getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF:
+        match _kind_of(error):
             case sqlite3.SQLITE_NOTADB:
                 return f"{self.path} is not an mpxface gallery, or is damaged. Name another file."
             case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_ERROR:

@@ -1,14 +1,21 @@
 import csv
 import io
 import json
+import os
 import shutil
+import stat
+import sys
 import zipfile
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from PIL import Image
 
 from mpxface import Gallery
+from mpxface.datasets import load
+from mpxface.detection import find_faces
+from tests.detection.scenes import scene
 from tests.gallery.people import photo
 from tests.helpers import run_python
 
@@ -129,12 +136,157 @@ def test_resuming_from_any_cut_gives_the_whole_result(mpxface, output):
 def test_resuming_tries_unreadable_photos_again(mpxface):
     Path("inbox/late.jpg").write_bytes(b"")
     mpxface("identify people.db inbox -o names.json", fails=True)
-    mpxface("identify people.db photos -o names.json --resume")
-    assert "late.jpg" in Path("names.json").read_text()
     shutil.copy("inbox/a.jpg", "inbox/late.jpg")
     mpxface("identify people.db inbox -o names.json --resume")
     rows = json.loads(Path("names.json").read_text())
     assert [row["name"] for row in rows if "late" in row["file"]] == [NAMES[0]]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".json"])
+def test_resuming_ends_with_what_a_fresh_run_gives(mpxface, monkeypatch, suffix):
+    mpxface(f"identify people.db inbox -o names{suffix}")
+    before = Path("inbox/a.jpg").stat()
+    shutil.copy("inbox/b, é.jpg", "inbox/a.jpg")
+    os.utime("inbox/a.jpg", ns=(before.st_atime_ns, before.st_mtime_ns))
+    save("inbox/0.jpg", (0, 5))
+    monkeypatch.chdir("photos")
+    for n_done in 3, 5:
+        result = mpxface(f"identify ../people.db ../inbox -o ../names{suffix} --resume")
+        assert f"({n_done} more were done before)" in result.stderr
+    mpxface(f"identify ../people.db ../inbox -o ../fresh{suffix}")
+    assert Path(f"../names{suffix}").read_bytes() == Path(f"../fresh{suffix}").read_bytes()
+
+
+def edit_a_name():
+    Path("names.csv").write_bytes(
+        Path("names.csv").read_bytes().replace(b"unknown,", b"unknown,Al")
+    )
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "cause"),
+    [
+        (lambda: Gallery("people.db").remove(NAMES[0]), "", "the gallery has changed"),
+        (lambda: Gallery("people.db").enroll(photo((5, 2)), "Al"), "", "the gallery has changed"),
+        (lambda: None, "--far 10%", "--far has changed"),
+        (lambda: None, "--annotate drawn", "--annotate has changed"),
+        (Path("inbox/a.jpg").unlink, "", "1 of its photos are not among these"),
+        (Path(".names.csv.resume").unlink, "", "is lost"),
+        (edit_a_name, "", "has been edited"),
+    ],
+)
+def test_what_cannot_be_resumed_is_left_alone(mpxface, change, options, cause):
+    mpxface("identify people.db inbox -o names.csv")
+    change()
+    before = Path("names.csv").read_bytes()
+    command = f"identify people.db inbox -o names.csv --resume {options}"
+    assert cause in mpxface(command, fails=True).stderr
+    assert Path("names.csv").read_bytes() == before
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX modes")
+def test_results_are_as_private_as_the_gallery(mpxface):
+    for _ in range(2):
+        mpxface("identify people.db inbox -o out/names.csv --resume --annotate out")
+        mpxface("explain people.db inbox/a.jpg -o out/why.png")
+        modes = [stat.S_IMODE(p.stat().st_mode) for p in Path("out").rglob("*") if p.is_file()]
+        assert modes == [0o600] * 6
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX limits")
+def test_a_full_disk_leaves_no_broken_picture_and_names_the_file(mpxface):
+    import resource
+
+    command = "identify people.db inbox -o names.csv --resume --annotate drawn"
+    mpxface("identify people.db inbox")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2000, limits[1]))
+    try:
+        error = mpxface(command, fails=True).stderr
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert "drawn/a.jpg" in error
+    assert not [path for path in Path("drawn").rglob("*") if path.is_file()]
+    mpxface(command)
+    assert len([Image.open(path).convert("L") for path in Path("drawn").rglob("*.jpg")]) == 3
+
+
+def two_faces(path):
+    """Save a large stranger beside a smaller face of person 7."""
+    Image.fromarray(scene((700, 420), (100, 200, 210, 3, 0), (80, 540, 210, 1.5, 0))).save(path)
+
+
+def names_of_the_two(mpxface, path):
+    rows = json.loads(mpxface(f"identify people.db {path} --format json").stdout)
+    return [row["name"] for row in rows]
+
+
+@pytest.mark.parametrize("source", ["two.png", "two.zip"])
+@pytest.mark.parametrize("dropped", [[], ["face", "faces"], ["x", "y", "width", "height"]])
+@pytest.mark.parametrize("saved_as", [{}, {"sep": ";", "decimal": ",", "encoding": "utf-8-sig"}])
+def test_a_name_typed_into_the_results_enrols_that_face(mpxface, source, dropped, saved_as):
+    two_faces("two.png")
+    with zipfile.ZipFile("two.zip", "w") as archive:
+        archive.write("two.png")
+    mpxface(f"identify people.db {source} inbox/wall.jpg inbox/a.jpg -o out/names.csv")
+    table = pd.read_csv("out/names.csv").drop(columns=dropped)
+    table.loc[1, "name"] = "Small"
+    table.to_csv("out/names.csv", index=False, **saved_as)
+    assert "Added 2 faces of 2 people" in mpxface("enroll people.db out/names.csv").stdout
+    assert Gallery("people.db").info().people == {NAMES[0]: 5, NAMES[1]: 4, "Small": 1}
+    assert names_of_the_two(mpxface, source) == [None, "Small"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "file,name,face\ntwo.png,Small,2\ntwo.png,Large,1\n",
+        "xmin,ymin,xmax,ymax,label,path\n490,150,590,290,Small,two.png\n90,90,310,370,Large,two.png",
+        'path;who;box\ntwo.png;Small;"[480, 160, 120, 120]"\ntwo.png;Large;80 110 240 240\n',
+    ],
+)
+def test_two_faces_of_one_photo_are_two_people(mpxface, text):
+    two_faces("two.png")
+    Path("list.csv").write_text(text)
+    mpxface("enroll people.db list.csv")
+    assert names_of_the_two(mpxface, "two.png") == ["Large", "Small"]
+    assert "2 photos already enrolled" in mpxface("enroll people.db list.csv").stdout
+    large, small = find_faces(Image.open("two.png"))
+    faces = load("list.csv", detect=True)
+    assert faces.target.tolist() == ["Small", "Large"]
+    assert (faces.images == [small.crop, large.crop]).all()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("file,name,face\ntwo.png,Al,3", "has no face 3: it shows 2"),
+        ("file,name,face\ntwo.png,Al,0", "Line 2 has '0', which is not a face's number"),
+        ("file,name,face\ntwo.png,,1", "No row has a name"),
+        ("file,name,x,y,w,h\ntwo.png,Al,0,0,40,40", "no face in the box 40x40 at 0,0"),
+        ("file,name,x,y,w,h\ntwo.png,Al,0.7,0.4,0.2,0.3", "not a box of four numbers in pixels"),
+        ("file,name,x,y,w,h\ntwo.png,Al,480,160,,120", "not a box of four numbers in pixels"),
+        ("file,name,face\ntwo.png,Al,2\ntwo.png,Bo,2", "already listed as Al"),
+    ],
+)
+def test_a_face_that_is_not_there_enrols_nobody(mpxface, text, message):
+    two_faces("two.png")
+    Path("list.csv").write_text(text)
+    assert message in mpxface("enroll people.db list.csv", fails=True).stderr
+    assert Gallery("people.db").people == NAMES
+
+
+def test_enroll_takes_a_faces_number(mpxface):
+    two_faces("two.png")
+    mpxface("enroll people.db two.png --name Small --face 2")
+    assert names_of_the_two(mpxface, "two.png") == [None, "Small"]
+
+
+def test_enroll_and_info_name_both_spellings(mpxface):
+    for number in range(4, 8):
+        save(f"again/{number}.jpg", (1, number))
+    for command in "enroll people.db again --name Zoe", "info people.db":
+        assert f"Zoe and {NAMES[1]} look like one person" in mpxface(command).stderr
 
 
 def test_annotating_among_the_originals_keeps_them(mpxface):

@@ -2,9 +2,16 @@
 
 import functools
 
+import numpy as np
 import pytest
+from scipy import ndimage
 
-from mpxface.benchmark.open_set import ORL, POINTING, YALE, Collection, measure
+from mpxface import Gallery
+from mpxface.benchmark.galleries import ORL, POINTING, YALE, Collection
+from mpxface.benchmark.mixed import Origin, measure_mixed, read_origins
+from mpxface.benchmark.open_set import measure
+from mpxface.datasets import load
+from mpxface.gallery import matching
 
 read = functools.cache(Collection.read)
 
@@ -14,7 +21,8 @@ read = functools.cache(Collection.read)
 def test_embedded_faces(n_people, n_draws):
     rates = measure(read(ORL), n_people, 3, n_draws)
     assert rates["named"] >= 80
-    assert rates["accepted"] <= 3
+    assert rates["accepted"] <= 1
+    assert rates["worst accepted"] <= 8
 
 
 def test_yale_photos(benchmark_file):
@@ -22,7 +30,8 @@ def test_yale_photos(benchmark_file):
     assert len(read(YALE)) == 165 - 9
     rates = measure(read(YALE), 8, 3, n_draws=30)
     assert rates["named"] >= 80
-    assert rates["accepted"] <= 3
+    assert rates["accepted"] <= 1
+    assert rates["worst accepted"] <= 8
 
 
 @pytest.mark.parametrize("n_people", [8, 2])
@@ -30,4 +39,38 @@ def test_pointing_frames(benchmark_file, n_people):
     benchmark_file("pointing04_tilt0.zip")
     rates = measure(read(POINTING), n_people, 3, n_draws=5)
     assert rates["named"] >= 65
-    assert rates["accepted"] <= 3
+    assert rates["accepted"] <= 1
+    assert rates["worst accepted"] <= 8
+
+
+@pytest.mark.parametrize("shortlists", [False, True])
+def test_strangers_from_the_odd_camera_of_the_embedded_faces(shortlists, monkeypatch):
+    if shortlists:
+        monkeypatch.setattr(matching, "MAX_CONTEST_FACES", 20)
+        monkeypatch.setattr(matching, "SHORTLIST_FACES", 24)
+    ((_, people),) = read_origins(quick=True)
+    # A closer, softer and darker camera.
+    close = [ndimage.zoom(c[:, 14:62, 8:56] // 2, (1, 4 / 3, 4 / 3), order=1) for c in people[10:]]
+    odd, main = Origin("Close", close), Origin("Far", people[:10])
+    rates = measure_mixed([odd], [odd, main], n_draws=3 if shortlists else 10)
+    assert rates["named"] >= 60
+    assert rates["accepted"] <= 2
+    assert rates["worst accepted"] <= 8
+
+
+@pytest.mark.parametrize("method", ["fused", "eigenfaces", "fisherfaces"])
+@pytest.mark.parametrize(
+    ("most", "odd", "n_photos"), [("ORL", "YaleB", 10), ("ORL", "YaleB", 30), ("YaleB", "ORL", 3)]
+)
+def test_strangers_from_one_persons_camera(benchmark_file, tmp_path, most, odd, n_photos, method):
+    random = np.random.default_rng(0)
+    many, few = (
+        [random.permutation(faces.images[faces.target == p]) for p in np.unique(faces.target)]
+        for faces in (load(benchmark_file(f"{name}_32x32.mat")) for name in (most, odd))
+    )
+    gallery = Gallery(tmp_path / "mixed.db")
+    enrolled = np.concatenate([*(crops[:3] for crops in many[:14]), few[0][:n_photos]])
+    names = [*np.arange(14).repeat(3), *["odd"] * n_photos]
+    gallery.enroll(enrolled, names, cropped=True, method=method)
+    strangers = gallery.identify(np.concatenate([crops[:5] for crops in few[1:]]))
+    assert np.mean([row.status == "match" for row in strangers]) <= 0.02

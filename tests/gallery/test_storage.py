@@ -1,5 +1,6 @@
 import contextlib
 import shutil
+import signal
 import sqlite3
 import stat
 import subprocess
@@ -116,6 +117,56 @@ except GalleryError as error:
     assert Gallery(gallery.path).info() == before
 
 
+@posix_only
+def test_a_removal_on_a_full_disk_says_what_is_left_and_can_be_finished(gallery):
+    script = """
+import resource
+from mpxface.exceptions import GalleryError
+def fill_then_erase(self, erase=store.Store.finish_erasing):
+    resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000))
+    erase(self)
+store.Store.finish_erasing = fill_then_erase
+try:
+    gallery.remove("Person B")
+except GalleryError as error:
+    print(error)
+"""
+    printed = run_python("-B", "-c", PRELUDE + script, gallery.path, cwd=ROOT).stdout
+    assert "people.db may still hold traces" in printed
+    assert (gallery.info().is_erasing, "Person B" in gallery.people) == (True, False)
+    assert gallery.remove("Person B") == 0
+    assert not gallery.info().is_erasing
+    assert b"Person B" not in gallery.path.read_bytes()
+
+
+@posix_only
+def test_ctrl_c_ends_the_wait_for_a_lock(gallery):
+    script = """
+import signal
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+signal.alarm(1)
+gallery.info()
+"""
+    with contextlib.closing(sqlite3.connect(gallery.path, isolation_level=None)) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        # The lock is waited for five minutes.
+        assert start(script, gallery.path).wait(120) == -signal.SIGINT
+
+
+def test_a_path_reaches_sqlite_as_it_is(gallery, monkeypatch):
+    """SQLite refuses the URI of a Windows UNC path, which names a host."""
+    monkeypatch.setattr(Path, "as_uri", lambda path: f"file://server{path}")
+    assert Gallery(f"/{gallery.path}" if sys.platform != "win32" else gallery.path).people == NAMES
+
+
+def test_version_1_is_guarded_once_it_has_been_opened(tmp_path):
+    path = shutil.copy(Path(__file__).with_name("gallery_v1.db"), tmp_path)
+    Gallery(path).info()
+    query(path, "UPDATE faces SET person = 2 WHERE id = 1")
+    with pytest.raises(GalleryError, match="is damaged"):
+        Gallery(path).identify(heads()[0, 0])
+
+
 def test_two_enrolments_at_once_both_land(tmp_path):
     script = """
 person, ready = int(sys.argv[2]), gallery.path.parent
@@ -142,11 +193,23 @@ def flip_a_pixel(path):
     path.write_bytes(content)
 
 
+def flip_a_name(path):
+    path.write_bytes(path.read_bytes().replace(b"Person B", b"Person F"))
+
+
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
         (truncate, "is damaged"),
         (flip_a_pixel, "is damaged"),
+        (flip_a_name, "is damaged"),
+        (lambda path: query(path, "UPDATE faces SET person = 3 WHERE id = 5"), "is damaged"),
+        (
+            lambda path: query(path, "UPDATE people SET name = 'Person F' WHERE id = 2"),
+            "is damaged",
+        ),
+        (lambda path: query(path, "UPDATE faces SET signature = zeroblob(512)"), "is damaged"),
+        (lambda path: query(path, "UPDATE faces SET signature = randomblob(512)"), "is damaged"),
         (lambda path: query(path, "UPDATE notes SET json = '{}'"), "is damaged"),
         (lambda path: query(path, "DROP TABLE crops"), "is damaged"),
         (lambda path: query(path, "PRAGMA user_version = 2"), "format version 2"),
@@ -161,9 +224,8 @@ def test_a_spoilt_file_is_refused_by_name_and_left_alone(gallery, spoil, message
     for use in (Gallery.info, lambda opened: opened.identify(heads()[0, 0])):
         with pytest.raises(GalleryError, match=f"people.db.* {message}"):
             use(Gallery(gallery.path))
-    if spoil is not flip_a_pixel:
-        with pytest.raises(GalleryError, match=message):
-            Gallery(gallery.path).enroll(heads()[9, 0], "Newcomer")
+    with pytest.raises(GalleryError, match=message):
+        Gallery(gallery.path).enroll(heads()[9, 0], "Newcomer")
     assert gallery.path.read_bytes() == before
 
 
