@@ -1,8 +1,7 @@
 """Find the score that strangers rarely reach, by treating enrolled people as strangers."""
 
-import itertools
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,9 +9,10 @@ from numpy.typing import NDArray
 
 from mpxface.base import with_threads
 from mpxface.gallery.background import N_PEOPLE, N_PHOTOS, background_faces
+from mpxface.gallery.cohort import Cohort
 from mpxface.gallery.contest import Contest
 from mpxface.gallery.matching import Matcher, Ranking
-from mpxface.gallery.scores import TAIL_SHARE, Tail
+from mpxface.gallery.scores import MIN_COHORT_PEOPLE, TAIL_SHARE, Scorer, Tail
 from mpxface.progress import Meter, ProgressCallback
 from mpxface.sampling import rank_within_people
 
@@ -39,6 +39,8 @@ class Calibration:
     ----------
     start, length : float
         As in `Tail`.
+    usual_resemblance : float or None
+        As in `Scorer`.
     own_share : float
         The weight of the gallery's own trials in `start`.
     n_strangers : int
@@ -50,6 +52,7 @@ class Calibration:
 
     start: float
     length: float
+    usual_resemblance: float | None
     own_share: float
     n_strangers: int
     stranger_scores: list[float]
@@ -83,16 +86,20 @@ def calibrate(
         meter.advance(1)
     crops = matcher.fetch(np.array(tried, np.intp))
 
-    def best_scores(tail: Tail) -> NDArray[np.float64]:
-        rankings = replace(matcher, tail=tail).score(crops, by_lead) if tried else []
-        return np.array([ranking.scores[0] for ranking in rankings])
-
     tail, shares = Tail(*prior.tolist()), np.zeros(2)
-    couples = [{matcher.people[f], own.people[0]} for f, own in zip(tried, by_lead, strict=True)]
-    mistaken = list(itertools.compress(couples, best_scores(tail) > tail.threshold(_MISTAKE_FAR)))
-    is_stranger = np.array([couple not in mistaken for couple in couples], bool)
+    couples = np.array(
+        [(matcher.people[f], own.people[0]) for f, own in zip(tried, by_lead, strict=True)]
+    )
+    leads = np.array([ranking.scores[0] for ranking in by_lead])
+    high = np.flatnonzero(leads > tail.start)
+    pairs = np.array([(number, couples[number, 1]) for number in high])
+    is_named = tail.score(leads[high], matcher.resemblances(crops, pairs), 0) > tail.threshold(
+        _MISTAKE_FAR
+    )
+    mistaken = list(map(set, couples[high[is_named]]))
+    is_stranger = np.array([set(couple) not in mistaken for couple in couples], bool)
     if (n_strangers := len(np.unique(matcher.people[tried][is_stranger]))) > 1:
-        leads = np.array([ranking.scores[0] for ranking in by_lead])[is_stranger]
+        leads = leads[is_stranger]
         own = _fit_tail(leads, _FURTHEST * prior[1])
         # The whole gallery gives a stranger more people to resemble than each fold did.
         own[0] -= prior[1] * math.log(1 - len(held_out) / n_folds / n_people)
@@ -100,10 +107,16 @@ def calibrate(
         evidence = (n_strangers - 1) * math.sqrt(len(leads) / n_strangers)
         shares = evidence / (evidence + _BACKGROUND_PEOPLE) * [1, len(leads) >= _MIN_TAIL_TRIALS]
         tail = Tail(*(prior + shares * (own - prior)).tolist())
-    known = _try_known(replace(matcher, tail=tail), sample[counts[matcher.people[sample]] > 1])
+
+    has_cohort = len(held_out) >= MIN_COHORT_PEOPLE
+    usual = Cohort(matcher, sample).usual_resemblance() if has_cohort else None
+    scorer = Scorer(matcher, sample, tail, usual)
+    known = _try_known(scorer, sample[counts[matcher.people[sample]] > 1])
+    scores = (
+        [float(own.scores[0]) for own in scorer.score(crops, by_lead, matcher)] if tried else []
+    )
     meter.advance(1)
-    scores = best_scores(tail).tolist()
-    return Calibration(*tail, float(shares[0]), len(held_out) * bool(scores), scores, known)
+    return Calibration(*tail, usual, float(shares[0]), len(held_out) * bool(scores), scores, known)
 
 
 def _fit_tail(scores: NDArray[np.float64], furthest: float = math.inf) -> NDArray[np.float64]:
@@ -126,14 +139,16 @@ def _background_tail(estimator: Any, n_photos: int) -> NDArray[np.float64]:
     return _fit_tail(np.concatenate(scores))
 
 
-def _try_known(matcher: Matcher, faces: NDArray[np.intp]) -> list[float | None]:
+def _try_known(scorer: Scorer, faces: NDArray[np.intp]) -> list[float | None]:
     """Hold out one face of each person at a time, and see whether the rest name it."""
+    matcher = scorer.matcher
     turns = rank_within_people(matcher.people[faces], faces.astype(float))
     scores: list[float | None] = []
     for turn in np.unique(turns)[:_N_FOLDS]:
         if len(scores) < _ENOUGH_KNOWN_TRIALS:
             tried = faces[turns == turn]
-            rankings = matcher.without(tried).rank(matcher.fetch(tried))
+            rest, crops = matcher.without(tried), matcher.fetch(tried)
+            rankings = scorer.score(crops, rest.leads(crops), rest)
             scores += [
                 float(ranking.scores[0]) if ranking.people[0] == person else None
                 for ranking, person in zip(rankings, matcher.people[tried], strict=True)

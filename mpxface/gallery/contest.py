@@ -1,15 +1,12 @@
 """Score probes against some enrolled faces, in a way that can tell a stranger."""
 
-import functools
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 from sklearn.base import clone
 
-from mpxface.detection import FACE_SIDE
-from mpxface.gallery.warps import warp_moves
+from mpxface.gallery.warps import warp
 from mpxface.grey import resample_stack
 
 #: Fewer people than this are joined by decoys.
@@ -44,7 +41,10 @@ class Contest:
         images, labels = [to_match_shape(crops)], [columns]
         for decoy in range(len(self.people), MIN_CONTESTANTS):
             originals = crops[columns == decoy % len(self.people)]
-            warped = [_warp(crop, decoy, number) for number, crop in enumerate(originals)]
+            warped = [
+                warp(crop, (decoy, number % 8), _WARP_REACH, _WARP_SMOOTHNESS)
+                for number, crop in enumerate(originals)
+            ]
             images.append(to_match_shape(warped))
             labels.append(np.full(len(originals), decoy))
         self.model = clone(estimator).fit(np.concatenate(images), np.concatenate(labels))
@@ -69,16 +69,3 @@ def count_contest_faces(faces_per_person: NDArray[np.intp]) -> int:
 def to_match_shape(crops: Any) -> NDArray[np.uint8]:
     """Shrink crops to `MATCH_SHAPE`."""
     return resample_stack(np.asarray(crops), MATCH_SHAPE)
-
-
-def _warp(crop: NDArray[np.uint8], decoy: int, number: int) -> NDArray[np.uint8]:
-    places = _warp_places(decoy, number % 8)
-    # A cubic spline, since any blur would set decoys apart from real faces.
-    warped = ndimage.map_coordinates(crop, places, float, order=3, mode="reflect")
-    return np.rint(warped).clip(0, 255).astype(np.uint8)
-
-
-@functools.cache
-def _warp_places(decoy: int, variant: int) -> NDArray[np.float64]:
-    moves = warp_moves([decoy, variant], _WARP_REACH, _WARP_SMOOTHNESS)
-    return np.indices((FACE_SIDE, FACE_SIDE)) + moves

@@ -285,8 +285,8 @@ class Gallery:
         def load() -> identification.Naming:
             # The workers' GPUs will do, where this machine has none.
             recogniser, framing, threshold = self._prepare(cropped, far, "cpu" if client else None)
-            matcher, names = recogniser.matcher_on(self._device), recogniser.names
-            identifier = identification.Identifier(matcher, names, framing, threshold, top)
+            scorer, names = recogniser.scorer_on(self._device), recogniser.names
+            identifier = identification.Identifier(scorer, names, framing, threshold, top)
             run = (
                 functools.partial(identifier.identify_on, client) if client else identifier.identify
             )
@@ -333,7 +333,7 @@ class Gallery:
         recogniser, framing, threshold = self._prepare(cropped, far)
         name = find_name(name, recogniser.names)
         face, person = framing.subject(source), recogniser.names.index(name)
-        (ranking,) = recogniser.matcher.rank(face.crop[None], claimed=person)
+        (ranking,) = recogniser.scorer.rank(face.crop[None], claimed=person)
         score = ranking.scores[ranking.people == person].item()
         return Verification(source.file, name, score > threshold, score, threshold, face.box)
 
@@ -372,7 +372,7 @@ class Gallery:
         if not (faces := framing.faces(source)):
             raise InputError(f"Found no face in {source.file}.")
         chosen = faces[check_integer("face", face, 1, len(faces)) - 1]
-        (ranking,) = recogniser.matcher.rank(chosen.crop[None])
+        (ranking,) = recogniser.scorer.rank(chosen.crop[None])
         names = recogniser.names
         result = identification.judge(source.file, chosen.box, ranking, names, threshold, top)
         figure = explanation.draw(recogniser, chosen.crop, result, threshold)

@@ -11,8 +11,9 @@ import numpy as np
 from mpxface.cluster import map_on
 from mpxface.detection import Box
 from mpxface.gallery.framing import Framing, read_faces
-from mpxface.gallery.matching import Matcher, Ranking
+from mpxface.gallery.matching import Ranking
 from mpxface.gallery.results import Candidate, Identification
+from mpxface.gallery.scores import Scorer
 from mpxface.gallery.sources import Source
 from mpxface.parallel import in_batches
 
@@ -27,7 +28,7 @@ Labelled = tuple[Source, list[Identification]]
 class Identifier:
     """All that it takes to name the faces in photos."""
 
-    matcher: Matcher
+    scorer: Scorer
     names: list[str]
     framing: Framing
     threshold: float
@@ -35,10 +36,10 @@ class Identifier:
 
     def identify(self, sources: Iterable[Source]) -> Iterator[Labelled]:
         """Yield each source in order, with a row for each face or one that says why it has none."""
-        readings = read_faces(sources, self.framing.faces, self.matcher.n_threads)
+        readings = read_faces(sources, self.framing.faces, self.scorer.matcher.n_threads)
         for batch in in_batches(readings, _BATCH_PHOTOS, _BATCH_SECONDS):
             crops = [face.crop for _, faces, _ in batch for face in faces]
-            rankings = iter(self.matcher.rank(np.stack(crops)) if crops else ())
+            rankings = iter(self.scorer.rank(np.stack(crops)) if crops else ())
             for source, faces, error in batch:
                 rows = [
                     judge(
@@ -51,18 +52,21 @@ class Identifier:
 
     def identify_on(self, client: Any, sources: Iterable[Source]) -> Iterator[Labelled]:
         """Do the same on a Dask cluster, which is sent the files and so need not see the disk."""
-        work = replace(self, matcher=self.matcher.in_memory())._identify_parcel
+        scorer = replace(self.scorer, matcher=self.scorer.matcher.in_memory())
+        work = replace(self, scorer=scorer)._identify_parcel
         for parcel, found in map_on(client, work, _parcels(sources)):
             yield from zip(parcel, found, strict=True)
 
     def _identify_parcel(self, parcel: list[Source], n_threads: int) -> list[list[Identification]]:
-        if self.matcher.n_threads != n_threads:
-            self.matcher = replace(self.matcher, n_threads=n_threads)
+        if (matcher := self.scorer.matcher).n_threads != n_threads:
+            self.scorer = replace(self.scorer, matcher=replace(matcher, n_threads=n_threads))
         return [rows for _, rows in self.identify(parcel)]
 
 
 #: Names photos in order, and a test of whether everyone whom it knows is still enrolled.
-Naming = tuple[Callable[[Iterable[Source]], Generator[list[Identification]]], Callable[[], bool]]
+type Naming = tuple[
+    Callable[[Iterable[Source]], Generator[list[Identification]]], Callable[[], bool]
+]
 
 
 def name_while_enrolled(

@@ -1,7 +1,6 @@
 """Rank the enrolled people for a face: all of them, or a shortlist in a large gallery."""
 
 import functools
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
@@ -12,7 +11,6 @@ from numpy.typing import NDArray
 from mpxface.base import with_threads
 from mpxface.gallery.contest import Contest, count_contest_faces
 from mpxface.gallery.resemblance import Crops, resemblances
-from mpxface.gallery.scores import Tail
 from mpxface.gallery.signatures import likeness
 from mpxface.macropixel.base import PatchVotingClassifier
 from mpxface.parallel import stream
@@ -33,9 +31,6 @@ class Ranking(NamedTuple):
     scores: NDArray[np.float64]
 
 
-_UNCALIBRATED = Tail(math.inf, 1)
-
-
 @dataclass(frozen=True, eq=False)
 class Matcher:
     """Matches probes with some of a gallery's faces.
@@ -51,8 +46,6 @@ class Matcher:
     faces : ndarray
         The indices of those that take part.
     n_threads : int
-    tail : Tail
-        Of strangers' leads. Until that is known, there are leads but no scores.
     """
 
     estimator: Any
@@ -61,7 +54,6 @@ class Matcher:
     fetch: Callable[[NDArray[np.intp]], Crops]
     faces: NDArray[np.intp]
     n_threads: int
-    tail: Tail = _UNCALIBRATED
 
     def without(self, faces: NDArray[np.intp]) -> Self:
         """Return a matcher to which these faces are new."""
@@ -70,22 +62,6 @@ class Matcher:
     def in_memory(self) -> Self:
         """Return a matcher that holds all the crops, and so works away from the gallery's file."""
         return replace(self, fetch=self.fetch(np.arange(len(self.people))).__getitem__)
-
-    def rank(self, crops: Crops, claimed: int | None = None) -> list[Ranking]:
-        """Rank people for each crop. Anyone `claimed` is sure to be among them."""
-        return self.score(crops, self.leads(crops, claimed))
-
-    def score(self, crops: Crops, by_lead: list[Ranking]) -> list[Ranking]:
-        """Weigh each lead that might earn a name against the crop's resemblance to that person."""
-        counts = [np.count_nonzero(leads > self.tail.start) for _, leads in by_lead]
-        pairs = [(n, p) for n, count in enumerate(counts) for p in by_lead[n].people[:count]]
-        found = np.split(self.resemblances(crops, np.array(pairs)), np.cumsum(counts)[:-1])
-        rankings = []
-        for (people, leads), own in zip(by_lead, found, strict=True):
-            scores = np.concatenate([self.tail.score(leads[: len(own)], own), leads[len(own) :]])
-            order = np.argsort(-scores, kind="stable")
-            rankings.append(Ranking(people[order], scores[order]))
-        return rankings
 
     def resemblances(self, crops: Crops, pairs: NDArray[np.intp]) -> NDArray[np.float64]:
         """Return the resemblance of each (number of a crop, person) pair."""
@@ -97,14 +73,28 @@ class Matcher:
         return self.faces[first:stop][:MAX_RESEMBLED_FACES]
 
     def leads(self, crops: Crops, claimed: int | None = None) -> list[Ranking]:
-        """Rank people by their leads alone."""
+        """Rank people by their leads for each crop. Anyone `claimed` is sure to be among them."""
         if not self._shortlists:
-            return _rankings(self._whole_contest, crops)
+            return _rankings(self._whole_contest.people, self._whole_contest.score(crops))
 
         def rank_one(crop: Crops) -> Ranking:
-            return _rankings(self.contest_for(crop, claimed), crop[None])[0]
+            contest = self.contest_for(crop, claimed)
+            return _rankings(contest.people, contest.score(crop[None]))[0]
 
         return list(stream(rank_one, crops, min(self.n_threads, len(crops))))
+
+    def mean_leads(self, stacks: list[Crops], claimed: list[int]) -> list[Ranking]:
+        """Rank people by their mean leads for each stack of crops, which are all of one size."""
+        if not self._shortlists:
+            leads = self._whole_contest.score(np.concatenate(stacks))
+            means = leads.reshape(len(stacks), -1, leads.shape[1]).mean(axis=1)
+            return _rankings(self._whole_contest.people, means)
+
+        def rank_one(number: int) -> Ranking:
+            contest = self.contest_for(stacks[number][0], claimed[number])
+            return _rankings(contest.people, contest.score(stacks[number]).mean(axis=0)[None])[0]
+
+        return list(stream(rank_one, range(len(stacks)), min(self.n_threads, len(stacks))))
 
     def contest_for(self, crop: Crops, claimed: int | None = None) -> Contest:
         """Return the contest in which a crop is scored."""
@@ -145,7 +135,6 @@ class Matcher:
         return Contest(with_threads(self.estimator, n_jobs), self.fetch(faces), self.people[faces])
 
 
-def _rankings(contest: Contest, crops: Crops) -> list[Ranking]:
-    scores = contest.score(crops)
+def _rankings(people: NDArray[np.intp], scores: NDArray[np.float64]) -> list[Ranking]:
     orders = np.argsort(-scores, axis=1, kind="stable")
-    return [Ranking(contest.people[o], row[o]) for o, row in zip(orders, scores, strict=True)]
+    return [Ranking(people[o], row[o]) for o, row in zip(orders, scores, strict=True)]

@@ -22,6 +22,7 @@ from mpxface.gallery.matching import Matcher
 from mpxface.gallery.mistakes import find_mistakes, without_mistakes
 from mpxface.gallery.resemblance import Crops
 from mpxface.gallery.results import Doubt
+from mpxface.gallery.scores import Scorer
 from mpxface.gallery.settings import Settings, as_json
 from mpxface.gallery.store import Store, digest
 from mpxface.progress import ProgressCallback
@@ -44,6 +45,7 @@ class Recogniser:
     names : list of str
     matcher : Matcher
     calibration : Calibration
+    scorer : Scorer
     """
 
     def __init__(
@@ -73,14 +75,16 @@ class Recogniser:
             tuning["calibration"] = dataclasses.asdict(calibrate(self.matcher, sample, progress))
             self._keep(tuning)
         self.calibration = Calibration(**tuning["calibration"])
-        self.matcher = dataclasses.replace(self.matcher, tail=self.calibration.tail)
+        tail, usual = self.calibration.tail, self.calibration.usual_resemblance
+        self.scorer = Scorer(self.matcher, sample, tail, usual)
 
-    def matcher_on(self, device: str) -> Matcher:
-        """Return `matcher`, or one like it for a device that may be on another machine."""
+    def scorer_on(self, device: str) -> Scorer:
+        """Return `scorer`, or one like it for a device that may be on another machine."""
         if device == self.device:
-            return self.matcher
+            return self.scorer
         estimator = self.settings.estimator(device).set_params(**self._learned)
-        return dataclasses.replace(self.matcher, estimator=estimator)
+        matcher = dataclasses.replace(self.matcher, estimator=estimator)
+        return dataclasses.replace(self.scorer, matcher=matcher)
 
     def is_whole(self) -> bool:
         """Tell whether all its people and faces are still in the file."""

@@ -40,6 +40,15 @@ _WARPED_WEIGHT, _BACKGROUND_WEIGHT, _PER_LOG_FACES = 0.65, 0.6, 0.07
 _TAIL_START, _TAIL_LENGTH = -0.316, 0.04
 
 
+class Person:
+    """Someone's faces and their mirror images, ready to be compared with."""
+
+    def __init__(self, faces: Crops) -> None:
+        pixels, self.n_faces = _render(_shrink(faces, 0)), len(faces)
+        both = np.vstack([pixels, pixels[..., ::-1]])
+        self.packed = PackedGallery(both, _GRID, np.array([len(both)]))
+
+
 class Probes:
     """Faces that are ready to be compared with people."""
 
@@ -53,19 +62,19 @@ class Probes:
         self._weights /= self._weights.sum(axis=1, keepdims=True)
         self._background = (_match(_background(), self._pixels[:, 0]) * self._weights).sum(axis=1)
 
-    def resemblance(self, chosen: Any, faces: Crops) -> NDArray[np.float64]:
+    def resemblance(self, chosen: Any, person: Person) -> NDArray[np.float64]:
         """Compare some probes with one person's faces.
 
         The result is a rarity: at most a share `far` of strangers passes `scores.rarity_of(far)`.
         """
         pixels = self._pixels[chosen]
-        matches = _match(_pack(faces), pixels.reshape(-1, *_GRID.image_shape))
+        matches = _match(person.packed, pixels.reshape(-1, *_GRID.image_shape))
         means = (matches.reshape(*pixels.shape[:2], -1) * self._weights[chosen, None]).sum(axis=2)
         excess = (
             means[:, 0]
             - _WARPED_WEIGHT * means[:, 1:].mean(axis=1)
             - _BACKGROUND_WEIGHT * self._background[chosen]
-            - _PER_LOG_FACES * math.log(len(faces))
+            - _PER_LOG_FACES * math.log(person.n_faces)
         )
         return (excess.astype(float) - _TAIL_START) / _TAIL_LENGTH
 
@@ -82,7 +91,7 @@ def resemblances(
         numbers, people = pairs[batch].T
         probes, found = Probes(crops[numbers]), np.empty(len(batch))
         for person in np.unique(people).tolist():
-            found[people == person] = probes.resemblance(people == person, faces_of(person))
+            found[people == person] = probes.resemblance(people == person, Person(faces_of(person)))
         return found
 
     found = np.empty(len(pairs))
@@ -105,14 +114,9 @@ def _match(gallery: PackedGallery, probes: NDArray[np.int16]) -> NDArray[np.floa
     return -np.log(1 + FLOOR - cosines)
 
 
-def _pack(faces: Crops) -> PackedGallery:
-    pixels = _render(_shrink(faces, 0))
-    return PackedGallery(np.vstack([pixels, pixels[..., ::-1]]), _GRID, np.array([2 * len(faces)]))
-
-
 @functools.cache
 def _background() -> PackedGallery:
-    return _pack(background_faces()[0][::N_PHOTOS])
+    return Person(background_faces()[0][::N_PHOTOS]).packed
 
 
 def _render(levels: NDArray[np.float32]) -> NDArray[np.int16]:
@@ -135,7 +139,7 @@ def _resampler(warp: int) -> Any:
     zoom, taps = FACE_SIDE / _SIDE, np.arange(-2, 4)
     places = (np.indices((_SIDE, _SIDE)).reshape(2, -1) + 0.5) * zoom - 0.5
     if warp:
-        moves = warp_moves([7, warp], _WARP_REACH, _WARP_SMOOTHNESS)
+        moves = warp_moves((7, warp), _WARP_REACH, _WARP_SMOOTHNESS)
         places += [ndimage.map_coordinates(each, places, order=1) for each in moves]
     sources = np.floor(places).astype(int)[..., None] + taps
     # Keys's cubic, widened by the zoom, on an image that is mirrored at its border.

@@ -1,15 +1,32 @@
 """Join a person's lead over their rivals and a face's resemblance to them into one score."""
 
+import functools
 import math
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mpxface.gallery.cohort import Cohort
+from mpxface.gallery.matching import Matcher, Ranking
+from mpxface.gallery.resemblance import Crops
+from mpxface.macropixel.base import PatchVotingClassifier
+
 #: The highest scores of strangers, this share of them, fall off exponentially.
 TAIL_SHARE = 0.3
 
-_LEAD_WEIGHT = 0.6
+#: With fewer people there is no cohort. Their decoys are then many, and hold strangers back.
+MIN_COHORT_PEOPLE = 3
+
+_LEAD_WEIGHT = 0.7
+# What is added to a resemblance before it limits a score: the least where nothing is known of
+# their strangers, and more the less that people who were photographed alike resemble each other.
+_LEAST_ALLOWANCE, _MOST_ALLOWANCE = -0.7, 3
+_UNIFORM_RESEMBLANCE, _ALLOWANCE_PER_STEP = -2.5, 2
+# Over these ranges someone goes from typical of the gallery to unlike it: in how much less they
+# resemble the cohort than its members do, and in their attraction, in lengths of the tail.
+_ODDNESS, _ATTRACTION = (1, 2), (1.4, 2.6)
 # Below the rarity of any threshold that can be asked for.
 _REFUSED_RARITY = 0.1
 
@@ -29,10 +46,76 @@ class Tail(NamedTuple):
         """Return the score that this share of strangers is expected to exceed."""
         return self.start + self.length * rarity_of(far)
 
-    def score(self, leads: NDArray[np.float64], resemblances: NDArray[np.float64]) -> Any:
-        """Score leads that lie in the tail. Resemblance can make up for a lead, but not so back."""
+    def score(
+        self, leads: NDArray[np.float64], resemblances: NDArray[np.float64], allowances: Any
+    ) -> Any:
+        """Score leads that lie in the tail. No lead makes up for a lack of resemblance."""
         rarities = (leads - self.start) / self.length
         mean = _LEAD_WEIGHT * rarities + (1 - _LEAD_WEIGHT) * resemblances
         # Those who bear no resemblance stay in the order of their leads, and ahead of the rest.
         least = _REFUSED_RARITY * rarities / (1 + rarities)
-        return self.start + self.length * np.maximum(np.minimum(mean, resemblances), least)
+        return self.start + self.length * np.maximum(
+            np.minimum(mean, resemblances + allowances), least
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Scorer:
+    """Ranks people by their scores.
+
+    Attributes
+    ----------
+    matcher : Matcher
+    sample : ndarray
+        The faces that the cohort is chosen from.
+    tail : Tail
+    usual_resemblance : float or None
+        The cohort's, if there is one.
+    """
+
+    matcher: Matcher
+    sample: NDArray[np.intp]
+    tail: Tail
+    usual_resemblance: float | None
+
+    def rank(self, crops: Crops, claimed: int | None = None) -> list[Ranking]:
+        """Rank people for each crop. Anyone `claimed` is sure to be among them."""
+        return self.score(crops, self.matcher.leads(crops, claimed), self.matcher)
+
+    def score(self, crops: Crops, by_lead: list[Ranking], matcher: Matcher) -> list[Ranking]:
+        """Weigh each lead that might earn a name against the resemblance to `matcher`'s faces."""
+        heads = [people[leads > self.tail.start].tolist() for people, leads in by_lead]
+        pairs = np.array([(number, person) for number, own in enumerate(heads) for person in own])
+        found = np.split(matcher.resemblances(crops, pairs), np.cumsum(list(map(len, heads)))[:-1])
+        if new := sorted({person for own in heads for person in own} - self._allowances.keys()):
+            self._allowances.update(zip(new, self._allow(new), strict=True))
+        rankings = []
+        for (people, leads), head, resemblances in zip(by_lead, heads, found, strict=True):
+            scores, allowances = leads.copy(), [self._allowances[person] for person in head]
+            scores[: len(head)] = self.tail.score(leads[: len(head)], resemblances, allowances)
+            order = np.argsort(-scores, kind="stable")
+            rankings.append(Ranking(people[order], scores[order]))
+        return rankings
+
+    def _allow(self, people: list[int]) -> list[float]:
+        """Ask less resemblance of those whose rivals were photographed like them."""
+        # The other methods' leads follow the light of a single photo, whoever the rivals are.
+        if not isinstance(self.matcher.estimator, PatchVotingClassifier):
+            return [_LEAST_ALLOWANCE] * len(people)
+        if (usual := self.usual_resemblance) is None:
+            return [_MOST_ALLOWANCE] * len(people)
+        own = min(_MOST_ALLOWANCE, _ALLOWANCE_PER_STEP * (_UNIFORM_RESEMBLANCE - usual))
+        if own <= _LEAST_ALLOWANCE:
+            return [_LEAST_ALLOWANCE] * len(people)
+        oddness = [usual - self._cohort.resemblance_of(person) for person in people]
+        attractions = np.divide(self._cohort.attractions(people), self.tail.length)
+        trust = np.interp(oddness, _ODDNESS, [1, 0]) * np.interp(attractions, _ATTRACTION, [1, 0])
+        return (_LEAST_ALLOWANCE + trust * (own - _LEAST_ALLOWANCE)).tolist()
+
+    @functools.cached_property
+    def _cohort(self) -> Cohort:
+        return Cohort(self.matcher, self.sample)
+
+    @functools.cached_property
+    def _allowances(self) -> dict[int, float]:
+        return {}

@@ -35,5 +35,5 @@ def test_a_pair_gets_the_same_answer_in_any_company(crops):
 def test_no_lead_makes_up_for_a_lack_of_resemblance():
     tail, leads = Tail(0.1, 0.05), np.array([0.11, 1, 1e6])
     for far in MAX_FAR, 0.01, 1e-4:
-        assert (tail.score(leads, np.full(3, rarity_of(far) - 0.01)) < tail.threshold(far)).all()
-    assert (np.diff([tail.start, *tail.score(leads, np.full(3, -9))]) > 0).all()
+        assert (tail.score(leads, np.full(3, rarity_of(far) - 0.01), 0) < tail.threshold(far)).all()
+    assert (np.diff([tail.start, *tail.score(leads, np.full(3, -9), 0)]) > 0).all()
