@@ -12,6 +12,8 @@ FaceChoice = int | tuple[int, int, int, int]
 _LEFT, _TOP = r"x|left|x ?min|x1", r"y|top|y ?min|y1"
 _SIZED = _LEFT, _TOP, r"w(idth)?", r"h(eight)?"
 _CORNERED = _LEFT, _TOP, r"right|x ?max|x2", r"bottom|y ?max|y2"
+# No photo is wide enough for more thousands than these.
+_THOUSANDS_OR_FRACTION = re.compile(r"([1-9]|1\d)[.,]\d{3}")
 
 
 class FaceColumns:
@@ -39,6 +41,11 @@ class FaceColumns:
             [cells[n] for n in columns if n < len(cells) and cells[n]]
             for columns in (self._box, self._number)
         )
+        if unclear := next(filter(_THOUSANDS_OR_FRACTION.fullmatch, box), None):
+            raise InputError(
+                f"Line {line} has {unclear!r}, which may be thousands or a fraction. Write whole "
+                "pixels, without separators."
+            )
         with contextlib.suppress(ValueError, OverflowError):
             if box:
                 parts = re.split(r"[\s,;]+", box[0].strip("[]() ")) if len(box) == 1 else box
@@ -55,4 +62,4 @@ class FaceColumns:
 
 
 def _number(text: str) -> float:
-    return float(text.replace(",", "."))
+    return float("".join(text.split()).replace(",", "."))

@@ -12,7 +12,7 @@ from mpxface.gallery.background import N_PEOPLE, N_PHOTOS, background_faces
 from mpxface.gallery.cohort import Cohort
 from mpxface.gallery.contest import Contest
 from mpxface.gallery.matching import Matcher, Ranking
-from mpxface.gallery.scores import MIN_COHORT_PEOPLE, TAIL_SHARE, Scorer, Tail
+from mpxface.gallery.scores import TAIL_SHARE, Scorer, Tail
 from mpxface.progress import Meter, ProgressCallback
 from mpxface.sampling import rank_within_people
 
@@ -108,8 +108,7 @@ def calibrate(
         shares = evidence / (evidence + _BACKGROUND_PEOPLE) * [1, len(leads) >= _MIN_TAIL_TRIALS]
         tail = Tail(*(prior + shares * (own - prior)).tolist())
 
-    has_cohort = len(held_out) >= MIN_COHORT_PEOPLE
-    usual = Cohort(matcher, sample).usual_resemblance() if has_cohort else None
+    usual = Cohort(matcher, sample).usual_resemblance() if len(held_out) > 1 else None
     scorer = Scorer(matcher, sample, tail, usual)
     known = _try_known(scorer, sample[counts[matcher.people[sample]] > 1])
     scores = (

@@ -16,13 +16,10 @@ from mpxface.macropixel.base import PatchVotingClassifier
 #: The highest scores of strangers, this share of them, fall off exponentially.
 TAIL_SHARE = 0.3
 
-#: With fewer people there is no cohort. Their decoys are then many, and hold strangers back.
-MIN_COHORT_PEOPLE = 3
-
 _LEAD_WEIGHT = 0.7
 # What is added to a resemblance before it limits a score: the least where nothing is known of
 # their strangers, and more the less that people who were photographed alike resemble each other.
-_LEAST_ALLOWANCE, _MOST_ALLOWANCE = -0.7, 3
+_LEAST_ALLOWANCE, _MOST_ALLOWANCE = -1, 3
 _UNIFORM_RESEMBLANCE, _ALLOWANCE_PER_STEP = -2.5, 2
 # Over these ranges someone goes from typical of the gallery to unlike it: in how much less they
 # resemble the cohort than its members do, and in their attraction, in lengths of the tail.
@@ -70,7 +67,7 @@ class Scorer:
         The faces that the cohort is chosen from.
     tail : Tail
     usual_resemblance : float or None
-        The cohort's, if there is one.
+        The cohort's, or None in a gallery of one person.
     """
 
     matcher: Matcher
@@ -102,14 +99,20 @@ class Scorer:
         # The other methods' leads follow the light of a single photo, whoever the rivals are.
         if not isinstance(self.matcher.estimator, PatchVotingClassifier):
             return [_LEAST_ALLOWANCE] * len(people)
+        # Someone who is alone has only their own decoys for rivals.
         if (usual := self.usual_resemblance) is None:
             return [_MOST_ALLOWANCE] * len(people)
         own = min(_MOST_ALLOWANCE, _ALLOWANCE_PER_STEP * (_UNIFORM_RESEMBLANCE - usual))
         if own <= _LEAST_ALLOWANCE:
             return [_LEAST_ALLOWANCE] * len(people)
-        oddness = [usual - self._cohort.resemblance_of(person) for person in people]
-        attractions = np.divide(self._cohort.attractions(people), self.tail.length)
-        trust = np.interp(oddness, _ODDNESS, [1, 0]) * np.interp(attractions, _ATTRACTION, [1, 0])
+        # One photo draws in whoever shares its pose.
+        trust = np.array([len(self.matcher.faces_of(person)) > 1 for person in people], float)
+        # Neither of two people is the odd one, and each has decoys enough.
+        if self.matcher.people[-1] > 1:
+            oddness = [usual - self._cohort.resemblance_of(person) for person in people]
+            attractions = np.divide(self._cohort.attractions(people), self.tail.length)
+            trust *= np.interp(oddness, _ODDNESS, [1, 0])
+            trust *= np.interp(attractions, _ATTRACTION, [1, 0])
         return (_LEAST_ALLOWANCE + trust * (own - _LEAST_ALLOWANCE)).tolist()
 
     @functools.cached_property

@@ -266,6 +266,7 @@ def test_two_faces_of_one_photo_are_two_people(mpxface, text):
         ("file,name,x,y,w,h\ntwo.png,Al,0,0,40,40", "no face in the box 40x40 at 0,0"),
         ("file,name,x,y,w,h\ntwo.png,Al,0.7,0.4,0.2,0.3", "not a box of four numbers in pixels"),
         ("file,name,x,y,w,h\ntwo.png,Al,480,160,,120", "not a box of four numbers in pixels"),
+        ('file,name,x,y,w,h\ntwo.png,Al,"1,035",160,120,120', "thousands or a fraction"),
         ("file,name,face\ntwo.png,Al,2\ntwo.png,Bo,2", "already listed as Al"),
     ],
 )
