@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from mpxface.gallery.cohort import Cohort
 from mpxface.gallery.matching import Matcher, Ranking
 from mpxface.gallery.resemblance import Crops
-from mpxface.macropixel.base import PatchVotingClassifier
 
 #: The highest scores of strangers, this share of them, fall off exponentially.
 TAIL_SHARE = 0.3
 
-_LEAD_WEIGHT = 0.7
+# How far a greater resemblance draws a lead up towards itself.
+_RESEMBLANCE_WEIGHT = 0.3
 # What is added to a resemblance before it limits a score: the least where nothing is known of
 # their strangers, and more the less that people who were photographed alike resemble each other.
 _LEAST_ALLOWANCE, _MOST_ALLOWANCE = -1, 3
@@ -48,11 +48,11 @@ class Tail(NamedTuple):
     ) -> Any:
         """Score leads that lie in the tail. No lead makes up for a lack of resemblance."""
         rarities = (leads - self.start) / self.length
-        mean = _LEAD_WEIGHT * rarities + (1 - _LEAD_WEIGHT) * resemblances
+        raised = rarities + _RESEMBLANCE_WEIGHT * np.maximum(resemblances - rarities, 0)
         # Those who bear no resemblance stay in the order of their leads, and ahead of the rest.
         least = _REFUSED_RARITY * rarities / (1 + rarities)
         return self.start + self.length * np.maximum(
-            np.minimum(mean, resemblances + allowances), least
+            np.minimum(raised, resemblances + allowances), least
         )
 
 
@@ -81,24 +81,31 @@ class Scorer:
 
     def score(self, crops: Crops, by_lead: list[Ranking], matcher: Matcher) -> list[Ranking]:
         """Weigh each lead that might earn a name against the resemblance to `matcher`'s faces."""
-        heads = [people[leads > self.tail.start].tolist() for people, leads in by_lead]
-        pairs = np.array([(number, person) for number, own in enumerate(heads) for person in own])
-        found = np.split(matcher.resemblances(crops, pairs), np.cumsum(list(map(len, heads)))[:-1])
-        if new := sorted({person for own in heads for person in own} - self._allowances.keys()):
+        tail = self.tail
+        counts = [np.count_nonzero(ranking.scores > tail.start) for ranking in by_lead]
+        people, leads = (
+            np.concatenate([part[:count] for part, count in zip(parts, counts, strict=True)])
+            for parts in zip(*by_lead, strict=True)
+        )
+        pairs = np.column_stack([np.repeat(range(len(crops)), counts), people])
+        resemblances = matcher.resemblances(crops, pairs)
+        # An allowance takes a while to find, and a clear match or mismatch needs none.
+        lowest, highest = (
+            tail.score(leads, resemblances, each) for each in (_LEAST_ALLOWANCE, _MOST_ALLOWANCE)
+        )
+        if new := sorted(set(people[lowest < highest].tolist()) - self._allowances.keys()):
             self._allowances.update(zip(new, self._allow(new), strict=True))
+        allowances = [self._allowances.get(person, _LEAST_ALLOWANCE) for person in people.tolist()]
+        heads = np.split(tail.score(leads, resemblances, allowances), np.cumsum(counts)[:-1])
         rankings = []
-        for (people, leads), head, resemblances in zip(by_lead, heads, found, strict=True):
-            scores, allowances = leads.copy(), [self._allowances[person] for person in head]
-            scores[: len(head)] = self.tail.score(leads[: len(head)], resemblances, allowances)
+        for ranking, head in zip(by_lead, heads, strict=True):
+            scores = np.concatenate([head, ranking.scores[len(head) :]])
             order = np.argsort(-scores, kind="stable")
-            rankings.append(Ranking(people[order], scores[order]))
+            rankings.append(Ranking(ranking.people[order], scores[order]))
         return rankings
 
     def _allow(self, people: list[int]) -> list[float]:
         """Ask less resemblance of those whose rivals were photographed like them."""
-        # The other methods' leads follow the light of a single photo, whoever the rivals are.
-        if not isinstance(self.matcher.estimator, PatchVotingClassifier):
-            return [_LEAST_ALLOWANCE] * len(people)
         # Someone who is alone has only their own decoys for rivals.
         if (usual := self.usual_resemblance) is None:
             return [_MOST_ALLOWANCE] * len(people)
