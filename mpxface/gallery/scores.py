@@ -23,7 +23,7 @@ _LEAST_ALLOWANCE, _MOST_ALLOWANCE = -1, 3
 _UNIFORM_RESEMBLANCE, _ALLOWANCE_PER_STEP = -2.5, 2
 # Over these ranges someone goes from typical of the gallery to unlike it: in how much less they
 # resemble the cohort than its members do, and in their attraction, in lengths of the tail.
-_ODDNESS, _ATTRACTION = (1, 2), (1.4, 2.6)
+_ODDNESS, _ATTRACTION = (1, 2), (1.8, 3)
 # Below the rarity of any threshold that can be asked for.
 _REFUSED_RARITY = 0.1
 
