@@ -47,7 +47,7 @@ def distort(
     in_gallery, as_probe = np.arange(n_images), np.arange(n_images) + n_images
     if numbers is not None:
         places = 1 + place_within_people(faces.target)
-        chosen = [check_integer("An image's number", n, 1, places.max()) for n in numbers]
+        chosen = [check_integer("An image's number", n, 1, int(places.max())) for n in numbers]
         in_gallery = as_probe = np.where(np.isin(places, chosen), as_probe, in_gallery)
     moved = {
         size: [Split(in_gallery[gallery], as_probe[probes]) for gallery, probes in each]

@@ -150,4 +150,5 @@ def _gains(rows: NDArray[np.float32], alpha: float, tau: float) -> NDArray[np.fl
         # The first normalisation cancels, except that it sets where the second one cuts off.
         np.minimum(powers, tau**alpha * powers.mean(axis=1, keepdims=True), out=powers)
         log_gains = -np.log(powers.mean(axis=1)) / alpha
-    return np.exp(np.minimum(log_gains, _MAX_LOG_GAIN)) / tau
+    gains: NDArray[Any] = np.exp(np.minimum(log_gains, _MAX_LOG_GAIN)) / tau
+    return gains

@@ -208,7 +208,7 @@ def _run_trials(
     pool, n_locations = run.gallery, view.grid.n_locations
     pool_people = np.unique(people[pool], return_inverse=True)[1]
     samples = [pool.searchsorted(enrolments[number].sample) for number in run.splits]
-    rosters = Rosters(samples, pool_people, pool_people.max() + 1)
+    rosters = Rosters(samples, pool_people, int(pool_people.max()) + 1)
     sampled_penalties = np.hstack(
         [penalties[number].compress(enrolments[number].in_sample, axis=1) for number in run.splits]
     )

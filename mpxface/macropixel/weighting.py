@@ -60,7 +60,7 @@ def sample_gallery(gallery: Indices, people: Indices, needed: int, random: Any) 
     )
     is_useful = counts >= needed
     # One share is left over, so that a single useful person still has rivals.
-    share = max(needed, MAX_SAMPLE // (is_useful.sum() + 1))
+    share = max(needed, MAX_SAMPLE // (int(is_useful.sum()) + 1))
     is_kept = rank_within_people(owners, random.random(len(gallery))) < share
     person_order = (random.random(len(gallery))[first] - is_useful)[owners]
     return gallery[is_kept][np.argsort(person_order[is_kept], kind="stable")[:MAX_SAMPLE]]
