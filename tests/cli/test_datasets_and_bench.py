@@ -1,4 +1,6 @@
 import json
+import sys
+import warnings
 
 import pytest
 
@@ -34,6 +36,9 @@ def test_datasets_mistakes_get_one_line(mpxface, arguments, cause):
 
 
 def test_bench_times_every_suite_and_compares_answers(mpxface):
+    if sys.version_info >= (3, 15):
+        # It has no build there. On 3.14, its absence is a failure.
+        warnings.filterwarnings("ignore", "Skipped a comparison.*scikit-image")
     rows = json.loads(mpxface("bench --quick --format json").stdout)["results"]
     assert {row["suite"] for row in rows} == set(suites._SUITES) - {"cuda"}
     for row in rows:
