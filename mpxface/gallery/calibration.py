@@ -19,7 +19,8 @@ from mpxface.sampling import rank_within_people
 _MIN_TAIL_TRIALS = 8
 # The embedded people differ more from one another than those of other collections do, so their
 # tail is stretched. They are tried five at a time, though, and more real rivals of several photos
-# each leave strangers less of a lead. So it shrinks over this range of people.
+# each leave strangers less of a lead. So it shrinks over this range of people, unless a shortlist
+# leaves most of them out.
 _BACKGROUND_SCALES, _SCALED_PEOPLE = (1.15, 0.8), (3, 8)
 # How many held-out people the embedded faces count as, for the tail's start and for its length.
 _BACKGROUND_PEOPLE = np.array([6, 24])
@@ -75,11 +76,10 @@ def calibrate(
     n_folds = min(_N_FOLDS, len(held_out)) if n_people > 1 else 0
     meter = Meter(progress, "Fitting the threshold", n_folds + 2)
     estimator = with_threads(matcher.estimator, matcher.n_threads)
-    if np.median(counts) < 2:
-        prior = _BACKGROUND_SCALES[0] * _background_tail(estimator, 1)
-    else:
-        scale = np.interp(n_people, _SCALED_PEOPLE, _BACKGROUND_SCALES)
-        prior = scale * _background_tail(estimator, 3)
+    n_photos, scale = 1 if np.median(counts) < 2 else 3, _BACKGROUND_SCALES[0]
+    if n_photos > 1 and not matcher.uses_shortlists:
+        scale = float(np.interp(n_people, _SCALED_PEOPLE, _BACKGROUND_SCALES))
+    prior = scale * _background_tail(estimator, n_photos)
     meter.advance(1)
 
     tried: list[int] = []

@@ -74,7 +74,7 @@ class Matcher:
 
     def leads(self, crops: Crops, claimed: int | None = None) -> list[Ranking]:
         """Rank people by their leads for each crop. Anyone `claimed` is sure to be among them."""
-        if not self._shortlists:
+        if not self.uses_shortlists:
             return _rankings(self._whole_contest.people, self._whole_contest.score(crops))
 
         def rank_one(crop: Crops) -> Ranking:
@@ -85,7 +85,7 @@ class Matcher:
 
     def mean_leads(self, stacks: list[Crops], claimed: list[int]) -> list[Ranking]:
         """Rank people by their mean leads for each stack of crops, which are all of one size."""
-        if not self._shortlists:
+        if not self.uses_shortlists:
             leads = self._whole_contest.score(np.concatenate(stacks))
             means = leads.reshape(len(stacks), -1, leads.shape[1]).mean(axis=1)
             return _rankings(self._whole_contest.people, means)
@@ -98,7 +98,7 @@ class Matcher:
 
     def contest_for(self, crop: Crops, claimed: int | None = None) -> Contest:
         """Return the contest in which a crop is scored."""
-        if not self._shortlists:
+        if not self.uses_shortlists:
             return self._whole_contest
         ranked = self.most_alike(crop)
         # A long enough head of the list spares ranking every person's faces.
@@ -119,7 +119,8 @@ class Matcher:
         return np.sort((-alike << 32) + self.faces) & 0xFFFFFFFF
 
     @functools.cached_property
-    def _shortlists(self) -> bool:
+    def uses_shortlists(self) -> bool:
+        """Whether each crop has a contest of its own."""
         counts = np.bincount(self.people[self.faces])
         # Other methods learn from the whole gallery, so a part of it would change what they are.
         return (

@@ -24,6 +24,8 @@ _UNIFORM_RESEMBLANCE, _ALLOWANCE_PER_STEP = -2.5, 2
 # Over these ranges someone goes from typical of the gallery to unlike it: in how much less they
 # resemble the cohort than its members do, and in their attraction, in lengths of the tail.
 _ODDNESS, _ATTRACTION = (1, 2), (1.8, 3)
+# A shortlist holds only a few of someone's faces, and so shows less of their attraction.
+_SHORTLISTED_ATTRACTION = (1.4, 2.6)
 # Below the rarity of any threshold that can be asked for.
 _REFUSED_RARITY = 0.1
 
@@ -119,7 +121,8 @@ class Scorer:
             oddness = [usual - self._cohort.resemblance_of(person) for person in people]
             attractions = np.divide(self._cohort.attractions(people), self.tail.length)
             trust *= np.interp(oddness, _ODDNESS, [1, 0])
-            trust *= np.interp(attractions, _ATTRACTION, [1, 0])
+            bounds = _SHORTLISTED_ATTRACTION if self.matcher.uses_shortlists else _ATTRACTION
+            trust *= np.interp(attractions, bounds, [1, 0])
         return (_LEAST_ALLOWANCE + trust * (own - _LEAST_ALLOWANCE)).tolist()
 
     @functools.cached_property
