@@ -65,7 +65,8 @@ class Probes:
     def resemblance(self, chosen: Any, person: Person) -> NDArray[np.float64]:
         """Compare some probes with one person's faces.
 
-        The result is a rarity: at most a share `far` of strangers passes `scores.rarity_of(far)`.
+        The result is a rarity: in the most uniform collections, a share of strangers of the order
+        of `far` passes `scores.rarity_of(far)`.
         """
         pixels = self._pixels[chosen]
         matches = _match(person.packed, pixels.reshape(-1, *_GRID.image_shape))

@@ -117,12 +117,14 @@ class Scorer:
         # One photo draws in whoever shares its pose.
         trust = np.array([len(self.matcher.faces_of(person)) > 1 for person in people], float)
         # Neither of two people is the odd one, and each has decoys enough.
-        if self.matcher.people[-1] > 1:
-            oddness = [usual - self._cohort.resemblance_of(person) for person in people]
-            attractions = np.divide(self._cohort.attractions(people), self.tail.length)
-            trust *= np.interp(oddness, _ODDNESS, [1, 0])
+        has_rivals = self.matcher.people[-1] > 1
+        if has_rivals and (left := np.compress(trust > 0, people).tolist()):
+            oddness = [usual - self._cohort.resemblance_of(person) for person in left]
+            trust[trust > 0] *= np.interp(oddness, _ODDNESS, [1, 0])
+        if has_rivals and (left := np.compress(trust > 0, people).tolist()):
+            attractions = np.divide(self._cohort.attractions(left), self.tail.length)
             bounds = _SHORTLISTED_ATTRACTION if self.matcher.uses_shortlists else _ATTRACTION
-            trust *= np.interp(attractions, bounds, [1, 0])
+            trust[trust > 0] *= np.interp(attractions, bounds, [1, 0])
         return (_LEAST_ALLOWANCE + trust * (own - _LEAST_ALLOWANCE)).tolist()
 
     @functools.cached_property
