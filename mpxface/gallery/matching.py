@@ -112,11 +112,16 @@ class Matcher:
             shortlist = np.append(shortlist, theirs[:SHORTLIST_FACES_PER_PERSON])
         return self._contest(np.sort(shortlist), n_jobs=1)
 
-    def most_alike(self, crop: Crops) -> NDArray[np.intp]:
-        """Order the faces by how like a crop their signatures are."""
-        alike = likeness(crop, self.signatures)[self.faces].astype(np.int64)
-        # Distinct keys sort the same way everywhere, and several times faster than a stable sort.
-        return np.sort((-alike << 32) + self.faces) & 0xFFFFFFFF
+    def most_alike(self, crop: Crops, at_most: int | None = None) -> NDArray[np.intp]:
+        """Order the faces by how like a crop their signatures are.
+
+        A quicker and rougher comparison first leaves `at_most` of them.
+        """
+        if at_most is None or len(self.faces) <= at_most:
+            return _by_likeness(self.faces, likeness(crop, self.signatures)[self.faces])
+        rough = likeness(crop, self.signatures, shifted=False)[self.faces]
+        faces = _by_likeness(self.faces, rough)[:at_most]
+        return _by_likeness(faces, likeness(crop, self.signatures[faces]))
 
     @functools.cached_property
     def uses_shortlists(self) -> bool:
@@ -134,6 +139,11 @@ class Matcher:
 
     def _contest(self, faces: NDArray[np.intp], n_jobs: int) -> Contest:
         return Contest(with_threads(self.estimator, n_jobs), self.fetch(faces), self.people[faces])
+
+
+def _by_likeness(faces: NDArray[np.intp], alike: NDArray[np.int32]) -> NDArray[np.intp]:
+    # Distinct keys sort the same way everywhere, and several times faster than a stable sort.
+    return np.sort((-alike.astype(np.int64) << 32) + faces) & 0xFFFFFFFF
 
 
 def _rankings(people: NDArray[np.intp], scores: NDArray[np.float64]) -> list[Ranking]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from mpxface.gallery.matching import Matcher
 from mpxface.parallel import stream
 
-_N_RIVALS = 2
+_N_RIVALS, _SEARCHED_FACES = 2, 2000
 _FACES_PER_SUSPECT = 12
 # Resemblances, as rarities. Two people's faces must mostly be alike, or one face very alike and
 # far less like its own person. Both bars rise with the number of people who could be alike.
@@ -30,10 +30,14 @@ def find_mistakes(matcher: Matcher, faces: NDArray[np.intp]) -> list[Mistake]:
     if not (matcher.people[-1] and len(faces)):
         return []
     crops, rise = matcher.fetch(faces), math.log(matcher.people[-1] + 1) / 2
+    n_faces = np.bincount(matcher.people)
 
     def rivals(number: int) -> list[tuple[int, int]]:
-        people = matcher.people[matcher.most_alike(crops[number])]
-        others = people[people != matcher.people[faces[number]]][:100].tolist()
+        owner = matcher.people[faces[number]]
+        # Their own faces must not crowd everyone else out.
+        n_searched = _SEARCHED_FACES + n_faces[owner]
+        people = matcher.people[matcher.most_alike(crops[number], n_searched)]
+        others = people[people != owner][:100].tolist()
         return [(number, person) for person in list(dict.fromkeys(others))[:_N_RIVALS]]
 
     found = stream(rivals, range(len(faces)), matcher.n_threads)

@@ -26,11 +26,14 @@ def sign(crops: NDArray[np.uint8]) -> NDArray[np.int64]:
     return _to_words(_to_bits(crops))
 
 
-def likeness(crop: NDArray[np.uint8], signatures: NDArray[np.int64]) -> NDArray[np.int32]:
-    """Say how like a crop, or its mirror image, each signed face is."""
+def likeness(
+    crop: NDArray[np.uint8], signatures: NDArray[np.int64], shifted: bool = True
+) -> NDArray[np.int32]:
+    """Say how like a crop, or its mirror image, each signed face is. Shifts take most time."""
     margins = (0, 0), (_REACH, _REACH), (_REACH, _REACH), (0, 0)
     bits = np.pad(_to_bits(np.stack([crop, crop[:, ::-1]])), margins, "edge")
-    probe = np.stack([_to_words(bits[:, y : y + _SIDE, x : x + _SIDE]) for y, x in _SHIFTS], axis=1)
+    shifts = _SHIFTS if shifted else [(_REACH, _REACH)]
+    probe = np.stack([_to_words(bits[:, y : y + _SIDE, x : x + _SIDE]) for y, x in shifts], axis=1)
     found = np.empty(len(signatures), np.int32)
     compare_signatures(probe, signatures, _WORTHS, found)
     return found

@@ -238,6 +238,8 @@ class Transaction:
 
     def check(self) -> None:
         """Look through the whole file for damage."""
+        # Matching the indexes with the table jumps about, and takes twice as long in 2 MB.
+        self._run("PRAGMA cache_size = -65536")
         if (verdict := self._run("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
             raise _DamageError(verdict.splitlines()[-1])
         self.roll()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mpxface import Gallery
-from mpxface.gallery import Doubt
+from mpxface.gallery import Doubt, mistakes
 from tests.gallery.people import heads
 
 PEOPLE = [f"Person {number}" for number in range(12)]
@@ -45,3 +45,9 @@ def test_enrolling_again_says_which_photo_is_wrong(dozen):
     photos = [*heads()[1, :3], heads()[0, 4]]
     dozen.enroll(photos[3], "Person 1")
     assert [doubt.file for doubt in dozen.enroll(photos, "Person 1").doubts] == ["<image 3>"]
+
+
+def test_a_rough_search_of_a_large_gallery_finds_the_same_mistake(dozen, monkeypatch):
+    monkeypatch.setattr(mistakes, "_SEARCHED_FACES", 8)
+    doubts = dozen.enroll(heads()[0, 3:7], "Persn 0").doubts
+    assert doubts == (Doubt("person", "Persn 0", "Person 0"),)
