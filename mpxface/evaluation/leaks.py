@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mpxface.datasets.copies import number_photos
 from mpxface.datasets.splits import Split
+from mpxface.evaluation.copies import number_photos
 
 _MOST_NAMED = 5
 

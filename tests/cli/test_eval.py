@@ -164,6 +164,13 @@ def test_help_loads_no_heavy_library():
     assert not imported & {"numba", "sklearn", "numpy", "matplotlib", "jinja2"}
 
 
+def test_listing_data_sets_loads_no_estimator():
+    log = run_python("-X", "importtime", "-m", "mpxface_cli", "datasets").stderr
+    imported = {line.split("|")[-1].strip() for line in log.splitlines()}
+    assert "numpy" in imported
+    assert not imported & {"numba", "sklearn"}
+
+
 def test_compilation_is_announced_once_for_all_image_sizes(tmp_path):
     def notices(size):
         options = f"eval --size {size} --train 2 --splits 1".split()
