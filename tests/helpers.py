@@ -74,3 +74,9 @@ def for_small_images(estimator):
     return estimator.set_params(
         **{name: smaller[name] for name in smaller.keys() & estimator.get_params()}
     )
+
+
+def modules_loaded_by(*words):
+    """Run a command in a fresh interpreter, and return the names of all that it imports."""
+    log = run_python("-X", "importtime", "-m", "mpxface_cli", *words).stderr
+    return {line.split("|")[-1].strip() for line in log.splitlines()}

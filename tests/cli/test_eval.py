@@ -12,7 +12,7 @@ import pytest
 from mpxface import FusedMacropixelClassifier, MacropixelClassifier
 from mpxface.datasets import load, load_orl, make_splits
 from mpxface.evaluation import evaluate
-from tests.helpers import run_python, write_folders
+from tests.helpers import modules_loaded_by, run_python, write_folders
 
 
 @pytest.fixture(autouse=True)
@@ -158,15 +158,13 @@ def test_a_mistake_gets_one_line(mpxface, options, cause):
 
 
 def test_help_loads_no_heavy_library():
-    log = run_python("-X", "importtime", "-m", "mpxface_cli", "eval", "--help").stderr
-    imported = {line.split("|")[-1].strip() for line in log.splitlines()}
+    imported = modules_loaded_by("eval", "--help")
     assert "click" in imported
     assert not imported & {"numba", "sklearn", "numpy", "matplotlib", "jinja2"}
 
 
 def test_listing_data_sets_loads_no_estimator():
-    log = run_python("-X", "importtime", "-m", "mpxface_cli", "datasets").stderr
-    imported = {line.split("|")[-1].strip() for line in log.splitlines()}
+    imported = modules_loaded_by("datasets")
     assert "numpy" in imported
     assert not imported & {"numba", "sklearn"}
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.helpers import run_python
+from tests.helpers import modules_loaded_by
 from tests.reproduction.files import use_folder, write_crops
 
 QUICK = "reproduce macropixel --table 5.10 --splits 2"
@@ -73,8 +73,7 @@ def test_list(mpxface):
 
 @pytest.mark.parametrize("option", ["--help", "--list"])
 def test_help_and_list_load_nothing_heavy(option):
-    log = run_python("-X", "importtime", "-m", "mpxface_cli", "reproduce", option).stderr
-    imported = {line.split("|")[-1].strip() for line in log.splitlines()}
+    imported = modules_loaded_by("reproduce", option)
     assert "click" in imported
     assert not imported & {"numba", "sklearn", "numpy"}
 
