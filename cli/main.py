@@ -12,19 +12,20 @@ import click
 
 from mpxface.exceptions import MpxfaceError
 
-from .bench import bench
+from .bench.command import bench
 from .datasets import datasets
-from .enroll import enroll
-from .eval import eval_command
-from .explain import explain
-from .identify import identify
-from .info import info
+from .eval.command import eval_command
+from .gallery.enroll import enroll
+from .gallery.explain import explain
+from .gallery.identify import identify
+from .gallery.info import info
+from .gallery.remove import remove
+from .gallery.verify import verify
 from .options import Commands
 from .output import printable, warn
 from .pose import pose
-from .remove import remove
 from .reproduce import reproduce_command
-from .verify import verify
+from .wording import for_command_line
 
 _INTERRUPTED = 130
 
@@ -58,7 +59,7 @@ class _Main(Commands):
 
 
 def _fail(message: str, exit_code: int) -> NoReturn:
-    click.echo(f"Error: {printable(' '.join(message.splitlines()))}", err=True)
+    click.echo(f"Error: {printable(for_command_line(' '.join(message.splitlines())))}", err=True)
     sys.exit(exit_code)
 
 

@@ -183,7 +183,7 @@ class Disturbance(click.ParamType):
 
     def convert(self, value: str, param: Any, ctx: Any) -> tuple[str, float]:
         """Parse the option's text."""
-        from mpxface.features.distortions import DISTORTIONS
+        from mpxface.features._distortions import DISTORTIONS
 
         match = re.fullmatch(r"\s*([a-z]+)\s*(?:[=:]\s*(\d*[.,]?\d+)\s*(%?))?\s*", value.lower())
         if not match or match[1] not in DISTORTIONS or (match[1], match[3]) == ("rotation", "%"):

@@ -12,8 +12,10 @@ from typing import Any
 
 import click
 
-from mpxface.progress import ProgressCallback
-from mpxface.text import for_spreadsheet, printable
+from mpxface._utils.progress import ProgressCallback
+from mpxface._utils.text import for_spreadsheet, printable
+
+from .wording import for_command_line
 
 # An underscore within a word, as in n_jobs, means nothing to Markdown.
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])")
@@ -60,7 +62,7 @@ def print_note(text: str, output_format: str = "table") -> None:
 
 def warn(text: str) -> None:
     """Print a warning on stderr."""
-    click.echo(f"Warning: {printable(text)}", err=True)
+    click.echo(f"Warning: {printable(for_command_line(text))}", err=True)
 
 
 def print_table(

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from mpxface.methods import POSE_METHODS
+from mpxface._registry import POSE_METHODS
 
 from . import output
-from .gallery_options import count
+from .gallery.options import count
 from .options import (
     Commands,
     Setting,
@@ -136,8 +136,8 @@ def evaluate(
     else:
         _print_result(run, result)
     if plot:
-        from mpxface.gallery.pictures import save_figure
-        from mpxface.pose.plot import draw_result
+        from mpxface._io.pictures import save_figure
+        from mpxface.plot._pose import draw_result
 
         save_figure(draw_result(result), plot, "pose plot")
 
@@ -147,7 +147,7 @@ def evaluate(
 @together(_TRAINING_OPTIONS)
 def train(path: str, **options: Any) -> None:
     """Fit a model and save it."""
-    from mpxface.pose.model_files import check_model_path, save_pose_model
+    from mpxface.pose._model_files import check_model_path, save_pose_model
 
     estimator, _ = _make_estimator(options), check_model_path(path)
     with output.show_progress() as progress, output.announce_compilation():

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from mpxface.progress import ProgressCallback
+from mpxface._utils.progress import ProgressCallback
 
 from . import output
 from .options import device_option, jobs_option, paper_format_option, scheduler_option, seed_option
 
 if TYPE_CHECKING:
     from mpxface.reproduction import Cell, Report, TableReport
-    from mpxface.reproduction.experiments import Paper
+    from mpxface.reproduction._experiments import Paper
 
 
 @click.command("reproduce")
@@ -63,9 +63,9 @@ def reproduce_command(
       mpxface reproduce som-gmm
       mpxface reproduce macropixel --table 5.10 --splits 5
     """
-    from mpxface.cluster import connect
+    from mpxface._compute.distributed import connect
     from mpxface.reproduction import PAPERS, reproduce
-    from mpxface.reproduction.papers import find_paper
+    from mpxface.reproduction._papers import find_paper
 
     names = [name for each in tables for name in each.split(",")]
     if paper is None and (names or not only_list):

@@ -3,32 +3,36 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from mpxface.methods import METHODS, POSE_METHODS
+from mpxface._registry import METHODS, POSE_METHODS
 
 if TYPE_CHECKING:
-    from mpxface.binary_patterns import DenseLBPClassifier as DenseLBPClassifier
-    from mpxface.binary_patterns import LBPHistogramClassifier as LBPHistogramClassifier
-    from mpxface.binary_patterns import (
+    from mpxface._estimators.binary_patterns import DenseLBPClassifier as DenseLBPClassifier
+    from mpxface._estimators.binary_patterns import LBPHistogramClassifier as LBPHistogramClassifier
+    from mpxface._estimators.binary_patterns import (
         SparseBinaryPatternClassifier as SparseBinaryPatternClassifier,
     )
-    from mpxface.emd_lpp import BlockEMDLPPClassifier as BlockEMDLPPClassifier
-    from mpxface.emd_lpp import EMDLPPClassifier as EMDLPPClassifier
-    from mpxface.emd_lpp import LPPClassifier as LPPClassifier
-    from mpxface.fused import FusedMacropixelClassifier as FusedMacropixelClassifier
-    from mpxface.gabor import GaborClassifier as GaborClassifier
+    from mpxface._estimators.emd_lpp import BlockEMDLPPClassifier as BlockEMDLPPClassifier
+    from mpxface._estimators.emd_lpp import EMDLPPClassifier as EMDLPPClassifier
+    from mpxface._estimators.emd_lpp import LPPClassifier as LPPClassifier
+    from mpxface._estimators.fused import FusedMacropixelClassifier as FusedMacropixelClassifier
+    from mpxface._estimators.gabor import GaborClassifier as GaborClassifier
+    from mpxface._estimators.macropixel import MacropixelClassifier as MacropixelClassifier
+    from mpxface._estimators.nonlinear_subspace import (
+        KernelFisherClassifier as KernelFisherClassifier,
+    )
+    from mpxface._estimators.nonlinear_subspace import KernelPCAClassifier as KernelPCAClassifier
+    from mpxface._estimators.sift_match import SIFTMatchClassifier as SIFTMatchClassifier
+    from mpxface._estimators.som_gmm import ResampleGMMClassifier as ResampleGMMClassifier
+    from mpxface._estimators.som_gmm import SOMGMMClassifier as SOMGMMClassifier
+    from mpxface._estimators.som_gmm import SOMHistogramClassifier as SOMHistogramClassifier
+    from mpxface._estimators.subspace import (
+        AverageEigenfaceClassifier as AverageEigenfaceClassifier,
+    )
+    from mpxface._estimators.subspace import EigenfaceClassifier as EigenfaceClassifier
+    from mpxface._estimators.subspace import FisherfaceClassifier as FisherfaceClassifier
     from mpxface.gallery import Gallery as Gallery
-    from mpxface.kernel_subspace import KernelFisherClassifier as KernelFisherClassifier
-    from mpxface.kernel_subspace import KernelPCAClassifier as KernelPCAClassifier
-    from mpxface.macropixel import MacropixelClassifier as MacropixelClassifier
     from mpxface.pose import DenseSIFTPoseClassifier as DenseSIFTPoseClassifier
     from mpxface.pose import PatchSIFTPoseClassifier as PatchSIFTPoseClassifier
-    from mpxface.sift_match import SIFTMatchClassifier as SIFTMatchClassifier
-    from mpxface.som_gmm import ResampleGMMClassifier as ResampleGMMClassifier
-    from mpxface.som_gmm import SOMGMMClassifier as SOMGMMClassifier
-    from mpxface.som_gmm import SOMHistogramClassifier as SOMHistogramClassifier
-    from mpxface.subspace import AverageEigenfaceClassifier as AverageEigenfaceClassifier
-    from mpxface.subspace import EigenfaceClassifier as EigenfaceClassifier
-    from mpxface.subspace import FisherfaceClassifier as FisherfaceClassifier
 
 _ESTIMATORS = {method.class_name: method for method in (METHODS | POSE_METHODS).values()}
 _SUBMODULES = (

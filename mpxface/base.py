@@ -14,9 +14,15 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from mpxface._utils.units import PixelUnits
+from mpxface._utils.validation import (
+    as_array,
+    check_face_shape,
+    check_pair,
+    check_pixels,
+    describe_shape,
+)
 from mpxface.exceptions import InputError
-from mpxface.units import PixelUnits
-from mpxface.validation import as_array, check_face_shape, check_pair, check_pixels, describe_shape
 
 # Any array of whole numbers, truth values or text names people.
 _LABEL_KINDS = "uibU"

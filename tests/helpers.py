@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from sklearn.base import clone
 
-from mpxface.devices import Device, choose_device
+from mpxface._compute.devices import Device, choose_device
 
 CPU = Device(1)
 

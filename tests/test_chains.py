@@ -8,11 +8,11 @@ import pytest
 import sklearn
 from sklearn.pipeline import make_pipeline
 
+from mpxface._registry import METHODS
 from mpxface.chain import ChainClassifier
 from mpxface.classifiers import NearestNeighborClassifier
 from mpxface.datasets import load_orl
 from mpxface.features import HOG, PrincipalComponents, Resampler, ShrinkageLDA
-from mpxface.methods import METHODS
 from tests.helpers import for_small_images
 
 CHAINS = [name for name, method in METHODS.items() if issubclass(method.load(), ChainClassifier)]

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 import pytest
 
-from mpxface.methods import METHODS, POSE_METHODS
+from mpxface._registry import METHODS, POSE_METHODS
 from mpxface_cli.main import main
 from tests.cli.conftest import mpxface  # noqa: F401
 from tests.helpers import write_folders
@@ -74,7 +74,7 @@ def users_files(mpxface, faces, monkeypatch):
 def test_commands_run(page, mpxface, users_files, request):
     for words in commands_in(page):
         if {"cuda", "--scheduler"} & set(words):
-            # tests/cuda and tests/test_cluster.py run these on what they need.
+            # tests/cuda and tests/compute/test_distributed.py run these on what they need.
             main.commands[words[0]].make_context(words[0], words[1:], click.Context(main))
             continue
         for marker, file in FILES.items():

@@ -13,7 +13,7 @@ import pytest
 
 import mpxface
 from mpxface import MacropixelClassifier
-from mpxface.parallel import count_threads, run_tasks
+from mpxface._compute.threads import count_threads, run_tasks
 from tests.helpers import run_python
 
 

@@ -1,20 +1,20 @@
 """Images in, images or feature vectors out."""
 
-from mpxface.features.distortions import Distortion
-from mpxface.features.gabor import GaborBank
-from mpxface.features.hog import HOG, PooledHOG
-from mpxface.features.lbp import LBPHistogram, LocalBinaryPattern
-from mpxface.features.lpp import LocalityPreservingProjection
-from mpxface.features.patches import FacePatches, GuidedFilter
-from mpxface.features.resampling import Resampler
-from mpxface.features.sift import DenseSIFT, PatchSIFT
-from mpxface.features.som import SelfOrganizingMap
-from mpxface.features.som_codes import SOMEncoder, SOMHistogram
-from mpxface.features.sparse_code import SparseCode
-from mpxface.features.subspaces import PrincipalComponents, ShrinkageLDA
-from mpxface.features.tan_triggs import TanTriggs
-from mpxface.features.tones import GammaCorrection, HistogramEqualizer, LogCorrection
-from mpxface.features.wavelets import BlockWavelet
+from mpxface.features._distortions import Distortion
+from mpxface.features._gabor import GaborBank
+from mpxface.features._hog import HOG, PooledHOG
+from mpxface.features._lbp import LBPHistogram, LocalBinaryPattern
+from mpxface.features._lpp import LocalityPreservingProjection
+from mpxface.features._patches import FacePatches, GuidedFilter
+from mpxface.features._resampling import Resampler
+from mpxface.features._sift import DenseSIFT, PatchSIFT
+from mpxface.features._som import SelfOrganizingMap
+from mpxface.features._som_codes import SOMEncoder, SOMHistogram
+from mpxface.features._sparse_code import SparseCode
+from mpxface.features._subspaces import PrincipalComponents, ShrinkageLDA
+from mpxface.features._tan_triggs import TanTriggs
+from mpxface.features._tones import GammaCorrection, HistogramEqualizer, LogCorrection
+from mpxface.features._wavelets import BlockWavelet
 
 __all__ = [
     "HOG",

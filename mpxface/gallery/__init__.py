@@ -1,8 +1,8 @@
 """Photos in, names out."""
 
-from mpxface.gallery.enrolment import EnrolmentError
-from mpxface.gallery.gallery import Gallery
-from mpxface.gallery.results import (
+from mpxface.gallery._enrolment import EnrolmentError
+from mpxface.gallery._gallery import Gallery
+from mpxface.gallery._results import (
     Candidate,
     Doubt,
     Enrolment,

@@ -17,12 +17,12 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from mpxface import plot
+from mpxface._io.saving import replacing
+from mpxface._utils.grey import to_8_bit, to_grey_levels
+from mpxface._utils.text import printable
+from mpxface._utils.validation import as_array, check_labels
 from mpxface.evaluation import Result
-from mpxface.evaluation.mistakes import worst_mistakes
-from mpxface.grey import to_8_bit, to_grey_levels
-from mpxface.saving import replacing
-from mpxface.text import printable
-from mpxface.validation import as_array, check_labels
+from mpxface.evaluation._mistakes import worst_mistakes
 
 #: Near the start of every report, to tell it from a page that must not be overwritten.
 MARK = "mpxface report"

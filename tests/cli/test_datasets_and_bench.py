@@ -4,9 +4,9 @@ import warnings
 
 import pytest
 
-from mpxface.benchmark import accuracy, peers, suites
+from mpxface._registry import METHODS
 from mpxface.datasets import REGISTRY, load
-from mpxface.methods import METHODS
+from mpxface_cli.bench import accuracy, peers, suites
 
 
 def test_datasets_says_where_each_is_and_on_what_terms(mpxface, tmp_path, monkeypatch):

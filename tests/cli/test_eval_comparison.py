@@ -14,11 +14,11 @@ from PIL import Image
 from sklearn.neighbors import KNeighborsClassifier
 
 from mpxface import EigenfaceClassifier, MacropixelClassifier
+from mpxface._registry import METHODS
 from mpxface.datasets import load_orl
 from mpxface.evaluation import compare, error_interval, evaluate
-from mpxface.evaluation.mistakes import worst_mistakes
-from mpxface.methods import METHODS
-from mpxface_cli import eval_methods
+from mpxface.evaluation._mistakes import worst_mistakes
+from mpxface_cli.eval import methods as eval_methods
 from tests.helpers import write_folders
 
 NAMES = ["<script>x</script>", "$x^{$", "=1+1", "a|b_ & 5%", "[c]\\", "张伟", "bell\a", '"q",\nr']

@@ -1,6 +1,6 @@
 import pytest
 
-from mpxface.devices import choose_device
+from mpxface._compute.devices import choose_device
 
 
 @pytest.fixture(scope="session")

@@ -13,8 +13,8 @@ from mpxface import (
     LBPHistogramClassifier,
     MacropixelClassifier,
     SparseBinaryPatternClassifier,
-    devices,
 )
+from mpxface._compute import devices
 from mpxface.classifiers import NearestNeighborClassifier
 from mpxface.exceptions import DeviceError
 from mpxface.gallery import Gallery

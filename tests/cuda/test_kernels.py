@@ -6,9 +6,9 @@ The tests that hold both devices' kernels to the oracles are in tests/kernels an
 import numpy as np
 import pytest
 
-from mpxface import devices
+from mpxface._compute import devices
+from mpxface._estimators.macropixel.grid import Grid
 from mpxface.exceptions import DeviceError
-from mpxface.macropixel.grid import Grid
 from mpxface.metrics import pairwise_emd_hat, pairwise_shepard
 from tests.helpers import CPU
 from tests.kernels.test_matching import GEOMETRIES, check_against_oracle, make_images, projections

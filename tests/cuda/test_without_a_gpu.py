@@ -52,7 +52,7 @@ import sys
 at_start = set(sys.modules)
 import numpy as np
 from mpxface.exceptions import DeviceError
-from mpxface.methods import METHODS
+from mpxface._registry import METHODS
 from mpxface.metrics import pairwise_emd_hat, pairwise_shepard
 X, y = np.random.default_rng(0).integers(0, 256, (8, 24, 24), np.uint8), [0, 1] * 4
 models = [model for method in METHODS.values() if hasattr(model := method.make(), "device")]

@@ -5,10 +5,10 @@ import pytest
 from PIL import Image
 from scipy.io import savemat
 
+from mpxface._utils.grey import resize
 from mpxface.datasets import load
 from mpxface.detection import find_faces
 from mpxface.exceptions import InputError
-from mpxface.grey import resize
 from tests.detection.scenes import scene
 from tests.helpers import write_folders
 

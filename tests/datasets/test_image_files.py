@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from mpxface.datasets import load
-from mpxface.datasets.labels import open_labelled
+from mpxface.datasets._labels import open_labelled
 from mpxface.exceptions import InputError
 from tests.helpers import write_folders
 
@@ -107,7 +107,7 @@ def test_what_transparency_hides_stays_hidden(folder, faces):
 
 def test_mixed_sizes_need_a_size(folder):
     Image.new("L", (40, 50), 77).save(folder / "s2/10.png")
-    with pytest.raises(InputError, match=r"s2/10\.png is 40 wide by 50 high.*--size"):
+    with pytest.raises(InputError, match=r"s2/10\.png is 40 wide by 50 high.*image_shape="):
         load(folder)
     images = load(folder, image_shape=(12, 10)).images
     assert images.shape == (30, 12, 10)

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from mpxface.datasets import load, load_orl
-from mpxface.evaluation.copies import number_photos
+from mpxface.evaluation._copies import number_photos
 
 
 def as_jpeg(image, quality):

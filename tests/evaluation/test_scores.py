@@ -12,11 +12,12 @@ from sklearn.metrics import confusion_matrix
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
-from mpxface import EigenfaceClassifier, MacropixelClassifier, SIFTMatchClassifier, sift_match
+from mpxface import EigenfaceClassifier, MacropixelClassifier, SIFTMatchClassifier
+from mpxface._estimators import sift_match
 from mpxface.datasets import Split, load_orl, make_splits
 from mpxface.evaluation import LeakWarning, evaluate, run_splits
-from mpxface.evaluation.mistakes import worst_mistakes
-from mpxface.evaluation.strangers import leave_out
+from mpxface.evaluation._mistakes import worst_mistakes
+from mpxface.evaluation._strangers import leave_out
 from mpxface.exceptions import InputError
 
 

@@ -5,7 +5,7 @@ from scipy import ndimage
 from mpxface.datasets import load_orl, make_splits
 from mpxface.evaluation import distort
 from mpxface.exceptions import InputError
-from mpxface.features.distortions import DISTORTIONS, Distortion
+from mpxface.features._distortions import DISTORTIONS, Distortion
 
 
 def spot_moves_to(kind, strength, seed=0):

@@ -4,9 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
 
-from mpxface.devices import Device
+from mpxface._compute.devices import Device
 from mpxface.exceptions import InputError
-from mpxface.features import HOG, LocalityPreservingProjection, PooledHOG, graphs
+from mpxface.features import HOG, LocalityPreservingProjection, PooledHOG
+from mpxface.features import _graphs as graphs
 from mpxface.metrics import pairwise_emd_hat
 from tests import oracles
 

@@ -10,10 +10,10 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from mpxface import FusedMacropixelClassifier, MacropixelClassifier
+from mpxface._utils.grey import to_grey_levels
 from mpxface.datasets import load_orl
 from mpxface.exceptions import InputError
 from mpxface.features import GammaCorrection, HistogramEqualizer, LogCorrection, TanTriggs
-from mpxface.grey import to_grey_levels
 from tests import oracles
 from tests.helpers import run_python
 

@@ -10,8 +10,8 @@ from sklearn.metrics import pairwise_distances
 from sklearn.pipeline import make_pipeline
 
 from mpxface.features import LocalityPreservingProjection, PrincipalComponents
-from mpxface.features.kernel_axes import KernelAxes
-from mpxface.features.products import CentredRows, has_fast_products
+from mpxface.features._kernel_axes import KernelAxes
+from mpxface.features._products import CentredRows, has_fast_products
 
 counts = st.integers(1, 70)
 

@@ -8,8 +8,9 @@ from minisom import MiniSom
 
 from mpxface.datasets import load_orl
 from mpxface.exceptions import InputError
-from mpxface.features import SelfOrganizingMap, SOMEncoder, SOMHistogram, som
-from mpxface.features.windows import Windows
+from mpxface.features import SelfOrganizingMap, SOMEncoder, SOMHistogram
+from mpxface.features import _som as som
+from mpxface.features._windows import Windows
 from tests import oracles
 from tests.helpers import run_python
 
@@ -111,7 +112,7 @@ def test_histograms_equal_the_oracle(seed, shape, window, cells):
 
 
 def test_a_map_is_trained_on_windows_of_all_the_images(monkeypatch):
-    monkeypatch.setattr("mpxface.features.windows._CHUNK_PIXELS", 100)
+    monkeypatch.setattr("mpxface.features._windows._CHUNK_PIXELS", 100)
     monkeypatch.setattr(SelfOrganizingMap, "fit", lambda self, samples: samples)
     images = np.random.default_rng(0).integers(0, 256, (5, 7, 6), np.uint8)
     windows = Windows((7, 6), (3, 2), (2, 3), 50.0)

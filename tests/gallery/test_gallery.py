@@ -7,9 +7,9 @@ import pytest
 from PIL import Image
 
 from mpxface import Gallery
+from mpxface._registry import METHODS
 from mpxface.exceptions import InputError
 from mpxface.gallery import EnrolmentError
-from mpxface.methods import METHODS
 from tests.detection.scenes import scene
 from tests.gallery.people import NAMES, heads, photo
 from tests.helpers import write_folders
@@ -129,9 +129,9 @@ def test_a_gallery_of_photos_matches_faces_and_not_backgrounds(tmp_path):
 @pytest.mark.parametrize(
     ("image", "remedy"),
     [
-        (photo((0, 5)), "--detect"),
-        (photo((0, 5))[::3, ::3].repeat(2, 0).repeat(2, 1), "--detect"),
-        (scene((300, 260), (15, 150, 130, 1.9, 0)), "--detect"),
+        (photo((0, 5)), "cropped=False"),
+        (photo((0, 5))[::3, ::3].repeat(2, 0).repeat(2, 1), "cropped=False"),
+        (scene((300, 260), (15, 150, 130, 1.9, 0)), "cropped=False"),
         (heads()[0, :4].reshape(4, -1), "Reshape flat rows"),
     ],
     ids=["photo", "small photo", "portrait", "flat rows"],

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from mpxface import Gallery
-from mpxface.gallery import Doubt, mistakes
+from mpxface.gallery import Doubt
+from mpxface.gallery import _mistakes as mistakes
 from tests.gallery.people import heads
 
 PEOPLE = [f"Person {number}" for number in range(12)]

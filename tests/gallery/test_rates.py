@@ -7,11 +7,11 @@ import pytest
 from scipy import ndimage
 
 from mpxface import Gallery
-from mpxface.benchmark.galleries import ORL, POINTING, YALE, Collection
-from mpxface.benchmark.mixed import Origin, measure_mixed, read_origins
-from mpxface.benchmark.open_set import measure
 from mpxface.datasets import load
-from mpxface.gallery import matching
+from mpxface.gallery import _matching as matching
+from mpxface_cli.bench.galleries import ORL, POINTING, YALE, Collection
+from mpxface_cli.bench.mixed import Origin, measure_mixed, read_origins
+from mpxface_cli.bench.open_set import measure
 
 read = functools.cache(Collection.read)
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from mpxface.gallery import resemblance
-from mpxface.gallery.scores import Tail, rarity_of
-from mpxface.gallery.settings import MAX_FAR
-from mpxface.grey import resample_stack
+from mpxface._utils.grey import resample_stack
+from mpxface.gallery import _resemblance as resemblance
+from mpxface.gallery._scores import Tail, rarity_of
+from mpxface.gallery._settings import MAX_FAR
 from tests.gallery.people import heads
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mpxface import Gallery
-from mpxface.gallery import matching
+from mpxface.gallery import _matching as matching
 from tests.gallery.people import heads
 
 

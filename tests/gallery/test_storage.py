@@ -12,8 +12,8 @@ import pytest
 
 from mpxface import Gallery
 from mpxface.exceptions import GalleryError
-from mpxface.gallery.signatures import sign
-from mpxface.gallery.store import Store
+from mpxface.gallery._signatures import sign
+from mpxface.gallery._store import Store
 from tests.gallery.people import NAMES, heads
 from tests.helpers import run_python
 
@@ -21,7 +21,7 @@ ROOT = Path(__file__).parents[2]
 PRELUDE = """
 import os, sys
 from mpxface import Gallery
-from mpxface.gallery import store
+from mpxface.gallery import _store as store
 from tests.gallery.people import heads
 gallery = Gallery(sys.argv[1])
 """

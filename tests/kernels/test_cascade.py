@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from mpxface.datasets import load_orl
-from mpxface.detection.cascades import WINDOW, load_cascade
+from mpxface.detection._cascades import WINDOW, load_cascade
 from mpxface.kernels import cascade_cpu
 from mpxface.kernels.simd import LANES
 from tests import oracles
@@ -111,7 +111,7 @@ def test_narrow_vectors_pass_the_same_windows(tmp_path, crowd):
     np.save(tmp_path / "crowd.npy", crowd[:90, :117])
     script = """
 import numpy as np
-from mpxface.detection.cascades import load_cascade
+from mpxface.detection._cascades import load_cascade
 for step in (1, 2):
     passed = load_cascade("frontalface_alt").scan(np.load("crowd.npy"), np.arange(71), step, 6)
     print(np.flatnonzero(passed).tolist())

@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mpxface.devices import Device
-from mpxface.macropixel.grid import Grid
-from mpxface.macropixel.matching import PackedGallery
-from mpxface.macropixel.pixels import INT16_PEAK, to_pixels
-from mpxface.progress import Meter
+from mpxface._compute.devices import Device
+from mpxface._estimators.macropixel.grid import Grid
+from mpxface._estimators.macropixel.matching import PackedGallery
+from mpxface._estimators.macropixel.pixels import INT16_PEAK, to_pixels
+from mpxface._utils.progress import Meter
 from tests import oracles
 from tests.helpers import CPU, run_python
 

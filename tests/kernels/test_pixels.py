@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mpxface.grey import to_grey_levels
-from mpxface.macropixel.pixels import fingerprints, inverse_patch_norms, to_pixels
+from mpxface._estimators.macropixel.pixels import fingerprints, inverse_patch_norms, to_pixels
+from mpxface._utils.grey import to_grey_levels
 from tests import oracles
 
 EVERY_LEVEL = np.arange(256, dtype=np.uint8).reshape(1, 16, 16)

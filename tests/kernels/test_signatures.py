@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mpxface.gallery.background import background_faces
-from mpxface.gallery.signatures import likeness, sign
+from mpxface.gallery._background import background_faces
+from mpxface.gallery._signatures import likeness, sign
 from mpxface.kernels.signature_cpu import compare_signatures
 from tests import oracles
 

@@ -1,9 +1,9 @@
 import numpy as np
 from hypothesis import strategies as st
 
-from mpxface.macropixel.matching import starts_of
-from mpxface.macropixel.pixels import to_blocks
-from mpxface.macropixel.voting import Rosters
+from mpxface._estimators.macropixel.matching import starts_of
+from mpxface._estimators.macropixel.pixels import to_blocks
+from mpxface._estimators.macropixel.voting import Rosters
 from tests import oracles
 from tests.helpers import on_each_device
 

@@ -1,9 +1,9 @@
 import numpy as np
 from hypothesis import strategies as st
 
+from mpxface._estimators.macropixel.matching import starts_of
+from mpxface._estimators.macropixel.voting import Rosters
 from mpxface.kernels.macropixel_plan import TIE_STEPS
-from mpxface.macropixel.matching import starts_of
-from mpxface.macropixel.voting import Rosters
 from tests import oracles
 from tests.helpers import on_each_device
 

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from hypothesis import strategies as st
 
-from mpxface.metrics import emd, emd_hat_flow, pairwise_emd_hat
+from mpxface.metrics import _emd as emd
+from mpxface.metrics import emd_hat_flow, pairwise_emd_hat
 from tests import oracles
 from tests.helpers import on_each_device
 

@@ -3,7 +3,8 @@ import pytest
 from hypothesis import strategies as st
 
 from mpxface.classifiers import NearestNeighborClassifier
-from mpxface.metrics import pairwise_shepard, shepard
+from mpxface.metrics import _shepard as shepard
+from mpxface.metrics import pairwise_shepard
 from tests import oracles
 from tests.helpers import on_each_device, run_python
 

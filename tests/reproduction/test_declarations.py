@@ -2,11 +2,11 @@ import pytest
 
 from mpxface.exceptions import InputError
 from mpxface.reproduction import PAPERS
-from mpxface.reproduction.experiments import Pick
-from mpxface.reproduction.measures import MEASURES
-from mpxface.reproduction.models import build
-from mpxface.reproduction.published import read_published
-from mpxface.reproduction.sources import SOURCES
+from mpxface.reproduction._experiments import Pick
+from mpxface.reproduction._measures import MEASURES
+from mpxface.reproduction._models import build
+from mpxface.reproduction._published import read_published
+from mpxface.reproduction._sources import SOURCES
 
 each_paper = pytest.mark.parametrize("paper", PAPERS.values(), ids=PAPERS)
 

@@ -7,12 +7,13 @@ from mpxface.datasets import load, make_splits, protocol_splits
 from mpxface.evaluation import evaluate
 from mpxface.exceptions import InputError
 from mpxface.pose import PatchSIFTPoseClassifier, evaluate_poses
-from mpxface.pose.loading import PosedFaces
-from mpxface.reproduction import measures, reproduce
-from mpxface.reproduction.experiments import Data, Model
-from mpxface.reproduction.leak import describe_poses, score_poses
-from mpxface.reproduction.loading import PARTS, load_faces, load_posed, split
-from mpxface.reproduction.models import NearestHistograms, build
+from mpxface.pose._loading import PosedFaces
+from mpxface.reproduction import _measures as measures
+from mpxface.reproduction import reproduce
+from mpxface.reproduction._experiments import Data, Model
+from mpxface.reproduction._leak import describe_poses, score_poses
+from mpxface.reproduction._loading import PARTS, load_faces, load_posed, split
+from mpxface.reproduction._models import NearestHistograms, build
 from tests.pose.heads import posed
 from tests.reproduction.files import portraits, write_ar, write_crops, write_images
 
@@ -178,7 +179,7 @@ def test_a_device_goes_to_the_estimators_that_take_one(yale, monkeypatch):
         devices.extend(unit.device for unit in units)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("mpxface.reproduction.runner.map_on", note_devices)
+    monkeypatch.setattr("mpxface.reproduction._runner.map_on", note_devices)
     with pytest.raises(KeyboardInterrupt):
         reproduce("macropixel", "5.6", device="cuda", client="stand-in")
     with pytest.warns(UserWarning, match="run on the CPU"), pytest.raises(KeyboardInterrupt):

@@ -8,10 +8,11 @@ import pytest
 
 import mpxface
 from mpxface.exceptions import MpxfaceError
-from mpxface.reproduction import reproduce, sources
-from mpxface.reproduction.experiments import Data, Trial, model
-from mpxface.reproduction.planning import Planner
-from mpxface.reproduction.store import Outcome, Store
+from mpxface.reproduction import _sources as sources
+from mpxface.reproduction import reproduce
+from mpxface.reproduction._experiments import Data, Trial, model
+from mpxface.reproduction._planning import Planner
+from mpxface.reproduction._store import Outcome, Store
 from tests.helpers import run_python
 from tests.reproduction.files import write_ar, write_crops
 
@@ -73,7 +74,7 @@ def test_settings_count_by_their_values(yale):
 def test_an_edit_to_the_code_changes_its_hash(tmp_path):
     ignored = shutil.ignore_patterns("__pycache__")
     shutil.copytree(Path(mpxface.__file__).parent, tmp_path / "mpxface", ignore=ignored)
-    script = "from mpxface.reproduction.store import code_digest; print(code_digest())"
+    script = "from mpxface.reproduction._store import code_digest; print(code_digest())"
     before = run_python("-c", script, cwd=tmp_path).stdout
     with (tmp_path / "mpxface/kernels/simd.py").open("a") as file:
         file.write("LANES = 4\n")
@@ -151,6 +152,6 @@ def test_a_worker_refuses_other_code_or_data(yale, monkeypatch):
         (with_other_code, "another mpxface"),
         (with_other_data, r"Yale_32x32\.mat is not what it was"),
     ):
-        monkeypatch.setattr("mpxface.reproduction.runner.map_on", mapper)
+        monkeypatch.setattr("mpxface.reproduction._runner.map_on", mapper)
         with pytest.raises(MpxfaceError, match=cause):
             run(client="stand-in")

@@ -1,0 +1,1 @@
+"""``mpxface bench``, with the other libraries that it measures mpxface against."""

@@ -1,0 +1,1 @@
+"""``mpxface eval``."""

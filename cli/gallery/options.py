@@ -1,0 +1,63 @@
+"""What the commands that work on a gallery share."""
+
+import contextlib
+import re
+import warnings
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from .. import output
+
+if TYPE_CHECKING:
+    from mpxface.gallery import Gallery
+
+
+class Rate(click.ParamType):
+    """A share, written ``1%`` or ``0.01``."""
+
+    name = "RATE"
+
+    def convert(self, value: str, param: Any, ctx: Any) -> float:
+        """Parse the option's text."""
+        match = re.fullmatch(r"\s*(\d*[.,]?\d+(?:[eE]-\d+)?)\s*(%?)\s*", value)
+        if not match:
+            self.fail(f"{value!r} is not a rate such as 1% or 0.01.", param, ctx)
+        return float(match[1].replace(",", ".")) / (100 if match[2] else 1)
+
+
+gallery_argument = click.argument("path", metavar="GALLERY")
+far_option = click.option(
+    "--far",
+    type=Rate(),
+    help="The share of strangers to be given a name, such as 0.1%. [default: the gallery's]",
+)
+cropped_option = click.option(
+    "--cropped/--detect",
+    default=None,
+    help="Take each image as a cropped face, or search it for faces. [default: the gallery's way]",
+)
+
+
+@contextlib.contextmanager
+def open_gallery(
+    path: str, n_jobs: int | None = None, device: str = "cpu", bar: bool = True
+) -> Iterator[Gallery]:
+    """Yield a gallery that shows its progress."""
+    from mpxface.gallery import Gallery
+
+    # Pillow remarks on odd metadata and large images, without naming the file.
+    warnings.filterwarnings("ignore", module=r"PIL\.")
+    with output.show_progress() as progress, output.announce_compilation():
+        yield Gallery(path, n_jobs=n_jobs, device=device, progress=progress if bar else None)
+
+
+def count(number: int, one: str, several: str = "") -> str:
+    """Put a number before its noun."""
+    return f"{number:,} {one if number == 1 else several or one + 's'}"
+
+
+def percent(share: float) -> str:
+    """Write a rate without needless digits."""
+    return f"{100 * share:g}%"

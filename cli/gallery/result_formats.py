@@ -1,0 +1,139 @@
+"""The forms of `identify`'s results, which are written and read back a photo at a time."""
+
+import csv
+import io
+import itertools
+import json
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from mpxface._utils.text import for_spreadsheet, from_spreadsheet, printable
+
+from ..output import csv_lines
+
+if TYPE_CHECKING:
+    from mpxface.gallery import Identification
+
+
+class Entry(NamedTuple):
+    """One photo's part of a file."""
+
+    file: str
+    is_error: bool
+    text: str
+
+
+class Format:
+    """A file is the `head`, each photo's entry with a `separator` between, and the `foot`."""
+
+    head = separator = foot = ""
+
+    def __init__(self, top: int) -> None:
+        self.top = top
+
+    def write(self, rows: Sequence[Identification]) -> str:
+        """Return a photo's entry."""
+        raise NotImplementedError
+
+    def read(self, lines: Iterator[str]) -> Iterator[Entry]:
+        """Yield the whole entries after the head, and raise `ValueError` at anything else."""
+        raise NotImplementedError
+
+    def respell(self, entry: str, file: str) -> str:
+        """Return an entry with another path to its photo."""
+        raise NotImplementedError
+
+
+class Table(Format):
+    """Columns of fixed width, with those that can be long last."""
+
+    _ROW = "{:<8} {:<20} {:>7}  {:<22} {}"
+    head = _ROW.format("status", "name", "score", "box", "file") + "\n"
+
+    def write(self, rows: Sequence[Identification]) -> str:
+        """Return a line for each face, and one for its candidates if several are asked for."""
+        lines = []
+        for row in rows:
+            score = "" if row.score is None else f"{row.score:.3f}"
+            box = "{2}x{3} at {0},{1}".format(*row.box) if row.box else ""
+            lines.append(self._ROW.format(row.status, row.name or "", score, box, row.file))
+            if self.top > 1 and row.candidates:
+                listed = ", ".join(f"{name} {lead:.3f}" for name, lead in row.candidates)
+                lines.append(f"{'':8} candidates: {listed}")
+        return "".join(f"{printable(line)}\n" for line in lines)
+
+
+class Json(Format):
+    """A list of faces, with each photo's on one line."""
+
+    head, separator, foot = "[\n", ",\n", "\n]\n"
+
+    def write(self, rows: Sequence[Identification]) -> str:
+        """Return the faces' objects, without brackets."""
+        records = [
+            {name: getattr(row, name) for name in ("file", "status", "name", "score", "box")}
+            | {"candidates": [candidate._asdict() for candidate in row.candidates]}
+            | ({"error": row.error} if row.error else {})
+            for row in rows
+        ]
+        return json.dumps(records)[1:-1]
+
+    def read(self, lines: Iterator[str]) -> Iterator[Entry]:
+        """Yield each line that parses. Only the last may be cut short."""
+        for line in lines:
+            text = line.rstrip(",\r\n")
+            if line.endswith("\n") and text not in ("", "]"):
+                first = json.loads(f"[{text}]")[0]
+                yield Entry(first["file"], first["status"] == "error", text)
+
+    def respell(self, entry: str, file: str) -> str:
+        """Replace each object's `file`."""
+        return json.dumps([record | {"file": file} for record in json.loads(f"[{entry}]")])[1:-1]
+
+
+class Csv(Format):
+    """A row for each face. Its number, and the photo's count, show whether any is missing."""
+
+    _COLUMNS = ("file", "status", "name", "score", "x", "y", "width", "height", "face", "faces")
+
+    def __init__(self, top: int) -> None:
+        super().__init__(top)
+        pairs = ((f"candidate_{n}", f"score_{n}") for n in range(1, top + 1))
+        self._columns = [*self._COLUMNS, *itertools.chain(*pairs), "error"]
+        self.head = csv_lines([self._columns])
+
+    def write(self, rows: Sequence[Identification]) -> str:
+        """Return the faces' rows."""
+        table = []
+        for number, row in enumerate(rows, 1):
+            place = [*row.box, number, len(rows)] if row.box else [None] * 5 + [0]
+            cells = [row.file, row.status, row.name, row.score, *place]
+            cells += itertools.chain(*row.candidates)
+            cells += [None] * (len(self._columns) - len(cells) - 1) + [row.error]
+            table.append(map(for_spreadsheet, cells))
+        return csv_lines(table)
+
+    def read(self, lines: Iterator[str]) -> Iterator[Entry]:
+        """Yield each photo that has all of its rows."""
+        rows = []
+        for cells in csv.reader(line for line in lines if line.endswith("\n")):
+            # A cut inside a quoted cell leaves a short row, but only at the very end.
+            if len(cells) != len(self._columns) and next(lines, None) is None:
+                return
+            row = dict(zip(self._columns, cells, strict=True))
+            rows.append(cells)
+            if rows[0][0] != row["file"] or int(row["face"] or 1) != len(rows):
+                raise ValueError("a photo's rows are not together")
+            if len(rows) >= int(row["faces"]):
+                yield Entry(
+                    from_spreadsheet(row["file"]), row["status"] == "error", csv_lines(rows)
+                )
+                rows = []
+
+    def respell(self, entry: str, file: str) -> str:
+        """Replace each row's first cell."""
+        rows = csv.reader(io.StringIO(entry, newline=""))
+        return csv_lines([for_spreadsheet(file), *cells[1:]] for cells in rows)
+
+
+FORMATS: dict[str, type[Format]] = {"table": Table, "json": Json, "csv": Csv}

@@ -1,0 +1,28 @@
+"""Give the library's remedies in the command line's terms."""
+
+import re
+
+#: The library's messages put an argument or a method in backticks, spelled as in Python.
+COMMAND_LINE_TERMS = {
+    "cache": "--cache",
+    "cropped=False": "--detect",
+    "cropped=True": "--cropped",
+    "detect=True": "--detect",
+    "face": "--face",
+    "mix_people=True": "--mix-people",
+    "name": "--name",
+    "train": "--train",
+    "within": "--within",
+    "image_shape=(32, 32)": "--size 32x32",
+    "load(..., image_shape=(64, 64))": "--size 64x64",
+    "Gallery.enroll": "'mpxface enroll'",
+    "Gallery.info": "'mpxface info'",
+    "Gallery.remove": "'mpxface remove'",
+    "MacropixelClassifier.save_weights": "eval --save-weights",
+    "save_pose_model": "'mpxface pose train'",
+}
+
+
+def for_command_line(message: str) -> str:
+    """Replace each Python argument that a message names by the option that stands for it."""
+    return re.sub(r"`([^`]+)`", lambda term: COMMAND_LINE_TERMS.get(term[1], term[0]), message)

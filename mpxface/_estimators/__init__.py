@@ -1,0 +1,1 @@
+"""The recognition and pose methods, each a scikit-learn estimator that `mpxface` exports."""

@@ -1,0 +1,306 @@
+"""The fused macropixel classifier."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import softmax
+
+from mpxface._estimators.fused import learning
+from mpxface._estimators.fused.channels import CHANNELS, View, make_views, to_levels
+from mpxface._estimators.fused.fusion import (
+    PRIOR_SHARPNESS,
+    channel_shares,
+    check_weighting,
+    location_weights,
+    weigh_channels,
+)
+from mpxface._estimators.fused.gallery import FusedGallery
+from mpxface._estimators.fused.voting import Voter, vote
+from mpxface._estimators.macropixel.base import PatchVotingClassifier
+from mpxface._estimators.macropixel.pixels import fingerprints
+from mpxface._estimators.macropixel.sharing import Indices, Run, plan_runs
+from mpxface._estimators.macropixel.voting import Rosters
+from mpxface._utils.progress import Meter, ProgressCallback
+from mpxface._utils.validation import check_choice
+from mpxface.base import unfitted_on_error
+from mpxface.exceptions import InputError
+
+_SHARED_BYTES = 2**28
+
+
+class FusedMacropixelClassifier(PatchVotingClassifier):
+    """Identify faces by the soft votes of small patches, in several lighting-normalised views.
+
+    This is our improvement on `MacropixelClassifier`, and needs no settings: which locations and
+    which views to trust is learned from the gallery. The parameters up to `shrink` are there to
+    switch ingredients off. See ``docs/fused.md``.
+
+    Parameters
+    ----------
+    channels : str or sequence of str, default=all
+        Some of "wide", "texture", "detail", "edges", "plain" and "aligned".
+    mirror : bool, default=True
+        Also match each gallery face's mirror image.
+    pad : bool, default=True
+        Extend the images, so that their borders vote too.
+    soft_votes : bool, default=True
+        Give near misses a part of each vote.
+    penalise_common : bool, default=True
+        Handicap the gallery patches that resemble many other people's.
+    weights : "learn", None or dict, default="learn"
+        Weight locations by leave-one-out results in the gallery, equally, or by another model's
+        `weights_`.
+    channel_weights : "learn", None or dict, default="learn"
+        Weight channels by leave-one-out results in the gallery, by fixed priors, or by another
+        model's `channel_weights_`.
+    shrink : bool, default=True
+        Match large images at about 32x32 or 64x64, depending on the channel.
+    image_shape : (int, int), optional
+        The (height, width) of flat rows of pixels. Square images do not need it.
+    random_state : int, RandomState instance or None, default=0
+        Seeds the samples that a large gallery learns from.
+    n_jobs : int, optional
+        The number of threads; by default, all the cores that the process is allowed.
+    device : {"cpu", "cuda"}, default="cpu"
+        Where the kernels run. The results are the same; see ``docs/gpu.md``.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The people.
+    channel_weights_ : dict of str to float
+        Each channel's share of a score. They sum to 1.
+    weights_ : dict of str to ndarray of shape (n_location_rows, n_location_columns)
+        Each location's share of its channel. Each map sums to 1.
+    location_boxes_ : dict of str to ndarray of shape (n_location_rows, n_location_columns, 4)
+        Each location's (top, left, bottom, right), in pixels of the images as given. Those at the
+        border may reach beyond it.
+    sharpness_ : float
+        What scores are multiplied by to give log-odds.
+    image_shape_ : (int, int)
+        The height and width of the images.
+    n_features_in_ : int
+        The pixels per image.
+
+    Examples
+    --------
+    >>> from mpxface import FusedMacropixelClassifier
+    >>> from mpxface.datasets import load_orl
+    >>> X, y = load_orl(image_shape=(32, 32), return_X_y=True)
+    >>> model = FusedMacropixelClassifier().fit(X[::5], y[::5])
+    >>> model.predict(X[[11, 21]])
+    array([2, 3])
+    >>> model.location_votes(X[[11, 21]])["detail"].shape
+    (2, 15, 15, 40)
+    """
+
+    def __init__(
+        self,
+        *,
+        channels: str | Sequence[str] = tuple(CHANNELS),
+        mirror: bool = True,
+        pad: bool = True,
+        soft_votes: bool = True,
+        penalise_common: bool = True,
+        weights: str | Mapping[str, ArrayLike] | None = "learn",
+        channel_weights: str | Mapping[str, float] | None = "learn",
+        shrink: bool = True,
+        image_shape: tuple[int, int] | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+        n_jobs: int | None = None,
+        device: str = "cpu",
+    ) -> None:
+        self.channels = channels
+        self.mirror = mirror
+        self.pad = pad
+        self.soft_votes = soft_votes
+        self.penalise_common = penalise_common
+        self.weights = weights
+        self.channel_weights = channel_weights
+        self.shrink = shrink
+        self.image_shape = image_shape
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.device = device
+
+    @unfitted_on_error
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Store the gallery, and learn from it what to trust.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_images, height, width) or (n_images, height * width)
+            Grey faces, spanning 0..255, or 0..1 if float, or 0..65535 if uint16.
+        y : array-like of shape (n_images,)
+            Who is in each image. One image per person is enough.
+
+        Returns
+        -------
+        self
+        """
+        images, people = self._check_gallery(X, y)
+        views = self._views()
+        levels = to_levels(images, _largest_shape(views))
+        enrolment = learning.enrol(
+            np.arange(len(people)), people, fingerprints(levels), self.random_state
+        )
+        ((voters, self.sharpness_),) = self._learn(views, levels, people, [enrolment], None)
+
+        self.channel_weights_ = {voter.view.name: voter.influence for voter in voters}
+        self.weights_ = {v.view.name: v.weights.reshape(v.view.grid.shape).copy() for v in voters}
+        self.location_boxes_ = {view.name: view.boxes(self.image_shape_) for view in views}
+        self._gallery = FusedGallery(levels[enrolment.images], people[enrolment.images], voters)
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
+        """Estimate who each probe is, supposing that it is someone in the gallery.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_probes, height, width) or (n_probes, height * width)
+            Faces of the fitted size.
+
+        Returns
+        -------
+        ndarray of shape (n_probes, n_classes)
+            Columns follow `classes_`.
+        """
+        scores = self._meaningful_scores(X)
+        return softmax(self.sharpness_ * scores, axis=1)
+
+    def location_votes(self, X: ArrayLike) -> dict[str, NDArray[np.float64]]:
+        """Break the scores down by channel and location, to show why a face was matched.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_probes, height, width) or (n_probes, height * width)
+            Faces of the fitted size.
+
+        Returns
+        -------
+        dict of str to ndarray of shape (n_probes, n_location_rows, n_location_columns, n_classes)
+            Each channel's weighted votes, cast at `location_boxes_`. Together they sum to each
+            person's score.
+        """
+        return self._location_votes(self._check_probes(X))
+
+    def _location_votes(self, probes: NDArray[Any]) -> dict[str, NDArray[np.float64]]:
+        votes = self._votes(probes, by_location=True)
+        return {view.name: part.reshape(len(part), *view.grid.shape, -1) for view, part in votes}
+
+    def _votes_in_boxes(self, probes: NDArray[Any]) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
+        for name, votes in self._location_votes(probes).items():
+            yield self.location_boxes_[name], votes
+
+    def _score_people(self, probes: NDArray[Any]) -> NDArray[np.float64]:
+        scores = np.zeros((len(probes), len(self.classes_)))
+        for _, part in self._votes(probes, by_location=False):
+            scores += part[:, 0]
+        return scores
+
+    def _votes(self, probes: NDArray[Any], by_location: bool) -> Iterator[tuple[View, Any]]:
+        levels = to_levels(probes, self._gallery.levels.shape[1:])
+        device = self._device_once_fitted()
+        for voter in self._gallery.voters:
+            yield voter.view, self._gallery.votes(voter, levels, device, by_location)
+
+    def _score_in_runs(
+        self,
+        images: NDArray[Any],
+        people: Indices,
+        splits: Sequence[tuple[Indices, Indices]],
+        progress: ProgressCallback | None,
+    ) -> Iterator[tuple[Run, Iterable[NDArray[np.float64]]]]:
+        views, n_people = self._views(), len(self.classes_)
+        levels = to_levels(images, _largest_shape(views))
+        content = fingerprints(levels)
+        bytes_per_split = 4 * len(levels) * (sum(v.grid.n_locations for v in views) + 4 * n_people)
+        for run in plan_runs(splits, most_splits=max(1, _SHARED_BYTES // bytes_per_split)):
+            report = progress and _numbering(progress, run, len(splits))
+            enrolments = [
+                learning.enrol(splits[number][0], people, content, self.random_state)
+                for number in run.splits
+            ]
+            learned = self._learn(views, levels, people, enrolments, report)
+            galleries = [run.gallery.searchsorted(each.images) for each in enrolments]
+            rosters = Rosters(galleries, people[run.gallery], n_people)
+            scores = np.tile(np.where(rosters.sizes, 0, -np.inf), (len(run.probes), 1, 1))
+            meter = Meter(report, "Matching", run.n_pairs * sum(view.copies for view in views))
+            for voters in zip(*(voters for voters, _ in learned), strict=True):
+                for rows, part in vote(
+                    voters,
+                    voters[0].view.pack(levels[run.gallery]),
+                    rosters,
+                    levels[run.probes],
+                    self._device_once_fitted(),
+                    meter,
+                ):
+                    scores[rows] += part[:, 0]
+            yield run, [scores]
+
+    def _learn(
+        self,
+        views: Sequence[View],
+        levels: NDArray[Any],
+        people: Indices,
+        enrolments: Sequence[learning.Enrolment],
+        progress: ProgressCallback | None,
+    ) -> list[tuple[list[Voter], float]]:
+        """Return each gallery's voters and sharpness."""
+        maps = None if self.weights == "learn" else location_weights(self.weights, views)
+        shares = channel_shares(self.channel_weights, views)
+        lessons = learning.teach(
+            views,
+            levels,
+            people,
+            enrolments,
+            soft=self.soft_votes,
+            penalised=self.penalise_common,
+            weighted=self.weights is not None,
+            tried="learn" in (self.weights, self.channel_weights),
+            device=self._device_once_fitted(),
+            progress=progress,
+        )
+        learned = []
+        for penalties, trials in lessons:
+            if self.channel_weights == "learn":
+                multipliers = weigh_channels(trials, shares)
+            else:
+                multipliers = PRIOR_SHARPNESS * shares
+            sharpness = float(multipliers.sum())
+            own_maps = maps or [trial.weights for trial in trials]
+            voters = [
+                Voter(view, self.soft_votes, own_penalties, weights, float(share))
+                for view, own_penalties, weights, share in zip(
+                    views, penalties, own_maps, multipliers / sharpness, strict=True
+                )
+            ]
+            learned.append((voters, sharpness))
+        return learned
+
+    def _views(self) -> list[View]:
+        """Check the parameters, and set each channel up for the fitted image shape."""
+        for name in ("mirror", "pad", "soft_votes", "penalise_common", "shrink"):
+            check_choice(name, getattr(self, name), (True, False))
+        for name in ("weights", "channel_weights"):
+            check_weighting(name, getattr(self, name))
+        names: Any = self.channels.split(",") if isinstance(self.channels, str) else self.channels
+        if not isinstance(names, Sequence) or not names:
+            raise InputError(f"channels must name some of {', '.join(CHANNELS)}, not {names!r}.")
+        for name in names:
+            check_choice("Each of channels", name, tuple(CHANNELS))
+        return make_views(
+            names, self.image_shape_, shrink=self.shrink, pad=self.pad, mirror=self.mirror
+        )
+
+
+def _largest_shape(views: Sequence[View]) -> tuple[int, int]:
+    """Return the shape at which faces are kept, from which every view's can be made."""
+    return max(view.image_shape for view in views)
+
+
+def _numbering(progress: ProgressCallback, run: Run, n_splits: int) -> ProgressCallback:
+    where = f"splits {run.splits.start + 1}-{run.splits.stop} of {n_splits}"
+    return lambda stage, fraction: progress(f"{stage}, {where}", fraction)

@@ -1,0 +1,93 @@
+"""Score probes with what the channels have learned."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mpxface._compute.devices import Device
+from mpxface._estimators.fused.channels import View
+from mpxface._estimators.macropixel.matching import PackedGallery
+from mpxface._estimators.macropixel.pixels import probe_inverse_norms, to_blocks
+from mpxface._estimators.macropixel.voting import Rosters, batches
+from mpxface._utils.progress import Meter
+
+_UNIT = 2.0**30
+
+
+@dataclass(frozen=True)
+class Voter:
+    """A channel as one gallery has taught it.
+
+    Attributes
+    ----------
+    view : View
+    soft : bool
+    penalties : ndarray of shape (n_locations, n_images)
+    weights : ndarray of shape (n_locations,)
+        They sum to 1.
+    influence : float
+        The channel's share of a score.
+    """
+
+    view: View
+    soft: bool
+    penalties: NDArray[np.float32]
+    weights: NDArray[np.float64]
+    influence: float
+
+
+def vote(
+    voters: Sequence[Voter],
+    gallery: PackedGallery,
+    rosters: Rosters,
+    levels: NDArray[Any],
+    device: Device,
+    meter: Meter,
+    by_location: bool = False,
+) -> Iterator[tuple[slice, NDArray[np.float64]]]:
+    """Let one channel vote on batches of probes, with a voter for each gallery in `rosters`.
+
+    Yields
+    ------
+    rows : slice
+        The probes in the batch.
+    scores : ndarray of shape (batch size, 1 or n_locations, n_galleries, n_people)
+        The channel's part of their scores.
+    """
+    view, soft = voters[0].view, voters[0].soft
+    penalties = (
+        np.hstack([voter.penalties for voter in voters]) if voters[1:] else voters[0].penalties
+    )
+    weights = _UNIT * np.column_stack([voter.weights for voter in voters])
+    to_scores = np.array([[voter.influence / _UNIT] for voter in voters])
+    shape = len(weights) if by_location else 1, *rosters.sizes.shape
+
+    def score(probes: NDArray[np.int16]) -> NDArray[np.int32]:
+        width = gallery.block_width(len(probes), device)
+        inverse_norms = to_blocks(probe_inverse_norms(probes, view.grid), width)
+        scores = np.zeros((len(inverse_norms), *shape, width), np.int32)
+        locks = [threading.Lock() for _ in scores]
+
+        def read(table: Any, lanes: slice, locations: slice) -> None:
+            block = lanes.start // width
+            with locks[block]:
+                device.kernels("soft_votes").cast_soft_votes(
+                    table,
+                    inverse_norms[block, locations],
+                    rosters.members,
+                    rosters.person_starts,
+                    penalties[locations],
+                    soft,
+                    weights[locations],
+                    scores[block, locations] if by_location else scores[block],
+                )
+
+        gallery.scan(probes, read, device, meter)
+        return np.moveaxis(scores, -1, 1).reshape(-1, *shape)[: len(probes)]
+
+    for rows in batches(len(levels), int(np.prod(shape)) + gallery.pixels[0].size, device):
+        yield rows, score(view.render(levels[rows])) * to_scores

@@ -1,0 +1,5 @@
+"""Convolutional macropixel comparison."""
+
+from mpxface._estimators.macropixel.classifier import MacropixelClassifier
+
+__all__ = ["MacropixelClassifier"]

@@ -1,0 +1,125 @@
+"""Turn matches into scores, by one weighted vote per location."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mpxface._compute.devices import Device
+from mpxface._estimators.macropixel.matching import PackedGallery, starts_of
+from mpxface._estimators.macropixel.pixels import Pixels, probe_inverse_norms, to_pixels
+from mpxface._estimators.macropixel.sharing import Indices
+from mpxface._utils.progress import Meter
+
+#: The most that the cosines which break tied counts add to a score, in votes of weight 1.
+TIE_BREAK = 1e-5
+
+_BATCH_BYTES = 2**25
+
+
+class Rosters:
+    """Whose each group of a packed gallery is, in one or more galleries drawn from it.
+
+    Parameters
+    ----------
+    galleries : sequence of ndarray
+        The groups in each gallery.
+    people : ndarray of shape (n_groups,)
+        The person of each group, from 0 to `n_people - 1`.
+    n_people : int
+    """
+
+    def __init__(self, galleries: Sequence[Indices], people: Indices, n_people: int) -> None:
+        by_person = [groups[np.argsort(people[groups], kind="stable")] for groups in galleries]
+        self.members = np.concatenate(by_person).astype(np.int32)
+        self.sizes = np.array([np.bincount(people[g], minlength=n_people) for g in galleries])
+        starts = starts_of(self.sizes.ravel())
+        self.person_starts = np.column_stack(
+            [starts[:-1].reshape(self.sizes.shape), starts[n_people::n_people]]
+        )
+
+
+def batches(n_probes: int, values_per_probe: int, device: Device) -> list[slice]:
+    """Cut probes into batches of whole blocks, whose pixels and scores take bounded memory."""
+    most = _BATCH_BYTES // (16 * values_per_probe)
+    width = device.block_width(n_probes, most)
+    size = max(device.n_threads, most // width) * width
+    return [slice(start, start + size) for start in range(0, n_probes, size)]
+
+
+def vote(
+    gallery: PackedGallery,
+    rosters: Rosters,
+    weights: NDArray[np.float64],
+    probes: NDArray[Any],
+    device: Device,
+    meter: Meter,
+    by_location: bool = False,
+) -> Iterator[NDArray[np.float64]]:
+    """Score successive batches of probes, so that memory does not grow with their number.
+
+    Parameters
+    ----------
+    gallery : PackedGallery
+    rosters : Rosters
+    weights : ndarray of shape (n_galleries, n_locations)
+    probes : ndarray of shape (n_probes, height, width)
+    device : Device
+    meter : Meter
+    by_location : bool
+        Keep each location's vote apart, on a new first axis.
+
+    Yields
+    ------
+    ndarray of shape (batch size, n_galleries, n_people)
+        Votes won. Someone who is absent from a gallery scores minus infinity there.
+    """
+    # The kernel adds integers. A power of two per gallery spreads its votes over an int64.
+    exponents = 61 - np.frexp(weights.sum(axis=1, keepdims=True))[1]
+    scaled_weights = np.ldexp(weights, exponents)
+    for rows in batches(len(probes), rosters.sizes.size + probes[0].size, device):
+        batch = to_pixels(probes[rows])
+        votes = _vote_batch(gallery, rosters, scaled_weights, batch, device, meter, by_location)
+        scores = np.ldexp(votes if by_location else votes[0], -exponents)
+        scores[..., rosters.sizes == 0] = -np.inf
+        yield scores
+
+
+def _vote_batch(
+    gallery: PackedGallery,
+    rosters: Rosters,
+    weights: NDArray[np.float64],
+    probes: Pixels,
+    device: Device,
+    meter: Meter,
+    by_location: bool,
+) -> NDArray[np.int64]:
+    grid = gallery.grid
+    inverse_norms = probe_inverse_norms(probes, grid)
+    tie_break = TIE_BREAK / grid.n_locations
+    n_parts = grid.n_locations if by_location else 1
+    scores = np.zeros((n_parts, len(probes), *rosters.sizes.shape), np.int64)
+    width, kernels = gallery.block_width(len(probes), device), device.kernels("macropixel")
+    locks = {start: threading.Lock() for start in range(0, len(probes), width)}
+
+    def read(table: Any, lanes: slice, locations: slice) -> None:
+        parts = [table]
+        if by_location:
+            parts = list(map(np.ascontiguousarray, np.hsplit(device.get(table), table.shape[1])))
+        with locks[lanes.start]:
+            for location, part in enumerate(parts, locations.start):
+                kernels.cast_votes(
+                    part.view(np.int32),
+                    rosters.members,
+                    rosters.person_starts,
+                    weights,
+                    inverse_norms[lanes],
+                    location,
+                    tie_break,
+                    scores[location % n_parts, lanes],
+                )
+
+    gallery.scan(probes, read, device, meter)
+    return scores

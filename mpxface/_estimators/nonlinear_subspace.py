@@ -1,0 +1,155 @@
+"""Kernel PCA and kernel Fisher analysis."""
+
+from typing import Any
+
+from mpxface.chain import ChainClassifier
+from mpxface.classifiers import NearestNeighborClassifier
+from mpxface.features import ShrinkageLDA
+from mpxface.features._kernel_axes import KernelAxes
+
+
+class _KernelClassifier(ChainClassifier):
+    """Base of the classifiers that begin with kernel PCA."""
+
+    @property
+    def gamma_(self) -> float:
+        """The kernel's coefficient, in the units of the pixels."""
+        return self.pipeline_[0].gamma_
+
+
+class KernelPCAClassifier(_KernelClassifier):
+    """The nearest gallery image, by cosine, on the principal axes of a kernel's feature space.
+
+    See ``docs/sparse-binary.md``.
+
+    Parameters
+    ----------
+    n_components : int, optional
+        The most axes to keep. By default, all.
+    kernel : {"rbf", "poly"}, default="rbf"
+        ``exp(-gamma |x - y|^2)``, or ``(gamma x.y + 1)^degree``, of images less the gallery's mean.
+    gamma : float, default=1.0
+        In units of one over the mean squared distance between gallery images, so that it does not
+        depend on the pixels' scale or number.
+    degree : int, default=2
+    max_landmarks : int, default=2000
+        A larger gallery is described by this many random images (Nystroem's method), since the
+        exact way takes the cube of its size.
+    random_state : int, RandomState or None, default=0
+    image_shape : (int, int), optional
+        The (height, width) of flat rows of pixels. Square images do not need it.
+    n_jobs : int, optional
+        The number of threads; by default, all the cores that the process is allowed.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    pipeline_ : Pipeline
+        The fitted steps.
+    gamma_ : float
+        As scikit-learn takes it.
+    image_shape_ : (int, int)
+    n_features_in_ : int
+
+    Examples
+    --------
+    >>> from mpxface.datasets import load_orl
+    >>> X, y = load_orl(image_shape=(40, 30), return_X_y=True)
+    >>> KernelPCAClassifier().fit(X[::2], y[::2]).predict(X[11:14:2])
+    array([2, 2])
+    """
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        kernel: str = "rbf",
+        gamma: float = 1.0,
+        degree: int = 2,
+        max_landmarks: int = 2000,
+        random_state: Any = 0,
+        image_shape: tuple[int, int] | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.max_landmarks = max_landmarks
+        self.random_state = random_state
+        self.image_shape = image_shape
+        self.n_jobs = n_jobs
+
+    def _steps(self) -> list[Any]:
+        cosine = self._make(NearestNeighborClassifier, metric="cosine")
+        return [self._make(KernelAxes), cosine]
+
+
+class KernelFisherClassifier(_KernelClassifier):
+    """Fisherfaces in a kernel's feature space: kernel PCA, shrinkage LDA, and the nearest cosine.
+
+    It needs two people. See ``docs/sparse-binary.md``.
+
+    Parameters
+    ----------
+    n_components, shrinkage : default=None and 0.5
+        As in `mpxface.features.ShrinkageLDA`.
+    kernel : {"rbf", "poly"}, default="rbf"
+        ``exp(-gamma |x - y|^2)``, or ``(gamma x.y + 1)^degree``, of images less the gallery's mean.
+    gamma : float, default=1.0
+        In units of one over the mean squared distance between gallery images, so that it does not
+        depend on the pixels' scale or number.
+    degree : int, default=2
+    max_landmarks : int, default=2000
+        A larger gallery is described by this many random images (Nystroem's method), since the
+        exact way takes the cube of its size.
+    random_state : int, RandomState or None, default=0
+    image_shape : (int, int), optional
+        The (height, width) of flat rows of pixels. Square images do not need it.
+    n_jobs : int, optional
+        The number of threads; by default, all the cores that the process is allowed.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    pipeline_ : Pipeline
+        The fitted steps.
+    gamma_ : float
+        As scikit-learn takes it.
+    image_shape_ : (int, int)
+    n_features_in_ : int
+
+    Examples
+    --------
+    >>> from mpxface.datasets import load_orl
+    >>> X, y = load_orl(image_shape=(40, 30), return_X_y=True)
+    >>> KernelFisherClassifier().fit(X[::2], y[::2]).predict(X[11:14:2])
+    array([2, 2])
+    """
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        shrinkage: float = 0.5,
+        kernel: str = "rbf",
+        gamma: float = 1.0,
+        degree: int = 2,
+        max_landmarks: int = 2000,
+        random_state: Any = 0,
+        image_shape: tuple[int, int] | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.shrinkage = shrinkage
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.max_landmarks = max_landmarks
+        self.random_state = random_state
+        self.image_shape = image_shape
+        self.n_jobs = n_jobs
+
+    def _steps(self) -> list[Any]:
+        cosine = self._make(NearestNeighborClassifier, metric="cosine")
+        return [self._make(KernelAxes, n_components=None), self._make(ShrinkageLDA), cosine]

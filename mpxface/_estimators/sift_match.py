@@ -1,0 +1,209 @@
+"""Recognise faces by matching SIFT keypoints."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import clone
+
+from mpxface._compute.threads import count_threads, limit_blas, stream
+from mpxface._utils.grey import resample, to_8_bit, to_grey_levels
+from mpxface._utils.opencv import import_opencv
+from mpxface._utils.progress import Meter, ProgressCallback
+from mpxface._utils.validation import as_array, check_face_shape, check_integer, check_real
+from mpxface.base import FaceClassifier, unfitted_on_error
+from mpxface.kernels.neighbours_cpu import count_matches
+
+Indices = NDArray[np.intp]
+Splits = Sequence[tuple[Indices, Indices]]
+
+_DESCRIPTOR_LENGTH = 128
+_MOST_SCORES = 2**26
+
+
+class SIFTMatchClassifier(FaceClassifier):
+    """The gallery image in which most of a probe's SIFT keypoints pass Lowe's ratio test.
+
+    Keypoints are OpenCV's, with its defaults. A score is that count, plus up to a half for the
+    clearest match, which breaks ties. Images without keypoints match nothing, and draw a warning.
+    See ``docs/emd-lpp.md``.
+
+    Parameters
+    ----------
+    ratio : float, default=0.8
+        A keypoint matches if its nearest in an image is within this share of the second's distance.
+    min_side : int, default=64
+        Smaller images are first enlarged to this, since thumbnails have hardly any keypoints.
+    image_shape : (int, int), optional
+        The (height, width) of flat rows of pixels. Square images do not need it.
+    n_jobs : int, optional
+        The number of threads; by default, all the cores that the process is allowed.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    descriptors_ : ndarray of shape (n_keypoints, 128)
+        Those of all the gallery's images.
+    image_shape_ : (int, int)
+    n_features_in_ : int
+
+    Examples
+    --------
+    >>> from mpxface.datasets import load_orl
+    >>> X, y = load_orl(return_X_y=True)
+    >>> SIFTMatchClassifier().fit(X[:50:2], y[:50:2]).predict(X[11:14:2])
+    array([2, 2])
+    """
+
+    def __init__(
+        self,
+        ratio: float = 0.8,
+        *,
+        min_side: int = 64,
+        image_shape: tuple[int, int] | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.ratio = ratio
+        self.min_side = min_side
+        self.image_shape = image_shape
+        self.n_jobs = n_jobs
+
+    @unfitted_on_error
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Find the keypoints of labelled faces.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_images, height, width) or (n_images, height * width)
+            Grey faces of one size, spanning 0..255, or 0..1 if float, or 0..65535 if uint16.
+        y : array-like of shape (n_images,)
+            Who is in each.
+
+        Returns
+        -------
+        self
+        """
+        images, people = self._check_gallery(X, y)
+        self._ratio, (height, width) = check_real("ratio", self.ratio, 0, 1), self.image_shape_
+        zoom = max(1, check_integer("min_side", self.min_side, 1, 1024) / min(height, width))
+        self._shape = round(zoom * height), round(zoom * width)
+        check_face_shape(self._shape, "The images, enlarged to min_side")
+        self._order = order = np.argsort(people, kind="stable")
+        found = list(stream(self._describe, images[order], count_threads(self.n_jobs)))
+        _warn_of_blanks([len(each) > 1 for each in found], "gallery images", "can match nothing")
+        self.descriptors_ = np.concatenate(found)
+        self._squares = np.vecdot(self.descriptors_, self.descriptors_)
+        self._bounds = np.cumsum([0, *map(len, found)])
+        self._firsts = people[order].searchsorted(np.arange(len(self.classes_)))
+        return self
+
+    def predict_splits(
+        self, X: ArrayLike, y: ArrayLike, splits: Splits, progress: ProgressCallback | None = None
+    ) -> list[NDArray[Any]]:
+        """Give what `fit` and `predict` would on each split, comparing two images only once.
+
+        Parameters
+        ----------
+        X, y : array-like
+            All the images and their labels, as in `fit`.
+        splits : sequence of (gallery indices, probe indices)
+        progress : callable, optional
+            Called with the name of a stage and the fraction of it that is done.
+
+        Returns
+        -------
+        list of ndarray
+            The labels of each split's probes.
+        """
+        owners, columns, places, rows = self._compare_once(X, y, splits, progress)
+        winners = [[own[scores[own].argmax()] for own in columns] for scores in rows]
+        named = owners[np.transpose(winners)]
+        return [row[own] for row, own in zip(named, places, strict=True)]
+
+    def score_splits(
+        self, X: ArrayLike, y: ArrayLike, splits: Splits, progress: ProgressCallback | None = None
+    ) -> Iterator[NDArray[np.float64]]:
+        """Do as `predict_splits` does, but yield every person's score.
+
+        Parameters
+        ----------
+        X, y, splits, progress
+            As in `predict_splits`.
+
+        Yields
+        ------
+        ndarray of shape (n_probes, n_people)
+            One for each split. Columns follow ``numpy.unique(y)``, and someone who is not in the
+            split's gallery scores minus infinity.
+        """
+        classes, people = np.unique(np.asarray(y), return_inverse=True)
+        step = max(1, _MOST_SCORES // (len(people) * len(classes)))
+        for some in (splits[start : start + step] for start in range(0, len(splits), step)):
+            owners, columns, places, rows = self._compare_once(X, people, some, progress)
+            members = np.concatenate(columns)
+            cells = np.concatenate(
+                [n * len(classes) + owners[own] for n, own in enumerate(columns)]
+            )
+            table = np.full((1 + max(map(np.max, places)), len(some) * len(classes)), -np.inf)
+            for best, scores in zip(table, rows, strict=True):
+                np.maximum.at(best, cells, scores[members])
+            for part, own in zip(np.hsplit(table, len(some)), places, strict=True):
+                yield part[own]
+
+    def _compare_once(
+        self, X: ArrayLike, y: ArrayLike, splits: Splits, progress: ProgressCallback | None
+    ) -> tuple[NDArray[Any], list[Indices], list[Indices], Iterator[NDArray[np.float64]]]:
+        """Return the columns' labels, each split's columns and rows, and rows of image scores."""
+        images, labels = as_array(X), np.asarray(y)
+        enrolled, tried = (np.unique(np.concatenate(side)) for side in zip(*splits, strict=True))
+        model = clone(self).fit(images[enrolled], labels[enrolled])
+        enrolled, meter = enrolled[model._order], Meter(progress, "Matching keypoints", len(tried))
+
+        def rows() -> Iterator[NDArray[np.float64]]:
+            for scores in model._score_images(model._check_probes(images[tried])):
+                yield scores
+                meter.advance(1)
+
+        columns = [np.flatnonzero(np.isin(enrolled, gallery)) for gallery, _ in splits]
+        return labels[enrolled], columns, [tried.searchsorted(each) for _, each in splits], rows()
+
+    def _describe(self, image: NDArray[Any]) -> NDArray[np.float32]:
+        pixels = resample(to_8_bit(to_grey_levels(image)), self._shape)
+        descriptors = import_opencv().SIFT_create().detectAndCompute(pixels, None)[1]
+        return np.empty((0, _DESCRIPTOR_LENGTH), np.float32) if descriptors is None else descriptors
+
+    def _score_people(self, probes: NDArray[Any]) -> NDArray[np.float64]:
+        return np.array(
+            [np.maximum.reduceat(row, self._firsts) for row in self._score_images(probes)]
+        )
+
+    def _score_images(self, probes: NDArray[Any]) -> Iterator[NDArray[np.float64]]:
+        """Yield each probe's score for every gallery image, in the order of their people."""
+
+        def score(image: NDArray[Any]) -> tuple[NDArray[np.float64], bool]:
+            own, scores = self._describe(image), np.empty(len(self._bounds) - 1)
+            # Descriptors are small whole numbers, so float32 is exact here.
+            squares = -2 * own @ self.descriptors_.T
+            squares += self._squares
+            squares += np.vecdot(own, own)[:, None]
+            count_matches(squares, self._bounds, self._ratio, scores)
+            return scores, len(own) > 0
+
+        has_keypoints = []
+        # Each thread has probes of its own, so BLAS's threads would only get in their way.
+        with limit_blas(1):
+            for scores, has_any in stream(score, probes, count_threads(self.n_jobs)):
+                has_keypoints.append(has_any)
+                yield scores
+        _warn_of_blanks(has_keypoints, "probes", "score 0 for everyone and get the first name")
+
+
+def _warn_of_blanks(has_keypoints: Any, what: str, result: str) -> None:
+    if n_blanks := len(has_keypoints) - sum(has_keypoints):
+        warnings.warn(
+            f"SIFT found too few keypoints in {n_blanks} of {len(has_keypoints)} {what}, which "
+            f"{result}. They may be dark, flat or small.",
+            stacklevel=4,
+        )

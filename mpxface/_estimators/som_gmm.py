@@ -1,0 +1,198 @@
+"""Lenc and Král's two proposals, and our histograms of the same kind of map."""
+
+from typing import Any
+
+import numpy as np
+
+from mpxface._utils.validation import ANY_SIZE_REMEDY, check_extent, describe_shape
+from mpxface.chain import ChainClassifier
+from mpxface.classifiers import GaussianMixtureClassifier, NearestNeighborClassifier
+from mpxface.exceptions import InputError
+from mpxface.features import Resampler, ShrinkageLDA, SOMEncoder, SOMHistogram
+
+
+class SOMGMMClassifier(ChainClassifier):
+    """Windows coded by a self-organising map, under a Gaussian mixture for each person.
+
+    A score is a log-likelihood. See ``docs/som-gmm.md``.
+
+    Parameters
+    ----------
+    map_size, second_map_size, window, step, n_steps : default=12, None, 5, 4 and 100_000
+        As in `mpxface.features.SOMEncoder`.
+    n_components, variance_floor : default=2 and 0.1
+        As in `mpxface.classifiers.GaussianMixtureClassifier`.
+    random_state : int, RandomState or None, default=0
+    image_shape : (int, int), optional
+        The (height, width) of flat rows of pixels. Square images do not need it.
+    n_jobs : int, optional
+        The number of threads; by default, all the cores that the process is allowed.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    pipeline_ : Pipeline
+        The fitted steps.
+    image_shape_ : (int, int)
+    n_features_in_ : int
+
+    Examples
+    --------
+    >>> from mpxface.datasets import load_orl
+    >>> X, y = load_orl(return_X_y=True)
+    >>> SOMGMMClassifier().fit(X[::2], y[::2]).predict(X[11:14:2])
+    array([2, 2])
+    """
+
+    def __init__(
+        self,
+        map_size: int | tuple[int, int] = 12,
+        second_map_size: int | tuple[int, int] | None = None,
+        *,
+        window: int | tuple[int, int] = 5,
+        step: int | tuple[int, int] = 4,
+        n_steps: int = 100_000,
+        n_components: int = 2,
+        variance_floor: float = 0.1,
+        random_state: Any = 0,
+        image_shape: tuple[int, int] | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.map_size = map_size
+        self.second_map_size = second_map_size
+        self.window = window
+        self.step = step
+        self.n_steps = n_steps
+        self.n_components = n_components
+        self.variance_floor = variance_floor
+        self.random_state = random_state
+        self.image_shape = image_shape
+        self.n_jobs = n_jobs
+
+    def _steps(self) -> list[Any]:
+        return [self._make(SOMEncoder), self._make(GaussianMixtureClassifier)]
+
+
+class ResampleGMMClassifier(ChainClassifier):
+    """Thumbnails under a Gaussian mixture for each person.
+
+    A score is a log-likelihood. See ``docs/som-gmm.md``.
+
+    Parameters
+    ----------
+    output_shape : int or (int, int), default=(10, 8)
+        The thumbnails' height and width, at most the images'.
+    filter : {"point", "box", "triangle", "hermite", "cubic"}, default="box"
+        As in `mpxface.features.Resampler`.
+    n_components, variance_floor : default=2 and 0.1
+        As in `mpxface.classifiers.GaussianMixtureClassifier`.
+    image_shape : (int, int), optional
+        The (height, width) of flat rows of pixels. Square images do not need it.
+    n_jobs : int, optional
+        The number of threads; by default, all the cores that the process is allowed.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    pipeline_ : Pipeline
+        The fitted steps.
+    image_shape_ : (int, int)
+    n_features_in_ : int
+
+    Examples
+    --------
+    >>> from mpxface.datasets import load_orl
+    >>> X, y = load_orl(return_X_y=True)
+    >>> ResampleGMMClassifier().fit(X[::2], y[::2]).predict(X[11:14:2])
+    array([2, 2])
+    """
+
+    def __init__(
+        self,
+        output_shape: int | tuple[int, int] = (10, 8),
+        filter: str = "box",
+        *,
+        n_components: int = 2,
+        variance_floor: float = 0.1,
+        image_shape: tuple[int, int] | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.output_shape = output_shape
+        self.filter = filter
+        self.n_components = n_components
+        self.variance_floor = variance_floor
+        self.image_shape = image_shape
+        self.n_jobs = n_jobs
+
+    def _steps(self) -> list[Any]:
+        shape = check_extent("output_shape", self.output_shape)
+        if np.greater(shape, self.image_shape_).any():
+            raise InputError(
+                f"An output_shape {describe_shape(shape)} does not fit images "
+                f"{describe_shape(self.image_shape_)}. Use a smaller one, {ANY_SIZE_REMEDY}."
+            )
+        return [self._make(Resampler), self._make(GaussianMixtureClassifier)]
+
+
+class SOMHistogramClassifier(ChainClassifier):
+    """Histograms of which node wins each window, compared by cosine after shrinkage LDA.
+
+    This is our improvement on `SOMGMMClassifier`. It needs two people, and works with one image of
+    each. See ``docs/som-gmm.md``.
+
+    Parameters
+    ----------
+    map_size, cells, window, step, damping, n_steps : default=10, (4, 3), 5, 2, 100 and 50_000
+        As in `mpxface.features.SOMHistogram`.
+    shrinkage : float, default=0.5
+        As in `mpxface.features.ShrinkageLDA`.
+    random_state : int, RandomState or None, default=0
+    image_shape : (int, int), optional
+        The (height, width) of flat rows of pixels. Square images do not need it.
+    n_jobs : int, optional
+        The number of threads; by default, all the cores that the process is allowed.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    pipeline_ : Pipeline
+        The fitted steps.
+    image_shape_ : (int, int)
+    n_features_in_ : int
+
+    Examples
+    --------
+    >>> from mpxface.datasets import load_orl
+    >>> X, y = load_orl(return_X_y=True)
+    >>> SOMHistogramClassifier().fit(X[::2], y[::2]).predict(X[11:14:2])
+    array([2, 2])
+    """
+
+    def __init__(
+        self,
+        map_size: int | tuple[int, int] = 10,
+        cells: int | tuple[int, int] = (4, 3),
+        *,
+        window: int | tuple[int, int] = 5,
+        step: int | tuple[int, int] = 2,
+        damping: float = 100.0,
+        n_steps: int = 50_000,
+        shrinkage: float = 0.5,
+        random_state: Any = 0,
+        image_shape: tuple[int, int] | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.map_size = map_size
+        self.cells = cells
+        self.window = window
+        self.step = step
+        self.damping = damping
+        self.n_steps = n_steps
+        self.shrinkage = shrinkage
+        self.random_state = random_state
+        self.image_shape = image_shape
+        self.n_jobs = n_jobs
+
+    def _steps(self) -> list[Any]:
+        cosine = self._make(NearestNeighborClassifier, metric="cosine")
+        return [self._make(SOMHistogram), self._make(ShrinkageLDA), cosine]

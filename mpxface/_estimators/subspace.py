@@ -1,0 +1,151 @@
+"""Eigenfaces, Average Eigenfaces and Fisherfaces."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mpxface._utils.sampling import mean_of_each_person
+from mpxface._utils.units import PixelUnits
+from mpxface.chain import ChainClassifier
+from mpxface.classifiers import NearestNeighborClassifier
+from mpxface.features import PrincipalComponents, ShrinkageLDA
+
+
+class EigenfaceClassifier(ChainClassifier):
+    """The nearest gallery image in the space of the gallery's principal axes.
+
+    A score is minus that distance, in the units of the fitted pixels. See ``docs/som-gmm.md``.
+
+    Parameters
+    ----------
+    n_components : int, optional
+        The most axes to keep. By default, all: one fewer than the images.
+    whiten : bool, default=False
+        Give every axis the same variance.
+    image_shape : (int, int), optional
+        The (height, width) of flat rows of pixels. Square images do not need it.
+    n_jobs : int, optional
+        The number of threads; by default, all the cores that the process is allowed.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    pipeline_ : Pipeline
+        The fitted steps, which take flat rows.
+    image_shape_ : (int, int)
+    n_features_in_ : int
+
+    Examples
+    --------
+    >>> from mpxface.datasets import load_orl
+    >>> X, y = load_orl(return_X_y=True)
+    >>> EigenfaceClassifier().fit(X[::2], y[::2]).predict(X[11:14:2])
+    array([2, 2])
+    """
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        whiten: bool = False,
+        image_shape: tuple[int, int] | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.whiten = whiten
+        self.image_shape = image_shape
+        self.n_jobs = n_jobs
+
+    def _steps(self) -> list[Any]:
+        return [self._make(PrincipalComponents), self._make(NearestNeighborClassifier)]
+
+
+class AverageEigenfaceClassifier(EigenfaceClassifier):
+    """Eigenfaces on the mean of each person's images, as Lenc and Král propose.
+
+    See `EigenfaceClassifier` and ``docs/som-gmm.md``.
+
+    Parameters
+    ----------
+    n_components : int, optional
+        The most axes to keep. By default, all: one fewer than the people.
+    whiten : bool, default=False
+    image_shape : (int, int), optional
+        The (height, width) of flat rows of pixels. Square images do not need it.
+    n_jobs : int, optional
+        The number of threads; by default, all the cores that the process is allowed.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    pipeline_ : Pipeline
+        The fitted steps, which take flat rows.
+    image_shape_ : (int, int)
+    n_features_in_ : int
+
+    Examples
+    --------
+    >>> from mpxface.datasets import load_orl
+    >>> X, y = load_orl(return_X_y=True)
+    >>> AverageEigenfaceClassifier().fit(X[::2], y[::2]).predict(X[11:14:2])
+    array([2, 2])
+    """
+
+    def _examples(
+        self, images: NDArray[Any], people: NDArray[np.intp]
+    ) -> tuple[NDArray[Any], NDArray[np.intp]]:
+        rows = images.reshape(len(images), -1)
+        if units := PixelUnits.of(rows):
+            images = units.convert(rows).reshape(images.shape)
+        return mean_of_each_person(images, people), np.unique(people)
+
+
+class FisherfaceClassifier(ChainClassifier):
+    """The nearest gallery image, by cosine, on the axes that best set people apart.
+
+    It needs two people, and works with one image of each. See
+    `mpxface.features.ShrinkageLDA` and ``docs/som-gmm.md``.
+
+    Parameters
+    ----------
+    n_components : int, optional
+        The most axes to keep. By default, all: one fewer than the people.
+    shrinkage : float, default=0.5
+        How far the within-person covariance is drawn towards a sphere, from 1e-6 to 1.
+    image_shape : (int, int), optional
+        The (height, width) of flat rows of pixels. Square images do not need it.
+    n_jobs : int, optional
+        The number of threads; by default, all the cores that the process is allowed.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    pipeline_ : Pipeline
+        The fitted steps, which take flat rows.
+    image_shape_ : (int, int)
+    n_features_in_ : int
+
+    Examples
+    --------
+    >>> from mpxface.datasets import load_orl
+    >>> X, y = load_orl(return_X_y=True)
+    >>> FisherfaceClassifier().fit(X[::2], y[::2]).predict(X[11:14:2])
+    array([2, 2])
+    """
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        shrinkage: float = 0.5,
+        image_shape: tuple[int, int] | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.shrinkage = shrinkage
+        self.image_shape = image_shape
+        self.n_jobs = n_jobs
+
+    def _steps(self) -> list[Any]:
+        return [self._make(ShrinkageLDA), self._make(NearestNeighborClassifier, metric="cosine")]

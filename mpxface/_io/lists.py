@@ -1,0 +1,278 @@
+"""Read a list of photos and names, as a spreadsheet or OpenCV's script saves it."""
+
+import collections
+import csv
+import io
+import os
+import re
+import unicodedata
+from collections.abc import Callable, Sequence, Set
+from pathlib import Path
+from typing import NamedTuple
+
+import charset_normalizer
+
+from mpxface._io.boxes import FaceChoice, FaceColumns
+from mpxface._io.decoding import IMAGE_SUFFIX
+from mpxface._io.names import check_spellings, tidy_name
+from mpxface._utils.text import from_spreadsheet
+from mpxface.exceptions import InputError
+
+LIST_SUFFIXES = (".csv", ".tsv", ".txt")
+
+# In order of preference, for a list with more than two columns.
+_NAME_HEADINGS = (
+    r"(full|person|subject) ?name",
+    r"name",
+    r"person|identity|subject|who",
+    r"label|class|target",
+    r"(person|subject|class) ?id",
+)
+_SURNAME_HEADING = r"(sur|last ?|family ?)name"
+# The rows that the delimiter and the column of paths are worked out from.
+_SAMPLE_ROWS = 50
+
+
+class Entry(NamedTuple):
+    """A listed photo: its path as written, where that leads, who is in it, and which face."""
+
+    written: str
+    path: Path
+    person: str
+    face: FaceChoice | None = None
+
+
+class _Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    def cell(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
+
+#: Given the rows, any header and the column of paths, returns the column to read, if any.
+ColumnChooser = Callable[[Sequence[_Row], _Row | None, int], int | None]
+
+
+def read_list(
+    path: Path, with_names: bool = True, choose: ColumnChooser | None = None
+) -> list[Entry]:
+    """Return each listed photo once, with its name or its cell in a chosen column, or else ""."""
+    # An old code page cannot be told from its neighbours, and the wrong one would misspell people.
+    text = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16"], threshold=1).best()
+    if text is None:
+        raise InputError(f"{path} is not UTF-8 text. Save it again as 'CSV UTF-8'.")
+    try:
+        return _read_entries(str(text), path.parent, with_names, choose or _find_names)
+    except (InputError, csv.Error) as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _read_entries(text: str, folder: Path, with_names: bool, choose: ColumnChooser) -> list[Entry]:
+    splits = (_split(text, delimiter) for delimiter in "\t;,")
+    layouts = [(rows, *_find_paths(rows, folder, 1 + with_names)) for rows in splits]
+    rows, path_column, n_paths = max(layouts, key=lambda layout: layout[2])
+    if not n_paths:
+        raise InputError(
+            "Found no photos with names. Each row needs a photo's path and a name, parted by a "
+            "comma, a semicolon or a tab."
+            if with_names
+            else "Found no paths of photos."
+        )
+    _check_quotes(rows, folder)
+    first = _find_first_entry(rows, path_column, folder)
+    header = next((row for row in rows[:first][::-1] if len(row.cells) > 1), None)
+    body = [row for row in rows[first:] if header is None or row.cells != header.cells]
+    if with_names and choose is _find_names and header and _picks_faces(body, header, path_column):
+        return _read_faces(body, header, path_column, folder)
+    name_column = choose(body, header, path_column) if with_names else None
+    if name_column is None:
+        paths = {_locate(cell, folder): cell for row in body if (cell := row.cell(path_column))}
+        return [Entry(written, path, "") for path, written in paths.items()]
+
+    entries = []
+    for row in body:
+        written, person = row.cell(path_column), tidy_name(row.cell(name_column))
+        if not (written and person):
+            lack = ("name" if choose is _find_names else "label") if written else "photo"
+            raise InputError(f"Line {row.line} has no {lack}. Fill it in, or delete the row.")
+        entries.append((row.line, Entry(written, _locate(written, folder), person)))
+    return _once_each(entries)
+
+
+def _picks_faces(rows: Sequence[_Row], header: _Row, path_column: int) -> bool:
+    """Tell whether a list has boxes or faces' numbers, beside its paths and names."""
+    columns = FaceColumns(header.cells).columns - {path_column}
+    is_used = any(re.search(r"^\W*\d", row.cell(column)) for row in rows for column in columns)
+    return is_used and len(header.cells) > len(columns) + 1
+
+
+def _read_faces(rows: Sequence[_Row], header: _Row, path_column: int, folder: Path) -> list[Entry]:
+    """Read a list with a row for each face, such as `identify` writes."""
+    columns = FaceColumns(header.cells)
+    # With the header among the rows, a column of names counts even while it is empty.
+    name_column = _find_names([header, *rows], header, path_column, columns.columns)
+    entries = []
+    for row in rows:
+        if person := tidy_name(from_spreadsheet(row.cell(name_column))):
+            if not (written := from_spreadsheet(row.cell(path_column))):
+                raise InputError(f"Line {row.line} has no photo. Fill it in, or delete the row.")
+            path = _locate_output(written, folder)
+            entries.append(
+                (row.line, Entry(written, path, person, columns.read(row.cells, row.line)))
+            )
+    if not entries:
+        raise InputError(
+            f"No row has a name. Type some in the column {header.cell(name_column)!r}."
+        )
+    return _once_each(entries)
+
+
+def _once_each(numbered: Sequence[tuple[int, Entry]]) -> list[Entry]:
+    entries: dict[tuple[str, FaceChoice | None], Entry] = {}
+    for line, entry in numbered:
+        earlier = entries.setdefault((os.path.normpath(entry.path), entry.face), entry)
+        if earlier.person != entry.person:
+            raise InputError(
+                f"Line {line} lists {entry.written} as {entry.person}, but it is already listed as "
+                f"{earlier.person}. Keep one."
+            )
+    check_spellings(entry.person for entry in entries.values())
+    return list(entries.values())
+
+
+def _split(text: str, delimiter: str) -> list[_Row]:
+    """Return the rows that hold anything, without their empty cells at the end."""
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    rows, line = [], 1
+    for raw_cells in reader:
+        cells = [cell.strip() for cell in raw_cells]
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells:
+            rows.append(_Row(line, cells))
+        line = reader.line_num + 1
+    return rows
+
+
+def _check_quotes(rows: Sequence[_Row], folder: Path) -> None:
+    """Raise if a stray quote has made one cell of the rows that follow it."""
+    for row in rows:
+        later_lines = [line for cell in row.cells for line in cell.splitlines()[1:]]
+        pieces = (piece.strip() for line in later_lines for piece in re.split("[\t;,]", line))
+        if any(_has_image_suffix(piece) or _is_file(_locate(piece, folder)) for piece in pieces):
+            raise InputError(f"Line {row.line} opens a quote and does not close it. Remove it.")
+
+
+def _find_first_entry(rows: Sequence[_Row], path_column: int, folder: Path) -> int:
+    """Return the number of rows that are titles and headers."""
+    first = next(n for n, row in enumerate(rows) if _likeness(row.cell(path_column), folder))
+    # A row whose photo is missing may look like a header, but for naming someone who recurs.
+    # Numbers are let be, since pandas numbers its headings.
+    while first and not rows[first - 1].cell(path_column).isdecimal():
+        above = rows[first - 1].cells
+        recurs = (
+            cell and cell == row.cell(column)
+            for row in rows[first:]
+            if row.cells != above
+            for column, cell in enumerate(above)
+        )
+        if not any(recurs):
+            break
+        first -= 1
+    return first
+
+
+def _find_paths(rows: Sequence[_Row], folder: Path, least_cells: int) -> tuple[int, int]:
+    """Return the column that looks most like paths, and how much so."""
+    likeness: collections.Counter[int] = collections.Counter()
+    for row in rows[:_SAMPLE_ROWS]:
+        if len(row.cells) >= least_cells:
+            for column, cell in enumerate(row.cells):
+                likeness[column] += _likeness(cell, folder)
+    return likeness.most_common(1)[0] if likeness else (0, 0)
+
+
+def _likeness(cell: str, folder: Path) -> int:
+    """Return 2 for a file that exists, 1 for what reads as a photo's path, and otherwise 0."""
+    if _is_file(_locate(cell, folder)):
+        return 2
+    return _has_image_suffix(cell) or bool(re.fullmatch(r"\S+/\S+", cell))
+
+
+def _has_image_suffix(cell: str) -> bool:
+    return bool(IMAGE_SUFFIX.fullmatch(cell[cell.rfind(".") :]))
+
+
+def _find_names(
+    rows: Sequence[_Row], header: _Row | None, path_column: int, taken: Set[int] = frozenset()
+) -> int:
+    used = {column for row in rows for column, cell in enumerate(row.cells) if cell}
+    # A column of file names may be headed "name" too.
+    others = [
+        column
+        for column in sorted(used - {path_column} - taken)
+        if not all(_has_image_suffix(row.cell(column)) for row in rows)
+    ]
+    if len(others) == 1:
+        return others[0]
+    width = len((header or min(rows, key=lambda row: len(row.cells))).cells)
+    if longer := next((row for row in rows if len(row.cells) > width > 1), None):
+        raise InputError(
+            f"Line {longer.line} has more columns than the others. Put quotes round a name or a "
+            "path that holds the delimiter."
+        )
+    headings = {column: header.cell(column).replace("_", " ") for column in others if header}
+    surnames = [text for text in headings.values() if re.fullmatch(_SURNAME_HEADING, text, re.I)]
+    for pattern in _NAME_HEADINGS:
+        found = [column for column, text in headings.items() if re.fullmatch(pattern, text, re.I)]
+        if len(found) == 1:
+            # First names alone would make one person of two.
+            if surnames and headings[found[0]].lower() == "name":
+                raise InputError(f"Join {surnames[0]!r} and 'name' in a column called 'full name'.")
+            return found[0]
+    raise InputError(
+        "Cannot tell which column holds the names. Add a header row that calls it 'name'."
+    )
+
+
+def headed(patterns: Sequence[str], needed: str | None = None) -> ColumnChooser:
+    """Choose the column whose heading matches or, if one is `needed`, the only column."""
+
+    def choose(rows: Sequence[_Row], header: _Row | None, path_column: int) -> int | None:
+        for pattern in patterns:
+            for column, heading in enumerate(header.cells if header else ()):
+                if column != path_column and re.fullmatch(pattern, heading.replace("_", " "), re.I):
+                    return column
+        others = {column for row in rows for column, cell in enumerate(row.cells) if cell} - {
+            path_column
+        }
+        if needed and len(others) != 1:
+            raise InputError(
+                f"Cannot tell which column to read. Add a header row that calls it {needed!r}."
+            )
+        return others.pop() if needed else None
+
+    return choose
+
+
+def _locate(written: str, folder: Path) -> Path:
+    """Allow for Windows's backslashes, and for accents stored one way and typed the other."""
+    forward = written.replace("\\", "/")
+    spellings = written, forward, *(unicodedata.normalize(form, forward) for form in ("NFC", "NFD"))
+    paths = (folder / os.path.expanduser(spelling) for spelling in spellings)  # noqa: PTH111
+    return next(filter(_is_file, paths), folder / forward)
+
+
+def _locate_output(written: str, folder: Path) -> Path:
+    """Allow for a path from where the list was made, which need not be where it was saved."""
+    here, beside = _locate(written, Path()), _locate(written, folder)
+    found = [path for path in (beside, here) if any(map(_is_file, [path, *path.parents]))]
+    if len(found) == 2 and here.resolve() != beside.resolve():
+        raise InputError(f"{written} may be {beside} or {here.absolute()}. Give whole paths.")
+    return found[0] if found else beside
+
+
+def _is_file(path: Path) -> bool:
+    # Path.is_file raises for a cell that is too long to be a file's name.
+    return os.path.isfile(path)  # noqa: PTH113

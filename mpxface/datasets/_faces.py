@@ -1,0 +1,70 @@
+"""What every loader returns."""
+
+import itertools
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mpxface._utils.sampling import place_within_people
+from mpxface._utils.validation import check_integer
+
+
+@dataclass(frozen=True, eq=False)
+class Faces:
+    """Grey images of one size, and who is in each.
+
+    Attributes
+    ----------
+    images : ndarray of shape (n_images, height, width)
+    target : ndarray of shape (n_images,)
+        The person in each image.
+    source : Path
+        The file or folder that they were read from.
+    files : tuple of str
+        Each image's path within `source`; empty if the images were stored as one array.
+    """
+
+    images: NDArray[Any]
+    target: NDArray[Any]
+    source: Path
+    files: tuple[str, ...] = ()
+
+    @property
+    def data(self) -> NDArray[Any]:
+        """The images as rows of pixels, for estimators that need two dimensions."""
+        return self.images.reshape(len(self.images), -1)
+
+    def first_people(self, n_people: int) -> Faces:
+        """Keep only the people who come first.
+
+        Parameters
+        ----------
+        n_people : int
+
+        Returns
+        -------
+        Faces
+        """
+        people = list(dict.fromkeys(self.target.tolist()))
+        n_people = check_integer("The number of people", n_people, 1, len(people))
+        return self._keep(np.isin(self.target, people[:n_people]))
+
+    def every(self, step: int) -> Faces:
+        """Keep each person's first image, and every `step`-th after it.
+
+        Parameters
+        ----------
+        step : int
+
+        Returns
+        -------
+        Faces
+        """
+        return self._keep(place_within_people(self.target) % check_integer("step", step, 1) == 0)
+
+    def _keep(self, kept: NDArray[np.bool_]) -> Faces:
+        files = tuple(itertools.compress(self.files, kept))
+        return Faces(self.images[kept], self.target[kept], self.source, files)

@@ -1,0 +1,121 @@
+"""Load faces by name or by path."""
+
+import os
+import warnings
+from pathlib import Path
+from typing import Any, Literal, overload
+
+from numpy.typing import NDArray
+
+from mpxface._utils.progress import ProgressCallback
+from mpxface._utils.validation import check_choice, check_face_shape, check_pair
+from mpxface.datasets._faces import Faces
+from mpxface.datasets._files import read_image_files
+from mpxface.datasets._labels import has_labels
+from mpxface.datasets._matrices import read_matrix_file
+from mpxface.datasets._registry import REGISTRY
+from mpxface.exceptions import InputError
+
+
+def load(
+    source: str | os.PathLike[str],
+    *,
+    image_shape: tuple[int, int] | None = None,
+    smoothing: str = "bicubic",
+    detect: bool = False,
+    n_jobs: int | None = None,
+    progress: ProgressCallback | None = None,
+) -> Faces:
+    """Load a registered data set, or faces of your own.
+
+    Parameters
+    ----------
+    source : str or path-like
+        A name in `REGISTRY`, which is downloaded if need be; a folder with a folder per person; a
+        zip or tar of one; a list of paths and names; or a ``.npz`` or ``.mat`` file. See
+        ``docs/datasets.md``.
+    image_shape : (int, int), optional
+        Resize to this height and width. By default images keep their size.
+    smoothing : {"bicubic", "bilinear", "box"}, default="bicubic"
+        Pillow's filter for that, which widens as far as images shrink. "box" averages areas.
+    detect : bool, default=False
+        Replace each photo by its largest face, at 64x64, before any resizing. Photos without a
+        face become black images, with one warning.
+    n_jobs : int, optional
+        The number of threads that find faces; by default, all the cores that are allowed.
+    progress : callable, optional
+        Called with the name of a stage and the fraction of it that is done.
+
+    Returns
+    -------
+    Faces
+    """
+    check_choice("smoothing", smoothing, ("bicubic", "bilinear", "box"))
+    if image_shape is not None:
+        image_shape = check_pair("image_shape", image_shape)
+        check_face_shape(image_shape, "The size asked for")
+    path, person_pattern = Path(source).expanduser(), None
+    if isinstance(source, str) and source in REGISTRY:
+        if path.exists():
+            warnings.warn(
+                f"Using the registered data set {source!r}. For the one here, write ./{source}.",
+                stacklevel=2,
+            )
+        path, person_pattern = REGISTRY[source].fetch(progress), REGISTRY[source].person_pattern
+
+    if source == "" or not path.exists():
+        raise InputError(
+            f"'{source}' is not a file, a folder or a registered data set ({', '.join(REGISTRY)})."
+        )
+    if not (has_labels(path) or path.suffix.lower() in (".mat", ".npz")):
+        raise InputError(
+            f"{path} is not a data set. Give a folder per person, a zip or tar of one, a .csv "
+            "list, or a .npz or .mat file."
+        )
+    if detect:
+        # Imported here because detection loads Numba, and itself imports this package.
+        from mpxface.datasets._cropping import Cropper
+
+        cropper = Cropper(image_shape, smoothing, n_jobs, progress)
+        if has_labels(path):
+            return cropper.read_files(path, person_pattern)
+        return cropper.crop_stack(read_matrix_file(path, None))
+    if has_labels(path):
+        return read_image_files(path, image_shape, smoothing, person_pattern, progress)
+    return read_matrix_file(path, image_shape, smoothing)
+
+
+@overload
+def load_orl(
+    *, image_shape: tuple[int, int] | None = None, return_X_y: Literal[False] = False
+) -> Faces: ...
+@overload
+def load_orl(
+    *, image_shape: tuple[int, int] | None = None, return_X_y: Literal[True]
+) -> tuple[NDArray[Any], NDArray[Any]]: ...
+def load_orl(
+    *, image_shape: tuple[int, int] | None = None, return_X_y: bool = False
+) -> Faces | tuple[NDArray[Any], NDArray[Any]]:
+    """Load the embedded ORL faces: ten 8-bit images of each of 40 people, numbered from 1.
+
+    When using them, give credit to AT&T Laboratories Cambridge. ``datasets/orl.md`` says how this
+    copy differs from the original.
+
+    Parameters
+    ----------
+    image_shape : (int, int), optional
+        Resize to this height and width. By default the images are 112 high and 92 wide.
+    return_X_y : bool, default=False
+        Return ``(images, target)`` instead.
+
+    Returns
+    -------
+    Faces or (ndarray, ndarray)
+
+    Examples
+    --------
+    >>> load_orl().images.shape
+    (400, 112, 92)
+    """
+    faces = load(REGISTRY["orl"].fetch(), image_shape=image_shape)
+    return (faces.images, faces.target) if return_X_y else faces

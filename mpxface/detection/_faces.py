@@ -1,0 +1,129 @@
+"""From a photo to the crops that the methods match."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from PIL import Image
+
+from mpxface._io.boxes import FaceChoice
+from mpxface._io.decoding import decode_reduced, to_image
+from mpxface.detection._detector import Detection, detect
+
+#: The height and width of a crop.
+FACE_SIDE = 64
+
+# The cascade's square takes in some background, which would vote for whoever was there before.
+_CROP_SHARE = 0.8
+# A face is the subject of a photo if it is this many times as wide as any other.
+_DOMINANCE = 1.5
+# Other programs draw tighter or wider boxes. This is the least intersection over union.
+_LEAST_OVERLAP = 0.25
+
+
+class Box(NamedTuple):
+    """A rectangle in pixels, from the top-left corner of a photo as a viewer shows it."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class FoundFace:
+    """A face in a photo.
+
+    Attributes
+    ----------
+    crop : ndarray of shape (FACE_SIDE, FACE_SIDE)
+        The middle of the face, upright and 8-bit.
+    box : Box
+    angle : float
+        The head's tilt towards a shoulder, in degrees clockwise.
+    view : {"frontal", "profile"}
+        Which cascade found it.
+    """
+
+    crop: NDArray[np.uint8]
+    box: Box
+    angle: float = 0.0
+    view: str = "frontal"
+
+
+def find_faces(photo: ArrayLike | Image.Image) -> list[FoundFace]:
+    """Find every face in a photo.
+
+    Parameters
+    ----------
+    photo : PIL image, or array-like of shape (height, width) or (height, width, 3 or 4)
+
+    Returns
+    -------
+    list of FoundFace
+        Largest first.
+
+    Examples
+    --------
+    >>> from mpxface.datasets import load_orl
+    >>> (face,) = find_faces(np.pad(load_orl().images[0], 100))
+    >>> face.crop.shape
+    (64, 64)
+    """
+    return search_image(*decode_reduced(to_image(photo), "L"))
+
+
+def _cut_middle(pixels: NDArray[np.uint8], found: Detection) -> NDArray[np.uint8]:
+    square = found.square
+    return dataclasses.replace(square, side=_CROP_SHARE * square.side).cut(pixels, FACE_SIDE)
+
+
+def search_image(
+    image: Image.Image,
+    size: tuple[int, int],
+    cut: Callable[[NDArray[np.uint8], Detection], NDArray[np.uint8]] = _cut_middle,
+) -> list[FoundFace]:
+    """Find the faces in what `decode_reduced` returned, and `cut` out each one's crop."""
+    pixels, zoom = np.asarray(image), max(size) / max(image.size)
+    faces = []
+    for found in detect(pixels):
+        square = found.square
+        corners = np.add([square.x, square.y], [[-square.side / 2], [square.side / 2]])
+        (left, top), (right, bottom) = np.rint(zoom * corners).astype(int).clip(0, size).tolist()
+        box = Box(left, top, right - left, bottom - top)
+        faces.append(FoundFace(cut(pixels, found), box, square.angle, found.view))
+    return faces
+
+
+def dominant_face(faces: Sequence[FoundFace]) -> FoundFace | None:
+    """Pick the face that a photo is of.
+
+    Parameters
+    ----------
+    faces : sequence of FoundFace
+        From `find_faces`.
+
+    Returns
+    -------
+    FoundFace or None
+        None if there is no face, or if none is 1.5 times as wide as every other.
+    """
+    sides = [max(face.box[2:]) for face in faces]
+    return faces[0] if faces and sides[0] >= _DOMINANCE * max(sides[1:], default=0) else None
+
+
+def chosen_face(faces: Sequence[FoundFace], choice: FaceChoice) -> FoundFace | None:
+    """Pick a face by its number, counting from 1, or by a box round it. None if there is none."""
+    if isinstance(choice, int):
+        return faces[choice - 1] if choice <= len(faces) else None
+    overlaps = [_overlap(face.box, Box(*choice)) for face in faces]
+    return faces[int(np.argmax(overlaps))] if max(overlaps, default=0) >= _LEAST_OVERLAP else None
+
+
+def _overlap(first: Box, second: Box) -> float:
+    width = min(first.x + first.width, second.x + second.width) - max(first.x, second.x)
+    height = min(first.y + first.height, second.y + second.height) - max(first.y, second.y)
+    shared = max(width, 0) * max(height, 0)
+    return shared / (first.width * first.height + second.width * second.height - shared)

@@ -1,0 +1,132 @@
+"""Identification over repeated splits."""
+
+import functools
+import itertools
+import os
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mpxface._utils.progress import ProgressCallback
+from mpxface._utils.validation import as_array, check_labels
+from mpxface.datasets._splits import Split, make_splits
+from mpxface.evaluation._answers import check_classifier, takes_stacks
+from mpxface.evaluation._leaks import LeakWarning, describe_leaks
+from mpxface.evaluation._results import Outcome, Result
+from mpxface.evaluation._running import Keep, run_splits, run_splits_on
+from mpxface.evaluation._strangers import leave_out, open_set_roc
+from mpxface.exceptions import InputError
+
+
+def evaluate(
+    estimator: Any,
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    train: int | Iterable[int] | None = None,
+    splits: int | str | os.PathLike[str] | Mapping[int, Sequence[Split]] = 10,
+    seed: int = 0,
+    metrics: bool = False,
+    scores: bool = False,
+    strangers: float = 0,
+    timed: bool = False,
+    check_leaks: bool = True,
+    client: Any = None,
+    progress: ProgressCallback | None = None,
+) -> list[Result]:
+    """Fit on each split's gallery and count the errors on its probes, as ``mpxface eval`` does.
+
+    Parameters
+    ----------
+    estimator : scikit-learn classifier
+        It is cloned, not changed. One whose class defines ``predict_splits``, or for scores
+        ``score_splits``, gets all the splits at once, so that it can share work between them.
+    X : array-like of shape (n_images, height, width) or (n_images, n_features)
+        Images are flattened if the estimator, or its first step, takes only two dimensions.
+    y : array-like of shape (n_images,)
+        Who is in each image.
+    train, splits, seed
+        As in `mpxface.datasets.make_splits`. `splits` may also be a mapping like the one that it
+        returns, in which case the other two are not used, except that `seed` chooses strangers.
+    metrics : bool, default=False
+        Keep the ranks and the verification curves, from ``decision_function`` or else
+        ``predict_proba``. An estimator with neither gives results that are not `is_scored`.
+    scores : bool, default=False
+        Keep those and every split's scores, at 8 bytes for each probe and person.
+    strangers : int or float, default=0
+        Run each split again with this number or share of its people left out of the fit, for
+        `Result.open_set`. It implies `metrics`.
+    timed : bool, default=False
+        If the splits share their work, also run the first of each size on its own, for
+        `Result.fit_seconds` and `Result.predict_seconds`.
+    check_leaks : bool, default=True
+        Look for copies of one photo on both sides of a split.
+    client : dask.distributed.Client, optional
+        A cluster to run the splits, with the same results. See ``docs/cluster.md``.
+    progress : callable, optional
+        Called with the name of a stage and the fraction of it that is done.
+
+    Returns
+    -------
+    list of Result
+        One per gallery size, ascending.
+
+    Warns
+    -----
+    LeakWarning
+        If a probe is a copy of an image in its gallery. Re-encoded and resized copies are found
+        in a stack of grey images; in flat rows, only identical ones.
+
+    Examples
+    --------
+    >>> from mpxface import MacropixelClassifier
+    >>> from mpxface.datasets import load_orl
+    >>> X, y = load_orl(image_shape=(32, 32), return_X_y=True)
+    >>> results = evaluate(MacropixelClassifier(), X, y, train=[2, 5], splits=3)
+    >>> [(result.train, result.splits) for result in results]
+    [(2, 3), (5, 3)]
+    """
+    check_classifier(estimator)
+    images, labels = as_array(X), check_labels(y)
+    if len(images) != len(labels):
+        raise InputError(f"There are {len(images)} images but {len(labels)} labels.")
+    by_size = splits if isinstance(splits, Mapping) else make_splits(labels, train, splits, seed)
+    sizes, positions = sorted(by_size), np.arange(len(labels))
+    closed = [Split(positions[g], positions[p]) for size in sizes for g, p in by_size[size]]
+    opened = [leave_out(labels, split, strangers, seed) for split in closed] if strangers else []
+    if check_leaks and (leaks := describe_leaks(images, labels, closed)):
+        warnings.warn(leaks, LeakWarning, stacklevel=2)
+    if images.ndim > 2 and not takes_stacks(estimator):
+        images = images.reshape(len(images), -1)
+
+    runner: Any = functools.partial(run_splits_on, client) if client else run_splits
+    run = functools.partial(runner, estimator, images, labels, progress=progress)
+    keep: Keep = "scores" if scores else "metrics" if metrics or strangers else "names"
+    outcomes = run(closed, keep)
+    open_outcomes = run(opened, "ranks") if opened and outcomes[0].ranks is not None else []
+    results, classes = [], np.unique(labels)
+    bounds = itertools.accumulate((len(by_size[size]) for size in sizes), initial=0)
+    for size, (start, stop) in zip(sizes, itertools.pairwise(bounds), strict=True):
+        own = alone = outcomes[start:stop]
+        if timed and own[0].fit_seconds is None:
+            alone = run([closed[start]], share=False)
+        result = Result(
+            size,
+            tuple(outcome.error_percent for outcome in own),
+            sum(outcome.seconds for outcome in own),
+            _mean_time(alone, "fit_seconds"),
+            _mean_time(alone, "predict_seconds"),
+            classes,
+            tuple(own),
+            open_set_roc(labels, open_outcomes[start:stop]) if open_outcomes else None,
+        )
+        results.append(result)
+    return results
+
+
+def _mean_time(outcomes: Sequence[Outcome], name: str) -> float | None:
+    times = [getattr(outcome, name) for outcome in outcomes]
+    return None if None in times else float(np.mean(times))

@@ -1,0 +1,73 @@
+"""Dot products with a set of rows, all measured from the rows' mean."""
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mpxface._compute.threads import count_threads, run_in_slices
+from mpxface.kernels.products_cpu import TILE_ROWS, multiply_bytes
+from mpxface.kernels.simd import HAS_PAIR_MULTIPLY, aligned_empty
+
+Matrix = NDArray[np.float64]
+
+_TASK_PROBES = 64
+
+
+def has_fast_products(rows: NDArray[Any]) -> bool:
+    """Tell whether rows of this type multiply faster than float64."""
+    return HAS_PAIR_MULTIPLY and rows.dtype == np.uint8
+
+
+class CentredRows:
+    """A copy of some samples, and their `mean`."""
+
+    def __init__(self, rows: NDArray[Any]) -> None:
+        self.rows = rows.copy()
+        self.mean = rows.mean(axis=0, dtype=float)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"rows": self.rows, "mean": self.mean}
+
+    def multiply(self, probes: NDArray[Any], n_jobs: int | None) -> tuple[Matrix, Matrix]:
+        """Return the centred probes' (n_probes, n_rows) products, and their squared lengths."""
+        if not (has_fast_products(self.rows) and has_fast_products(probes)):
+            centred = probes - self.mean
+            return centred @ self._centred.T, np.vecdot(centred, centred)
+        products, squares = self._multiply_bytes(probes, n_jobs)
+        # A product with the mean is the mean of the products.
+        with_mean = products.mean(axis=1)
+        products -= with_mean[:, None]
+        products -= self._with_mean - self._with_mean.mean()
+        return products, squares - 2 * with_mean + self._with_mean.mean()
+
+    def _multiply_bytes(self, probes: NDArray[np.uint8], n_jobs: int | None) -> tuple[Matrix, Any]:
+        tiles, squares = self._tiles, np.empty(len(probes), np.int64)
+        products = np.empty((len(probes), len(tiles) * TILE_ROWS))
+
+        def work(part: slice) -> None:
+            multiply_bytes(np.ascontiguousarray(probes[part]), tiles, products[part], squares[part])
+
+        run_in_slices(work, len(probes), _TASK_PROBES, count_threads(n_jobs))
+        return products[:, : len(self.rows)], squares
+
+    @functools.cached_property
+    def _centred(self) -> Matrix:
+        return self.rows - self.mean
+
+    @functools.cached_property
+    def _with_mean(self) -> Matrix:
+        return np.einsum("ij,j->i", self.rows, self.mean)
+
+    @functools.cached_property
+    def _tiles(self) -> NDArray[np.int32]:
+        n_rows, n_features = self.rows.shape
+        n_tiles, n_pairs = math.ceil(n_rows / TILE_ROWS), math.ceil(n_features / 2)
+        padded = np.zeros((n_tiles * TILE_ROWS, 2 * n_pairs), np.uint8)
+        padded[:n_rows, :n_features] = self.rows
+        pairs = padded.view(np.uint16).reshape(n_tiles, TILE_ROWS, n_pairs).swapaxes(1, 2)
+        tiles = aligned_empty(pairs.shape, np.int32)
+        tiles.view(np.int16)[:] = pairs.copy().view(np.uint8)
+        return tiles

@@ -1,5 +1,0 @@
-"""Macropixel comparison on several views of a face, fused by what the gallery shows to work."""
-
-from mpxface.fused.classifier import FusedMacropixelClassifier
-
-__all__ = ["FusedMacropixelClassifier"]

@@ -1,0 +1,72 @@
+"""Learn how far strangers resemble a gallery's people, and for whom that holds."""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mpxface._utils.sampling import place_within_people
+from mpxface.gallery._matching import Matcher
+from mpxface.gallery._resemblance import Person, Probes
+from mpxface.gallery._warps import warp
+
+_N_PEOPLE, _N_FACES = 12, 3
+# Fine warps, which leave nothing of who it is.
+_N_WARPS, _WARP_REACH, _WARP_SMOOTHNESS = 4, 4, 3
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """A few faces each of a few enrolled people, who stand for the gallery.
+
+    Attributes
+    ----------
+    matcher : Matcher
+    sample : ndarray
+        The faces that they are chosen from.
+    """
+
+    matcher: Matcher
+    sample: NDArray[np.intp]
+
+    def usual_resemblance(self) -> float:
+        """Return the median resemblance of one member's face to another member."""
+        people, probes, members = self._members
+        found = [probes.resemblance(people != p, member) for p, member in members.items()]
+        return float(np.median(np.concatenate(found)))
+
+    def resemblance_of(self, person: int) -> float:
+        """Return the same between someone and the members, averaged over both ways."""
+        people, probes, members = self._members
+        crops = self.matcher.fetch(self.matcher.faces_of(person))
+        own = Probes(crops[:_N_FACES])
+        outward = [own.resemblance(slice(None), each) for p, each in members.items() if p != person]
+        inward = probes.resemblance(people != person, Person(crops))
+        return float(np.median(outward) + np.median(inward)) / 2
+
+    def attractions(self, people: list[int]) -> list[float]:
+        """Return the lead over the next two people that each gets from their own faces, warped."""
+        matcher = self.matcher
+        crops = [
+            warp(crop, (9, number), _WARP_REACH, _WARP_SMOOTHNESS)
+            for person in people
+            for number, crop in enumerate(
+                matcher.fetch(np.resize(matcher.faces_of(person), _N_WARPS))
+            )
+        ]
+        stacks = np.split(np.array(crops), len(people))
+        leads = []
+        for person, (ranked, scores) in zip(
+            people, matcher.mean_leads(stacks, people), strict=True
+        ):
+            leads.append((scores[ranked == person] - scores[ranked != person][:2].mean()).item())
+        return leads
+
+    @functools.cached_property
+    def _members(self) -> tuple[NDArray[np.intp], Probes, dict[int, Person]]:
+        people = self.matcher.people[self.sample]
+        is_member = np.isin(people, np.unique(people)[:_N_PEOPLE])
+        is_member &= place_within_people(people) < _N_FACES
+        crops, people = self.matcher.fetch(self.sample[is_member]), people[is_member]
+        return people, Probes(crops), {p: Person(crops[people == p]) for p in set(people.tolist())}

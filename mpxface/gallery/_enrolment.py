@@ -1,0 +1,133 @@
+"""Store labelled photos' faces, a batch at a time, so that an interruption loses little."""
+
+import dataclasses
+import warnings
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mpxface._compute.threads import in_batches, stream
+from mpxface._io.names import check_spellings
+from mpxface._utils.progress import Meter, ProgressCallback
+from mpxface.exceptions import InputError
+from mpxface.gallery._framing import Framing
+from mpxface.gallery._resemblance import Crops
+from mpxface.gallery._results import Enrolment, Skipped
+from mpxface.gallery._settings import Settings
+from mpxface.gallery._signatures import sign
+from mpxface.gallery._sources import Source
+from mpxface.gallery._store import Store, StoredFace, digest
+
+_BATCH_FACES, _BATCH_SECONDS = 1024, 2
+
+
+class EnrolmentError(InputError):
+    """Someone was left without a face. Everyone else is enrolled.
+
+    Attributes
+    ----------
+    enrolment : Enrolment
+        What was done, and why photos were skipped.
+    """
+
+    enrolment: Enrolment
+
+
+class _Reading(NamedTuple):
+    """A photo's new face, or else what the gallery has of it, or else why it has none."""
+
+    file: str
+    name: str
+    crop: Crops | None = None
+    file_digest: bytes | None = None
+    stored: StoredFace | None = None
+    problem: str = ""
+
+
+def enrol(
+    store: Store,
+    labelled: Sequence[tuple[Source, str]],
+    settings: Settings,
+    framing: Framing,
+    n_threads: int,
+    progress: ProgressCallback | None,
+) -> tuple[Enrolment, dict[int, str]]:
+    """Add faces to the file, which is made with `settings` when there is a first one to store.
+
+    Also return the photos by the ids of their faces.
+    """
+    known: dict[bytes, StoredFace] = {}
+    if store.exists():
+        with store.reading() as file:
+            file.check()
+            known = file.faces_of_files()
+    check_spellings([*{face.owner for face in known.values()}, *(name for _, name in labelled)])
+
+    def read(pair: tuple[Source, str]) -> _Reading:
+        source, name = pair
+        if (file_digest := source.digest()) in known:
+            return _Reading(source.file, name, stored=known[file_digest])
+        try:
+            return _Reading(source.file, name, framing.subject(source).crop, file_digest)
+        except InputError as error:
+            return _Reading(source.file, name, problem=str(error))
+
+    report, meter = Enrolment(framing.cropped), Meter(progress, "Enrolling", len(labelled))
+    files = {}
+    readings = stream(read, ((source.unpacked(), name) for source, name in labelled), n_threads)
+    for batch in in_batches(readings, _BATCH_FACES, _BATCH_SECONDS):
+        for reading in _store_faces(store, batch, settings):
+            _record(reading, report)
+            if reading.stored and reading.stored.owner == reading.name:
+                files[reading.stored.id] = reading.file
+        meter.advance(len(batch))
+    return report, files
+
+
+def check_everyone_has_a_face(report: Enrolment, enrolled: Sequence[str]) -> None:
+    """Raise if all of someone's photos were skipped, and they had none before."""
+    if faceless := sorted({each.name for each in report.skipped} - set(enrolled)):
+        others = f" and {len(faceless) - 5} more" if len(faceless) > 5 else ""
+        hint = "" if report.cropped else ", or give `cropped=True` if the images are cropped faces"
+        error = EnrolmentError(
+            f"No face could be enrolled for {', '.join(faceless[:5])}{others}. Use other "
+            f"photos{hint}."
+        )
+        error.enrolment = report
+        raise error
+
+
+def _store_faces(store: Store, batch: list[_Reading], settings: Settings) -> list[_Reading]:
+    """Return the batch, with what is now stored of each face."""
+    crops = {number: each.crop for number, each in enumerate(batch) if each.crop is not None}
+    if not crops:
+        return batch
+    signatures, batch = sign(np.stack(list(crops.values()))), batch.copy()
+    with store.writing(dataclasses.asdict(settings)) as file:
+        if not (names := file.names()):
+            file.set_note("settings", dataclasses.asdict(settings))
+        # Another process may have added a name since the first check.
+        check_spellings([*names, *(batch[number].name for number in crops)])
+        for (number, crop), signature in zip(crops.items(), signatures, strict=True):
+            reading = batch[number]
+            file_digest = reading.file_digest or digest(crop.tobytes())
+            batch[number] = reading._replace(
+                stored=file.add(reading.name, crop, file_digest, signature)
+            )
+        file.mark_changed()
+    return batch
+
+
+def _record(reading: _Reading, report: Enrolment) -> None:
+    owner = reading.stored.owner if reading.stored and not reading.stored.is_new else None
+    if owner == reading.name:
+        report.n_known += 1
+    elif owner or reading.problem:
+        reason = reading.problem or (
+            f"{reading.file} is already enrolled as {owner}. If that is wrong, remove them first."
+        )
+        report.skipped.append(Skipped(reading.file, reading.name, reason))
+        warnings.warn(f"Skipped a photo of {reading.name}. {reason}", stacklevel=4)
+    else:
+        report.added[reading.name] = report.added.get(reading.name, 0) + 1

@@ -1,0 +1,443 @@
+"""The public face of a gallery."""
+
+import contextlib
+import dataclasses
+import functools
+import io
+import os
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mpxface._compute.devices import choose_device
+from mpxface._compute.threads import count_threads, stream
+from mpxface._io.names import tidy_name
+from mpxface._io.pictures import save_figure
+from mpxface._utils.progress import Meter, ProgressCallback
+from mpxface._utils.validation import check_device, check_integer
+from mpxface.exceptions import InputError
+from mpxface.gallery import _identification as identification
+from mpxface.gallery._enrolment import check_everyone_has_a_face, enrol
+from mpxface.gallery._framing import Framing, choose_framing, look_cropped
+from mpxface.gallery._recogniser import Recogniser, find_name
+from mpxface.gallery._results import Enrolment, GalleryInfo, Identification, Verification
+from mpxface.gallery._settings import Settings, check_far
+from mpxface.gallery._sources import Source, as_arguments, find_sources, label_sources, only_source
+from mpxface.gallery._store import FORMAT_VERSION, Store
+from mpxface.plot import _annotation as annotation
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Gallery:
+    """Enrolled people, kept in one file, and the means to find them in photos.
+
+    Every change is saved at once, and seen by other processes. A gallery is biometric data, and
+    its answers are no basis for access control or for accusing anyone. See ``docs/gallery.md``.
+
+    Wherever *photos* are taken, they are a path, a PIL image, a grey, RGB or RGBA array, an image
+    file's bytes or its open file, or a sequence of these. A path leads to an image file, a folder,
+    a zip or tar, or a CSV list.
+
+    Parameters
+    ----------
+    path : path-like
+        The file, which the first `enroll` makes.
+    n_jobs : int, optional
+        The number of threads; by default, all the cores that the process is allowed.
+    device : {"cpu", "cuda"}, default="cpu"
+        Where faces are matched. They are read and detected on the CPU.
+    progress : callable, optional
+        Called with the name of a stage and the fraction of it that is done.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from mpxface.datasets import load_orl
+    >>> faces = load_orl().images
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     gallery = Gallery(f"{folder}/people.db")
+    ...     gallery.enroll(faces[10:15], "Ada").added
+    ...     [face.name for face in gallery.identify([faces[15], faces[20]])]
+    {'Ada': 5}
+    ['Ada', None]
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        n_jobs: int | None = None,
+        device: str = "cpu",
+        progress: ProgressCallback | None = None,
+    ) -> None:
+        self.path = Path(path).expanduser()
+        self._store = Store(self.path)
+        self._n_threads = count_threads(n_jobs)
+        check_device(device)
+        self._device = device
+        self._progress = progress
+        self._loaded: Recogniser | None = None
+
+    def __repr__(self) -> str:
+        return f"Gallery({str(self.path)!r})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_loaded": None}
+
+    @property
+    def revision(self) -> str:
+        """A token that is replaced whenever people, faces or settings change."""
+        with self._store.reading() as file:
+            return file.note("revision")
+
+    @property
+    def people(self) -> list[str]:
+        """The enrolled names, sorted."""
+        if not self._store.exists():
+            return []
+        with self._store.reading() as file:
+            return sorted(file.names())
+
+    def enroll(
+        self,
+        photos: Any,
+        name: Any = None,
+        *,
+        face: int | None = None,
+        cropped: bool | None = None,
+        method: str | None = None,
+        parameters: Mapping[str, Any] | None = None,
+        far: float | None = None,
+    ) -> Enrolment:
+        """Add each photo's face, and bring the threshold up to date.
+
+        A photo that cannot be read, has no face, or has several of similar size is skipped with a
+        warning. One that is already enrolled is not stored again.
+
+        Parameters
+        ----------
+        photos : path, image, or sequence of these
+        name : str or sequence of str, optional
+            Who is in all the photos, or in each. By default the folders or the list say.
+        face : int, optional
+            Which face of each photo, counting from the largest. A list can instead give each row
+            a box or a number.
+        cropped : bool, optional
+            Take the images as cropped faces (True), or search them (False). By default an
+            empty gallery decides from the images, and keeps to that from then on.
+        method, parameters, far : optional
+            As in `configure`.
+
+        Returns
+        -------
+        Enrolment
+
+        Raises
+        ------
+        EnrolmentError
+            If someone ends up with no face at all. The others stay enrolled.
+        """
+        settings = self._settings() if self._store.exists() else Settings()
+        settings = settings.changed(method, parameters, far)
+        settings.estimator(choose_device(self._device).name)
+        with contextlib.ExitStack() as archives:
+            labelled = label_sources(as_arguments(photos), name, archives)
+            if not labelled:
+                raise InputError("There are no photos to enroll.")
+            if face is not None:
+                if any(source.face for source, _ in labelled):
+                    raise InputError("The list says which faces to enroll. Leave out `face`.")
+                number = check_integer("face", face, 1)
+                labelled = [(source._replace(face=number), who) for source, who in labelled]
+            if not self.people:
+                if cropped is None:
+                    cropped = look_cropped([source for source, _ in labelled], self._n_threads)
+                settings = dataclasses.replace(settings, cropped=bool(cropped))
+            framing = choose_framing(settings.cropped, cropped)
+            report, files = enrol(
+                self._store, labelled, settings, framing, self._n_threads, self._progress
+            )
+        if enrolled := self.people:
+            self.configure(method=method, parameters=parameters, far=far)
+            report.doubts = self._recogniser(self._device).doubts(files)
+        check_everyone_has_a_face(report, enrolled)
+        return report
+
+    def configure(
+        self,
+        *,
+        method: str | None = None,
+        parameters: Mapping[str, Any] | None = None,
+        far: float | None = None,
+    ) -> None:
+        """Change stored settings. The faces are kept, so no photo is needed again.
+
+        Parameters
+        ----------
+        method : str, optional
+            As for ``--method``; "fused" to begin with. A change drops the old parameters.
+        parameters : dict, optional
+            Parameters of the method's estimator.
+        far : float, optional
+            The share of strangers' faces that may be given a name; 0.01 to begin with.
+        """
+        old = self._settings()
+        if (new := old.changed(method, parameters, far)) != old:
+            new.estimator(choose_device(self._device).name)
+            with self._store.writing() as file:
+                file.set_note("settings", dataclasses.asdict(new))
+                file.mark_changed()
+        self._settle()
+
+    def remove(self, name: Any, *more_names: Any) -> int:
+        """Erase people from the file: their names, their faces, and what was learned from them.
+
+        Parameters
+        ----------
+        name, *more_names : str
+            If any is not enrolled, nobody is removed.
+
+        Returns
+        -------
+        int
+            How many faces were erased: none if this only finished a removal that was cut short.
+        """
+        self._loaded = None
+        with self._store.writing() as file:
+            enrolled, typed = file.roll().names, (name, *more_names)
+            is_gone = {tidy_name(n).casefold() for n in typed}.isdisjoint(
+                map(str.casefold, enrolled)
+            )
+            n_faces = 0
+            if not (is_gone and file.note("erasing", required=False)):
+                n_faces = sum(map(file.remove, {find_name(n, enrolled) for n in typed}))
+                file.mark_changed()
+        self._settle()
+        return n_faces
+
+    def identify(self, photos: Any, **options: Any) -> list[Identification]:
+        """Name every face in some photos.
+
+        Parameters
+        ----------
+        photos : path, image, or sequence of these
+        **options
+            As in `identify_each`.
+
+        Returns
+        -------
+        list of Identification
+            One for each face, and one for each photo that has none or cannot be read.
+        """
+        return [row for rows in self.identify_each(as_arguments(photos), **options) for row in rows]
+
+    def identify_each(
+        self,
+        photos: Any,
+        *,
+        top: int = 1,
+        far: float | None = None,
+        cropped: bool | None = None,
+        annotate: str | os.PathLike[str] | None = None,
+        skip: Callable[[str], bool] | None = None,
+        client: Any = None,
+    ) -> Generator[list[Identification]]:
+        """Name faces a photo at a time, in memory that does not grow with the number of photos.
+
+        Parameters
+        ----------
+        photos : path, image, or sequence or iterator of these
+            An iterator, such as of a camera's frames, is asked for each item only when the one
+            before it has been answered. A sequence is read ahead, on all threads.
+        top : int, default=1
+            How many candidates to list for each face.
+        far : float, optional
+            A false-accept rate to use instead of the stored one.
+        cropped : bool, optional
+            Take the images as cropped faces (True), or search them (False), whatever the gallery.
+        annotate : path-like, optional
+            A folder for copies of the photos that have faces, with boxes and names drawn on.
+        skip : callable, optional
+            Given a photo's `file`, says whether to leave it out.
+        client : dask.distributed.Client, optional
+            A cluster to do the work, with the same results. See ``docs/cluster.md``.
+
+        Returns
+        -------
+        iterator of list of Identification
+            Each photo's faces, largest first, or one row with the status "no-face" or "error".
+            Nobody who has been removed in the meantime is named.
+        """
+        top = check_integer("top", top, 1)
+        is_live = isinstance(photos, Iterator) and not isinstance(photos, io.IOBase)
+        arguments = photos if is_live else as_arguments(photos)
+        folder = None if annotate is None else Path(annotate).expanduser().resolve()
+
+        def finish(found: identification.Labelled) -> list[Identification]:
+            source, rows = found
+            if folder and rows[0].box:
+                annotation.annotate(source, rows, folder)
+            return rows
+
+        def load() -> identification.Naming:
+            # The workers' GPUs will do, where this machine has none.
+            recogniser, framing, threshold = self._prepare(cropped, far, "cpu" if client else None)
+            scorer, names = recogniser.scorer_on(self._device), recogniser.names
+            identifier = identification.Identifier(scorer, names, framing, threshold, top)
+            run = (
+                functools.partial(identifier.identify_on, client) if client else identifier.identify
+            )
+            n_drawing = self._n_threads if folder else 1
+            return lambda sources: stream(finish, run(sources), n_drawing), recogniser.is_whole
+
+        def wanted(some: Any, first_number: int = 0) -> Iterator[Source]:
+            sources = find_sources(some, first_number)
+            return (each for each in sources if not (skip and skip(each.file)))
+
+        naming, meter = load(), Meter()
+        groups: Iterable[Iterator[Source]] = [wanted(arguments)]
+        if is_live and not client:
+            groups = (wanted([each], number) for number, each in enumerate(arguments))
+        if not is_live and arguments and not any(find_sources(arguments)):
+            raise InputError(f"{arguments[0]} holds no images.")
+        if not is_live and self._progress:
+            meter = Meter(self._progress, "Identifying", sum(1 for _ in wanted(arguments)) or 1)
+
+        def counted(rows: list[Identification]) -> list[Identification]:
+            meter.advance(1)
+            return rows
+
+        return stream(counted, identification.name_while_enrolled(groups, naming, load), 1)
+
+    def verify(
+        self, name: Any, photo: Any, *, far: float | None = None, cropped: bool | None = None
+    ) -> Verification:
+        """Check whether a photo is of an enrolled person.
+
+        Parameters
+        ----------
+        name : str
+        photo : path or image
+            It must have one face, or one that is clearly the largest.
+        far, cropped : optional
+            As in `identify_each`.
+
+        Returns
+        -------
+        Verification
+        """
+        source = only_source(photo)
+        recogniser, framing, threshold = self._prepare(cropped, far)
+        name = find_name(name, recogniser.names)
+        face, person = framing.subject(source), recogniser.names.index(name)
+        (ranking,) = recogniser.scorer.rank(face.crop[None], claimed=person)
+        score = ranking.scores[ranking.people == person].item()
+        return Verification(source.file, name, score > threshold, score, threshold, face.box)
+
+    def explain(
+        self,
+        photo: Any,
+        output: str | os.PathLike[str] | None = None,
+        *,
+        face: int = 1,
+        top: int = 3,
+        far: float | None = None,
+        cropped: bool | None = None,
+    ) -> "Figure":  # noqa: UP037 (`inspect.signature` would fail on the bare name)
+        """Draw a face, its best candidates, and which regions voted for whom.
+
+        Parameters
+        ----------
+        photo : path or image
+        output : path-like, optional
+            A PNG or JPEG file to write. Only an earlier explanation is overwritten.
+        face : int, default=1
+            Which of the photo's faces, counting from the largest.
+        top : int, default=3
+            How many candidates to draw, at most 6.
+        far, cropped : optional
+            As in `identify_each`.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
+        from mpxface.plot import _explanation as explanation
+
+        top, source = check_integer("top", top, 1, explanation.MAX_CANDIDATES), only_source(photo)
+        recogniser, framing, threshold = self._prepare(cropped, far)
+        if not (faces := framing.faces(source)):
+            raise InputError(f"Found no face in {source.file}.")
+        chosen = faces[check_integer("face", face, 1, len(faces)) - 1]
+        (ranking,) = recogniser.scorer.rank(chosen.crop[None])
+        names = recogniser.names
+        result = identification.judge(source.file, chosen.box, ranking, names, threshold, top)
+        figure = explanation.draw(recogniser, chosen.crop, result, threshold)
+        if output is not None:
+            save_figure(figure, Path(output).expanduser(), "explanation")
+        return figure
+
+    def info(self, *, check: bool = True) -> GalleryInfo:
+        """Describe the gallery's people, settings and threshold.
+
+        Parameters
+        ----------
+        check : bool, default=True
+            Read the whole file, raise if it is damaged, and look for mistakes among the faces.
+
+        Returns
+        -------
+        GalleryInfo
+        """
+        with self._store.reading() as file:
+            if check:
+                file.check()
+            is_erasing = bool(file.note("erasing", required=False))
+        settings = dataclasses.asdict(self._settings())
+        info = GalleryInfo({}, format_version=FORMAT_VERSION, is_erasing=is_erasing, **settings)
+        if not self.people:
+            return info
+        recogniser, _, threshold = self._prepare(None, None)
+        counts, trials = np.bincount(recogniser.matcher.people).tolist(), recogniser.calibration
+        return dataclasses.replace(
+            info,
+            people=dict(zip(recogniser.names, counts, strict=True)),
+            threshold=threshold,
+            own_share=trials.own_share,
+            stranger_people=trials.n_strangers,
+            stranger_trials=len(trials.stranger_scores),
+            strangers_accepted=sum(score > threshold for score in trials.stranger_scores),
+            known_trials=len(trials.known_scores),
+            known_named=sum(s is not None and s > threshold for s in trials.known_scores),
+            doubts=recogniser.doubts() if check else (),
+        )
+
+    def _settings(self) -> Settings:
+        with self._store.reading() as file:
+            return Settings(**file.note("settings"))
+
+    def _settle(self) -> None:
+        """Do the work that a change calls for now, so that the next reader need not."""
+        self._store.finish_erasing()
+        if self.people:
+            self._recogniser(self._device)
+
+    def _recogniser(self, device: str) -> Recogniser:
+        revision, loaded = self.revision, self._loaded
+        if loaded is None or (loaded.revision, loaded.device) != (revision, device):
+            loaded = self._loaded = Recogniser(self._store, self._n_threads, device, self._progress)
+        return loaded
+
+    def _prepare(
+        self, cropped: bool | None, far: float | None, device: str | None = None
+    ) -> tuple[Recogniser, Framing, float]:
+        recogniser = self._recogniser(device or self._device)
+        settings = recogniser.settings
+        threshold = recogniser.calibration.tail.threshold(
+            settings.far if far is None else check_far(far)
+        )
+        return recogniser, choose_framing(settings.cropped, cropped), threshold

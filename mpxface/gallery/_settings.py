@@ -1,0 +1,97 @@
+"""What the owner of a gallery chooses, and the estimator that follows from it."""
+
+import dataclasses
+import json
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+
+from mpxface._registry import METHODS
+from mpxface.exceptions import DeviceError, InputError
+from mpxface.gallery._background import background_faces
+from mpxface.gallery._contest import Contest
+
+#: The threshold is extrapolated from the highest 30% of strangers' scores.
+MAX_FAR = 0.25
+
+# Penalties cost a pass over all faces at every change, and name no more people here.
+_DEFAULT_PARAMETERS = {"penalise_common": False}
+_NOT_STORED = ("image_shape", "n_jobs", "device")
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    """A gallery's stored choices."""
+
+    cropped: bool = False
+    method: str = "fused"
+    parameters: dict[str, Any] = dataclasses.field(default_factory=dict)
+    far: float = 0.01
+
+    def changed(
+        self, method: str | None, parameters: Mapping[str, Any] | None, far: float | None
+    ) -> Self:
+        """Apply whichever are given, or raise if they would leave the gallery unusable."""
+        kept = self.parameters if method in (None, self.method) else {}
+        settings = dataclasses.replace(
+            self,
+            method=self.method if method is None else method,
+            parameters=kept | dict(parameters or {}),
+            far=self.far if far is None else check_far(far),
+        )
+        estimator = settings.estimator()
+        if not parameters:
+            return settings
+        crops, people = background_faces()
+        model = Contest(estimator, crops[:2], people[:2]).model
+        # The gallery must outlive any file that a parameter names.
+        stored = {
+            name: getattr(model, f"{name}_", value) if _names_a_file(value) else value
+            for name, value in settings.parameters.items()
+        }
+        return dataclasses.replace(settings, parameters=as_json(stored))
+
+    def estimator(self, device: str = "cpu") -> Any:
+        """Make the unfitted estimator."""
+        if not isinstance(self.method, str) or self.method not in METHODS:
+            raise InputError(f"The method {self.method!r} is not one of {', '.join(METHODS)}.")
+        estimator = METHODS[self.method].make()
+        known = estimator.get_params().keys() - _NOT_STORED
+        if unknown := sorted(self.parameters.keys() - known):
+            raise InputError(
+                f"{unknown[0]} is not a parameter that a gallery stores for {self.method}. Choose "
+                f"from {', '.join(sorted(known))}."
+            )
+        if hasattr(estimator, "device"):
+            estimator.device = device
+        elif device != "cpu":
+            raise DeviceError(f"The method {self.method} has no CUDA kernels. Use device='cpu'.")
+        defaults = {name: value for name, value in _DEFAULT_PARAMETERS.items() if name in known}
+        return estimator.set_params(**defaults | self.parameters)
+
+
+def check_far(far: Any) -> float:
+    """Return a false-accept rate as a float, or raise."""
+    if not (isinstance(far, Real) and 0 < float(far) <= MAX_FAR):
+        raise InputError(
+            f"far must be above 0 and at most {MAX_FAR} ({MAX_FAR:.0%}), not {far!r}. One percent "
+            "is 0.01."
+        )
+    return float(far)
+
+
+def as_json(value: Any) -> Any:
+    """Return a value as it will read back from the file, with lists for arrays."""
+
+    def plain(part: Any) -> Any:
+        if not isinstance(part, np.ndarray | np.generic):
+            raise InputError(f"A gallery stores numbers, text, lists and dicts, not {part!r}.")
+        return part.tolist()
+
+    return json.loads(json.dumps(value, default=plain))
+
+
+def _names_a_file(value: Any) -> bool:
+    return hasattr(value, "__fspath__") or (isinstance(value, str) and value != "learn")

@@ -1,0 +1,380 @@
+"""The gallery's SQLite file. ``docs/gallery-format.md`` describes it."""
+
+import contextlib
+import hashlib
+import json
+import math
+import os
+import secrets
+import sqlite3
+import time
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mpxface.detection import FACE_SIDE
+from mpxface.exceptions import GalleryError
+from mpxface.gallery._signatures import N_WORDS
+
+FORMAT_VERSION = 1
+
+_APPLICATION_ID = int.from_bytes(b"MPXF")
+_WAIT_SECONDS, _RETRY_SECONDS = 300, 0.1
+_DIGEST_BYTES = 16
+_FACE_ROWS = "SELECT id, person, crop_digest, file_digest, signature FROM faces"
+
+_SCHEMA = (
+    f"PRAGMA application_id = {_APPLICATION_ID}",
+    f"PRAGMA user_version = {FORMAT_VERSION}",
+    "CREATE TABLE notes (key TEXT PRIMARY KEY, json TEXT NOT NULL, digest BLOB NOT NULL)",
+    "CREATE TABLE people (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE)",
+    """CREATE TABLE faces (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        person INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,
+        crop_digest BLOB NOT NULL UNIQUE,
+        file_digest BLOB NOT NULL UNIQUE,
+        signature BLOB NOT NULL
+    )""",
+    "CREATE INDEX faces_by_person ON faces (person)",
+    # Apart from the faces, so that reading every signature does not read every crop.
+    """CREATE TABLE crops (
+        face INTEGER PRIMARY KEY REFERENCES faces ON DELETE CASCADE,
+        pixels BLOB NOT NULL
+    )""",
+)
+
+
+class Roll(NamedTuple):
+    """Every enrolled face but its pixels, in an order that does not depend on when it came.
+
+    Attributes
+    ----------
+    names : list of str
+        Sorted.
+    people : ndarray of shape (n_faces,)
+        Ascending indices into `names`.
+    ids : ndarray of shape (n_faces,)
+    signatures : ndarray of shape (n_faces, N_WORDS)
+    """
+
+    names: list[str]
+    people: NDArray[np.intp]
+    ids: NDArray[np.int64]
+    signatures: NDArray[np.int64]
+
+
+class StoredFace(NamedTuple):
+    """A face's id, whose it is, and whether it has just been added."""
+
+    id: int
+    owner: str
+    is_new: bool = False
+
+
+def digest(data: Any) -> bytes:
+    """Return the hash by which content is recognised and checked."""
+    return hashlib.sha256(data).digest()[:_DIGEST_BYTES]
+
+
+def digest_file(file: Any) -> bytes:
+    """Return the `digest` of an open file."""
+    return hashlib.file_digest(file, "sha256").digest()[:_DIGEST_BYTES]
+
+
+def _checksum(rows: Iterable[tuple[Any, ...]]) -> int:
+    """Sum over rows of faces, so that one can be added or taken out without reading the rest."""
+    try:
+        return sum(zlib.crc32(b"%d %d %b%b%b" % row) for row in rows)
+    except TypeError as error:
+        raise _DamageError("its list of faces is inconsistent") from error
+
+
+class _DamageError(Exception):
+    """SQLite reads the file, but what it holds is wrong."""
+
+
+class Transaction:
+    """A consistent view of the file, whose changes all land or all fail."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._run = connection.execute
+        self._checksum_change = 0
+
+    def note(self, key: str, required: bool = True) -> Any:
+        """Return a stored JSON value."""
+        row = self._run("SELECT json, digest FROM notes WHERE key = ?", [key]).fetchone()
+        if row is None and not required:
+            return None
+        if row is None or digest(str(row[0]).encode()) != row[1]:
+            raise _DamageError(f"its {key} cannot be read")
+        return json.loads(row[0])
+
+    def set_note(self, key: str, value: Any) -> None:
+        """Store a JSON value."""
+        text = json.dumps(value)
+        self._run("REPLACE INTO notes VALUES (?, ?, ?)", [key, text, digest(text.encode())])
+
+    def names(self) -> list[str]:
+        """Return everyone's name."""
+        return list(self._names_by_id().values())
+
+    def _names_by_id(self) -> dict[int, str]:
+        names, digest_now = self._read_names()
+        if (stored := self._checksums()) and stored["names"] != digest_now:
+            raise _DamageError("a name has changed since it was stored")
+        return names
+
+    def _read_names(self) -> tuple[dict[int, str], str]:
+        rows = self._run("SELECT id, name FROM people ORDER BY id").fetchall()
+        return dict(rows), digest(json.dumps(rows, default=repr).encode()).hex()
+
+    def _checksums(self) -> dict[str, Any] | None:
+        """Return the checksums, unless the last writer was a version that kept none."""
+        stored = self.note("checksums", required=False)
+        return stored if stored and stored["revision"] == self.note("revision") else None
+
+    def roll(self) -> Roll:
+        """Return the list of faces."""
+        (n_faces,) = self._run("SELECT count(*) FROM faces").fetchone()
+        name_of, checksum = self._names_by_id(), 0
+
+        def read_faces() -> Iterator[tuple[Any, ...]]:
+            nonlocal checksum
+            cursor = self._run(_FACE_ROWS)
+            while rows := cursor.fetchmany(1024):
+                checksum += _checksum(rows)
+                yield from rows
+
+        digests = [("digest", "V16"), ("file", "V16")]
+        columns = [("id", "i8"), ("person", "i8"), *digests, ("words", f"V{8 * N_WORDS}")]
+        try:
+            faces = np.fromiter(read_faces(), columns, n_faces)
+            names = sorted(name_of.values())
+            number_of = {name: number for number, name in enumerate(names)}
+            people = np.array([number_of[name_of[p]] for p in faces["person"].tolist()], np.intp)
+        except (KeyError, TypeError, ValueError) as error:
+            raise _DamageError("its list of faces is inconsistent") from error
+        order = np.lexsort((faces["digest"].view("S16"), people))
+        signatures = faces["words"][order].view(np.int64).reshape(-1, N_WORDS)
+        stored = self._checksums()
+        if (stored and stored["faces"] != checksum) or not signatures.any(axis=1).all():
+            raise _DamageError("its list of faces has changed since it was stored")
+        return Roll(names, people[order], faces["id"][order], signatures)
+
+    def crops(self, ids: Sequence[int]) -> NDArray[np.uint8]:
+        """Return some faces' pixels. A face that has been removed since is blank."""
+        crops = np.zeros((len(ids), FACE_SIDE, FACE_SIDE), np.uint8)
+        query = "SELECT pixels, crop_digest FROM faces LEFT JOIN crops ON face = id WHERE id = ?"
+        for crop, face in zip(crops, ids, strict=True):
+            for pixels, expected in self._run(query, [face]):
+                self._check_crop(face, pixels, expected)
+                crop.flat[:] = np.frombuffer(pixels, np.uint8)
+        return crops
+
+    def _check_crop(self, face: int, pixels: Any, expected: bytes) -> None:
+        if not isinstance(pixels, bytes) or digest(pixels) != expected:
+            query = "SELECT name FROM faces JOIN people ON people.id = person WHERE faces.id = ?"
+            (owner,) = self._run(query, [face]).fetchone() or ["someone"]
+            raise _DamageError(f"a face of {owner} has changed since it was stored")
+
+    def count_faces(self, last_id: int) -> int:
+        """Count the faces that were added no later than one."""
+        return self._run("SELECT count(*) FROM faces WHERE id <= ?", [last_id]).fetchone()[0]
+
+    def faces_of_files(self) -> dict[bytes, StoredFace]:
+        """Return the face that came from each file, by the file's digest."""
+        query = "SELECT file_digest, faces.id, name FROM faces JOIN people ON people.id = person"
+        return {file: StoredFace(face, owner) for file, face, owner in self._run(query)}
+
+    def add(
+        self, name: str, crop: NDArray[np.uint8], file_digest: bytes, signature: NDArray[np.int64]
+    ) -> StoredFace:
+        """Store a face, unless it is there already."""
+        digests = digest(crop.tobytes()), file_digest
+        for row in self._run(
+            "SELECT faces.id, name FROM faces JOIN people ON people.id = person "
+            "WHERE crop_digest = ? OR file_digest = ?",
+            digests,
+        ):
+            return StoredFace(*row)
+        self._run("INSERT OR IGNORE INTO people (name) VALUES (?)", [name])
+        ((face, person),) = self._run(
+            "INSERT INTO faces SELECT NULL, id, ?, ?, ? FROM people WHERE name = ? "
+            "RETURNING id, person",
+            [*digests, signature.tobytes(), name],
+        )
+        self._run("INSERT INTO crops VALUES (?, ?)", [face, crop.tobytes()])
+        self._checksum_change += _checksum([(face, person, *digests, signature.tobytes())])
+        return StoredFace(face, name, is_new=True)
+
+    def remove(self, name: str) -> int:
+        """Delete a person and all that was learned with them, and count their faces."""
+        query = f"{_FACE_ROWS} WHERE person = (SELECT id FROM people WHERE name = ?)"
+        rows = self._run(query, [name]).fetchall()
+        self._checksum_change -= _checksum(rows)
+        self._run("DELETE FROM people WHERE name = ?", [name])
+        self._run("DELETE FROM notes WHERE key = 'tuning'")
+        self.set_note("erasing", True)
+        return len(rows)
+
+    def mark_changed(self) -> None:
+        """Tell readers that what they have loaded is out of date."""
+        self.keep_checksums(secrets.token_hex(8))
+
+    def keep_checksums(self, revision: str) -> None:
+        """Store a revision, and the checksums of the names and faces as they now are."""
+        stored = self._checksums()
+        faces = (
+            stored["faces"] + self._checksum_change if stored else _checksum(self._run(_FACE_ROWS))
+        )
+        _, names = self._read_names()
+        self.set_note("revision", revision)
+        self.set_note("checksums", {"revision": revision, "names": names, "faces": faces})
+        self._checksum_change = 0
+
+    def check(self) -> None:
+        """Look through the whole file for damage."""
+        # Matching the indexes with the table jumps about, and takes twice as long in 2 MB.
+        self._run("PRAGMA cache_size = -65536")
+        if (verdict := self._run("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
+            raise _DamageError(verdict.splitlines()[-1])
+        self.roll()
+        query = "SELECT id, pixels, crop_digest FROM faces NOT INDEXED LEFT JOIN crops ON face = id"
+        for row in self._run(query):
+            self._check_crop(*row)
+
+
+class _Connection(sqlite3.Connection):
+    """Waits for a lock in Python, where Ctrl-C is seen."""
+
+    def execute(self, *arguments: Any) -> sqlite3.Cursor:
+        deadline = time.monotonic() + _WAIT_SECONDS
+        while True:
+            try:
+                return super().execute(*arguments)
+            except sqlite3.OperationalError as error:
+                if _kind_of(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+                time.sleep(_RETRY_SECONDS / 100)
+
+
+def _kind_of(error: BaseException | None) -> int:
+    return getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
+
+
+class Store:
+    """Opens transactions on one file, each on a connection of its own, from any thread."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._absolute = path.absolute()
+
+    def exists(self) -> bool:
+        """Tell whether the file holds a gallery, and raise if it holds anything else."""
+        if not self._absolute.exists():
+            return False
+        with self._connect() as connection:
+            connection.execute("BEGIN")
+            return self._is_gallery(connection)
+
+    @contextlib.contextmanager
+    def reading(self) -> Iterator[Transaction]:
+        """Begin a transaction that changes nothing."""
+        with self._connect() as connection:
+            connection.execute("BEGIN")
+            if not self._is_gallery(connection):
+                raise GalleryError(f"{self.path} is empty. Enroll someone first.")
+            yield Transaction(connection)
+
+    @contextlib.contextmanager
+    def writing(self, first_settings: Any = None) -> Iterator[Transaction]:
+        """Begin a transaction that waits for any other writer. Given settings, make the file."""
+        if first_settings is not None and not self._absolute.exists():
+            self._absolute.parent.mkdir(parents=True, exist_ok=True)
+            # Not closing a file that SQLite has open elsewhere, which would drop its locks.
+            with contextlib.suppress(FileExistsError):
+                os.close(os.open(self._absolute.resolve(), os.O_CREAT | os.O_EXCL, 0o600))
+        with self._connect() as connection:
+            connection.execute("BEGIN IMMEDIATE")
+            transaction = Transaction(connection)
+            if not self._is_gallery(connection):
+                if first_settings is None:
+                    raise GalleryError(f"{self.path} is empty. Enroll someone first.")
+                self._absolute.chmod(0o600)
+                for statement in _SCHEMA:
+                    connection.execute(statement)
+                transaction.set_note("settings", first_settings)
+                transaction.mark_changed()
+            # A change renews the checksum of the names, which must not bless a damaged one.
+            transaction.names()
+            yield transaction
+            connection.execute("COMMIT")
+
+    def finish_erasing(self) -> None:
+        """Rewrite the file after a removal, since its pages' gaps can hold stale copies of rows."""
+        with self._connect() as connection:
+            if not Transaction(connection).note("erasing", required=False):
+                return
+            try:
+                connection.execute("VACUUM")
+                connection.execute("DELETE FROM notes WHERE key = 'erasing'")
+            except sqlite3.OperationalError as error:
+                megabytes = math.ceil(2 * self._absolute.stat().st_size / 1e6)
+                raise GalleryError(
+                    f"Those who were removed are no longer named, but {self.path} may still hold "
+                    f"traces of them, since it could not be rewritten ({error}). That needs "
+                    f"{megabytes} MB free. Run the same `Gallery.remove` again when it has that."
+                ) from error
+
+    def _is_gallery(self, connection: sqlite3.Connection) -> bool:
+        application, version, n_tables = connection.execute(
+            "SELECT *, (SELECT count(*) FROM sqlite_master) "
+            "FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+        # SQLite takes a file of one byte for an empty database.
+        if (application, n_tables, self._absolute.stat().st_size) == (0, 0, 0):
+            return False
+        if application != _APPLICATION_ID:
+            raise GalleryError(f"{self.path} is not an mpxface gallery. Name another file.")
+        if version > FORMAT_VERSION:
+            raise GalleryError(
+                f"{self.path} has format version {version}, and this mpxface reads up to "
+                f"{FORMAT_VERSION}. Upgrade mpxface."
+            )
+        return True
+
+    @contextlib.contextmanager
+    def _connect(self) -> Iterator[sqlite3.Connection]:
+        if not self._absolute.is_file():
+            raise GalleryError(
+                f"{self.path} is not a file. Name the gallery's file first, and then the photos."
+                if self._absolute.exists()
+                else f"The gallery {self.path} does not exist. `Gallery.enroll` makes one."
+            )
+        try:
+            connection = _Connection(self._absolute, timeout=_RETRY_SECONDS, isolation_level=None)
+            # Closing rolls back whatever was not committed.
+            with contextlib.closing(connection):
+                connection.execute("PRAGMA secure_delete = ON")
+                connection.execute("PRAGMA foreign_keys = ON")
+                yield connection
+        except (sqlite3.Error, _DamageError) as error:
+            raise GalleryError(self._describe(error)) from error
+
+    def _describe(self, error: Exception) -> str:
+        match _kind_of(error):
+            case sqlite3.SQLITE_NOTADB:
+                return f"{self.path} is not an mpxface gallery, or is damaged. Name another file."
+            case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_ERROR:
+                return f"{self.path} is damaged ({error}). Restore it from a backup."
+            case sqlite3.SQLITE_BUSY:
+                return f"{self.path} is locked by another program. Try again when that has ended."
+            case _:
+                return (
+                    f"Cannot use {self.path} ({error}). Check the free space and the permissions; "
+                    "what was already enrolled is safe."
+                )

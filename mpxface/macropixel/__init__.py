@@ -1,5 +1,0 @@
-"""Convolutional macropixel comparison."""
-
-from mpxface.macropixel.classifier import MacropixelClassifier
-
-__all__ = ["MacropixelClassifier"]

@@ -1,0 +1,219 @@
+"""Draw what a fitted model has learned, and why it names someone."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap, to_rgba_array
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils.validation import check_is_fitted
+
+from mpxface._estimators.macropixel.grid import Grid
+from mpxface._utils.validation import (
+    as_array,
+    check_choice,
+    check_extent,
+    check_integer,
+    describe_shape,
+)
+from mpxface.exceptions import InputError
+from mpxface.plot._style import COLOURS, axes_or_new, literal
+
+
+def plot_weight_map(
+    model: Any, faces: ArrayLike, *, ax: Axes | None = None, channel: str | None = None
+) -> Axes:
+    """Draw each location's weight, at the centre of its patch, over the mean face.
+
+    Parameters
+    ----------
+    model : fitted MacropixelClassifier or FusedMacropixelClassifier
+    faces : array-like of shape (n_images, height, width) or (n_images, height * width)
+        Usually the gallery.
+    ax : Axes, optional
+        By default, those of a new pyplot figure.
+    channel : str, optional
+        One of a fused model's; by default, the one with most influence.
+
+    Returns
+    -------
+    Axes
+    """
+    _check_votes(model)
+    if isinstance(model.weights_, dict):
+        channel = channel or max(model.channel_weights_, key=model.channel_weights_.get)
+        check_choice("channel", channel, tuple(model.weights_))
+        weights, boxes = model.weights_[channel], model.location_boxes_[channel]
+    else:
+        check_choice("channel", channel, (None,))
+        grid = Grid.checked(model.image_shape_, model.patch_size, model.shift, model.stride)
+        weights, boxes = model.weights_, grid.boxes()
+    ax = _show_face(ax, _as_stack(model, faces).mean(axis=0))
+    (top, bottom), (left, right) = _edges(boxes[:, 0, ::2]), _edges(boxes[0, :, 1::2])
+    extent = left, right, bottom, top
+    drawn = ax.imshow(weights, "inferno", alpha=0.55, extent=extent, interpolation="none")
+    ax.figure.colorbar(
+        drawn, ax=ax, label=f"Weight in {channel}" if channel else "Weight", shrink=0.7
+    )
+    return ax
+
+
+def plot_vote_map(
+    model: Any, face: ArrayLike, person: Any = None, *, ax: Axes | None = None
+) -> Axes:
+    """Draw which parts of a face voted for someone.
+
+    Parameters
+    ----------
+    model : fitted MacropixelClassifier or FusedMacropixelClassifier
+    face : array-like of shape (height, width) or (height * width,)
+    person : label, optional
+        By default, whoever the model names.
+    ax : Axes, optional
+        By default, those of a new pyplot figure.
+
+    Returns
+    -------
+    Axes
+    """
+    _check_votes(model)
+    stack, people = _as_stack(model, [face]), model.classes_.tolist()
+    if person is not None and person not in people:
+        raise InputError(f"{person!r} is not in the model's classes_.")
+    votes = model.vote_maps(stack)[0]
+    totals = votes.sum(axis=(0, 1))
+    column = totals.argmax() if person is None else people.index(person)
+    ax = _show_face(ax, stack[0])
+    fading = LinearSegmentedColormap.from_list("", to_rgba_array([COLOURS[1]] * 2, [0, 0.85]))
+    # One scale for everyone, so that two people's maps of a face can be compared.
+    peak = np.quantile(votes.max(axis=-1), 0.99)
+    ax.imshow(votes[..., column], fading, vmin=0, vmax=peak, extent=ax.images[0].get_extent())
+    ax.set_title(
+        f"{literal(people[column])}: {totals[column] / (totals.sum() or 1):.0%} of the votes"
+    )
+    return ax
+
+
+def plot_eigenfaces(
+    model: Any,
+    n_faces: int = 12,
+    *,
+    ax: Axes | None = None,
+    image_shape: tuple[int, int] | None = None,
+) -> Axes:
+    """Draw a projection's leading axes as faces, row by row. Mid-grey is zero.
+
+    Parameters
+    ----------
+    model : fitted estimator
+        One with `components_` over pixels, such as a PCA, or a classifier or pipeline that holds
+        one, such as `EigenfaceClassifier` or `FisherfaceClassifier`.
+    n_faces : int, default=12
+    ax : Axes, optional
+        By default, those of a new pyplot figure.
+    image_shape : (int, int), optional
+        The height and width, if the model does not know them and they differ.
+
+    Returns
+    -------
+    Axes
+    """
+    check_is_fitted(model)
+    owners = [part for part in _parts(model) if hasattr(part, "components_")]
+    if not owners:
+        raise InputError(f"{type(model).__name__} has no components_. Use EigenfaceClassifier.")
+    axes = owners[0].components_[: check_integer("n_faces", n_faces, 1)]
+    shape = _tile_shape(axes.shape[1], image_shape or getattr(model, "image_shape_", None))
+    peaks = np.abs(axes).max(axis=1, keepdims=True)
+    n_columns = math.ceil(math.sqrt(len(axes)))
+    tiles = np.full((math.ceil(len(axes) / n_columns) * n_columns, axes.shape[1]), np.nan)
+    tiles[: len(axes)] = axes / np.where(peaks, peaks, 1)
+    return _show_tiles(ax, tiles.reshape(-1, n_columns, *shape), vmin=-1, vmax=1)
+
+
+def plot_som(
+    model: Any, *, ax: Axes | None = None, window: int | tuple[int, int] | None = None
+) -> Axes:
+    """Draw each node of a self-organising map as a window of pixels, in its place on the grid.
+
+    Parameters
+    ----------
+    model : fitted estimator
+        A `SelfOrganizingMap`, or a transformer or classifier that holds one, such as
+        `SOMGMMClassifier`. Of two maps, the first is drawn.
+    ax : Axes, optional
+        By default, those of a new pyplot figure.
+    window : int or (int, int), optional
+        A node's height and width, if the model does not know them and they differ.
+
+    Returns
+    -------
+    Axes
+    """
+    check_is_fitted(model)
+    for part in _parts(model):
+        window = window or getattr(part, "window", None)
+        if hasattr(part, "nodes_"):
+            shape = _tile_shape(part.nodes_.shape[2], window)
+            return _show_tiles(ax, part.nodes_.reshape(*part.nodes_.shape[:2], *shape))
+    raise InputError(f"{type(model).__name__} has no self-organising map. Use SOMGMMClassifier.")
+
+
+def _parts(model: Any) -> Iterator[Any]:
+    """Yield a model, and then the fitted steps and maps inside it."""
+    yield model
+    inner = [getattr(model, name) for name in ("pipeline_", "map_") if hasattr(model, name)]
+    inner += [*getattr(model, "maps_", ()), *(step for _, step in getattr(model, "steps", ()))]
+    for part in inner:
+        yield from _parts(part)
+
+
+def _check_votes(model: Any) -> None:
+    if not hasattr(model, "vote_maps"):
+        raise InputError(f"{type(model).__name__} casts no votes. Use MacropixelClassifier.")
+    check_is_fitted(model)
+
+
+def _as_stack(model: Any, faces: Any) -> NDArray[Any]:
+    images, shape = as_array(faces), model.image_shape_
+    if images.shape[1:] not in (shape, (math.prod(shape),)):
+        raise InputError(
+            f"The model takes faces {describe_shape(shape)}, not of shape {images.shape[1:]}."
+        )
+    return images.reshape(-1, *shape)
+
+
+def _edges(spans: NDArray[Any]) -> tuple[float, float]:
+    """Return where a line of cells starts and stops, if each is centred on its (start, stop)."""
+    centres = spans.mean(axis=1)
+    width = np.ptp(centres) / (len(spans) - 1) if len(spans) > 1 else np.ptp(spans)
+    return centres[0] - width / 2, centres[-1] + width / 2
+
+
+def _show_face(ax: Axes | None, face: NDArray[Any]) -> Axes:
+    ax, (height, width) = axes_or_new(ax), face.shape
+    ax.imshow(face, "gray", extent=(0, width, height, 0), interpolation="bicubic")
+    ax.set(xlim=(0, width), ylim=(height, 0))
+    ax.set_axis_off()
+    return ax
+
+
+def _tile_shape(n_values: int, shape: Any) -> tuple[int, int]:
+    height, width = check_extent("The shape", shape or math.isqrt(n_values))
+    if height * width != n_values:
+        raise InputError(
+            f"The model's vectors have {n_values} values, and so are not images "
+            f"{describe_shape((height, width))}. If they are pixels, give their height and width."
+        )
+    return height, width
+
+
+def _show_tiles(ax: Axes | None, tiles: NDArray[Any], **limits: Any) -> Axes:
+    """Draw (n_rows, n_columns, height, width) tiles as one image, with gaps between them."""
+    spaced = np.pad(tiles.astype(float), ((0, 0), (0, 0), (0, 1), (0, 1)), constant_values=np.nan)
+    ax, sheet = axes_or_new(ax), np.vstack([np.hstack(row) for row in spaced])[:-1, :-1]
+    ax.imshow(sheet, "gray", interpolation="none", **limits)
+    ax.set_axis_off()
+    return ax

@@ -1,0 +1,85 @@
+"""Estimate the pose of every face in some photos."""
+
+import functools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from mpxface._compute.threads import count_threads, in_batches
+from mpxface._estimators.pose.base import PoseClassifier
+from mpxface._utils.grey import resample
+from mpxface.detection import Box
+from mpxface.exceptions import InputError
+from mpxface.gallery._framing import read_faces
+from mpxface.gallery._sources import as_arguments, find_sources
+from mpxface.pose._squares import find_squares
+
+_BATCH_PHOTOS, _BATCH_SECONDS = 128, 2
+
+
+@dataclass(frozen=True)
+class Pose:
+    """One face of a photo, or the reason why the photo has none.
+
+    Attributes
+    ----------
+    file : str
+    status : {"ok", "no-face", "error"}
+    pose : label or None
+        The best class.
+    angle : float or None
+        In degrees, if the classes have an order.
+    box : Box or None
+    error : str or None
+    """
+
+    file: str
+    status: Literal["ok", "no-face", "error"]
+    pose: Any = None
+    angle: float | None = None
+    box: Box | None = None
+    error: str | None = None
+
+
+def predict_poses(model: PoseClassifier, photos: Any, *, cropped: bool = False) -> Iterator[Pose]:
+    """Find the faces in photos as a gallery does, and estimate their poses.
+
+    Parameters
+    ----------
+    model : DenseSIFTPoseClassifier or PatchSIFTPoseClassifier
+        Fitted on squares like those of `load_poses`.
+    photos : path, image, or sequence of these
+        As for `mpxface.Gallery`.
+    cropped : bool, default=False
+        Take each image as a face square.
+
+    Yields
+    ------
+    Pose
+        Each photo's faces, largest first, or one row with the status "no-face" or "error".
+    """
+    arguments = as_arguments(photos)
+    if arguments and not any(find_sources(arguments)):
+        raise InputError(f"{arguments[0]} holds no images.")
+    find = functools.partial(find_squares, cropped=cropped)
+    readings = read_faces(find_sources(arguments), find, count_threads(model.n_jobs))
+    for batch in in_batches(readings, _BATCH_PHOTOS, _BATCH_SECONDS):
+        squares = [
+            resample(face.crop, model.image_shape_) for _, faces, _ in batch for face in faces
+        ]
+        labels, angles = model.predict_all(np.array(squares))[:2] if squares else np.empty((2, 0))
+        answers = zip(labels.tolist(), angles.tolist(), strict=True)
+        for source, faces, error in batch:
+            if not faces:
+                yield Pose(source.file, "error" if error else "no-face", error=error)
+            for face, (label, angle) in zip(faces, answers, strict=False):
+                yield Pose(
+                    source.file,
+                    "ok",
+                    label,
+                    None if math.isnan(angle) else round(angle, 1) + 0,
+                    face.box,
+                )

@@ -1,0 +1,44 @@
+"""Cut from a photo the square that the pose classifiers expect."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from mpxface.detection import FoundFace
+from mpxface.detection._detector import Detection
+from mpxface.detection._faces import search_image
+from mpxface.detection._squares import Square, rotation
+from mpxface.gallery._framing import take_whole
+from mpxface.gallery._sources import Source
+
+#: The height and width of a square that is read from a file.
+SIDE = 96
+
+# From each cascade's square to Pointing'04's: across, down and the side, in sides of the former.
+# They are the medians over its people 1 to 3.
+_PLACES = {"frontal": (0.0, 0.11, 0.98), "profile": (-0.13, 0.08, 0.75)}
+# Turning the head tilts the cascades' squares by less than this, and that is a clue to keep.
+_LEAST_TILT = 20
+_BOX_MARGIN = 1.2
+
+
+def find_squares(source: Source, cropped: bool) -> list[FoundFace]:
+    """Return a source's faces, largest first. A flat image has none."""
+    image, size = source.decode("L")
+    return take_whole(image, size, SIDE) if cropped else search_image(image, size, _cut_found)
+
+
+def cut_annotated(
+    image: Image.Image, x: float, y: float, width: float, height: float
+) -> NDArray[np.uint8]:
+    """Return the square round a face whose centre and size are given."""
+    return Square(x, y, _BOX_MARGIN * max(width, height)).cut(np.asarray(image), SIDE)
+
+
+def _cut_found(pixels: NDArray[np.uint8], found: Detection) -> NDArray[np.uint8]:
+    square, (across, down, side) = found.square, _PLACES[found.view]
+    angle = square.angle if math.fabs(square.angle) > _LEAST_TILT else 0
+    x, y = square.side * rotation(angle) @ [-across if found.mirrored else across, down]
+    return Square(square.x + x, square.y + y, side * square.side, angle).cut(pixels, SIDE)

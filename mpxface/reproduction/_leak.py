@@ -1,0 +1,91 @@
+"""Demonstrate the pose thesis's leak. Nothing here can classify a new photo."""
+
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.preprocessing import StandardScaler
+
+from mpxface._utils.progress import ProgressCallback
+from mpxface.pose import PatchSIFTPoseClassifier, evaluate_poses
+from mpxface.pose._loading import PosedFaces
+from mpxface.reproduction._experiments import Data
+from mpxface.reproduction._loading import load_posed
+
+
+class _Described(PatchSIFTPoseClassifier):
+    """Takes descriptors for images, so that folds and classifiers share the slow part."""
+
+    def _describe(self, images: NDArray[Any]) -> NDArray[Any]:
+        return images.reshape(len(images), -1)
+
+
+class _Unscaled(_Described):
+    """Leaves them as they are."""
+
+    _standardises = False
+
+
+def describe_poses(data: Data, sigma: float, vector: str, n_jobs: int | None) -> PosedFaces:
+    """Return faces whose images are their descriptors, which learn nothing from other faces."""
+    faces = load_posed(data, n_jobs)
+    rows: Any = PatchSIFTPoseClassifier(sigma, vector, n_jobs=n_jobs)._describe(faces.images)
+    return replace(faces, images=rows.reshape(len(rows), -1, 8))
+
+
+def scale_by_true_class(descriptors: NDArray[Any], poses: NDArray[Any]) -> NDArray[Any]:
+    """Return |x - mean| / deviation by each sample's own class: the thesis's equation 3.5."""
+    rows = descriptors.reshape(len(descriptors), -1).astype(float)
+    for pose in np.unique(poses):
+        rows[poses == pose] = np.abs(StandardScaler().fit_transform(rows[poses == pose]))
+    return rows.reshape(descriptors.shape)
+
+
+def score_poses(
+    estimator: PatchSIFTPoseClassifier,
+    faces: PosedFaces,
+    seed: int,
+    progress: ProgressCallback | None = None,
+    scaling: str = "by training fold",
+    mixed_folds: int | None = None,
+    shuffle: bool = False,
+) -> float:
+    """Cross-validate on descriptors.
+
+    Parameters
+    ----------
+    estimator : PatchSIFTPoseClassifier
+    faces : PosedFaces
+        From `describe_poses`.
+    seed : int
+    progress : callable, optional
+    scaling : {"by training fold", "by class", "none"}
+        "by class" is the leak.
+    mixed_folds : int, optional
+        Use so many folds that share people, instead of five that keep them apart.
+    shuffle : bool, default=False
+        Shuffle the poses first, so that there is nothing to learn.
+
+    Returns
+    -------
+    float
+        The accuracy %.
+    """
+    if shuffle:
+        faces = replace(faces, target=np.random.default_rng(seed).permutation(faces.target))
+    if scaling == "by class":
+        faces = replace(faces, images=scale_by_true_class(faces.images, faces.target))
+    kind = _Described if scaling == "by training fold" else _Unscaled
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Hamming distance")
+        result = evaluate_poses(
+            kind(**estimator.get_params()),
+            faces,
+            n_folds=mixed_folds or 5,
+            mix_people=bool(mixed_folds),
+            seed=seed,
+            progress=progress,
+        )
+    return 100 * result.accuracy

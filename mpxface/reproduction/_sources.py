@@ -1,0 +1,88 @@
+"""Find the files that experiments read, and tell whether their content is the same."""
+
+import hashlib
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from mpxface._io.trees import walk
+from mpxface.datasets import REGISTRY, RegisteredSet
+from mpxface.exceptions import DatasetUnavailableError
+from mpxface.reproduction._experiments import Data
+
+_CAI = REGISTRY["cai-pie-32"]
+
+
+def _unregistered(name: str, title: str, home: str, *files: str) -> dict[str, RegisteredSet]:
+    return {name: RegisteredSet(name, title, "", "", home, list(files))}
+
+
+#: The registered sets, and the files that only these experiments read.
+SOURCES = (
+    REGISTRY
+    | _unregistered("cai-pie-64", "CMU PIE, Cai's crops at 64x64", _CAI.home, "PIE_64x64.mat")
+    | _unregistered("put", "PUT", "its makers, a folder per person", "PUT.zip", "PUT")
+    | _unregistered("feret", "Colour FERET", "NIST, decompressed", "colorferet.zip", "colorferet")
+)
+for _name in ("ORL", "Yale", "PIE"):
+    SOURCES |= _unregistered(
+        f"{_name.lower()}-splits",
+        f"Cai's splits of {_name}",
+        _CAI.home,
+        f"{_name}_splits.zip",
+        f"{_name}_splits",
+    )
+
+_REDUCED = {"CroppedYale_48x42.zip": "A 42x48 reduction, in place of CroppedYale.zip at 168x192."}
+
+
+class Found(NamedTuple):
+    """The data that can be used here, if any, and what a reader must be told of it."""
+
+    data: Data | None
+    stand_ins: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
+
+
+def find(data: Data) -> Found:
+    """Return `data` if its files are here, or else what stands in for it. Nothing is downloaded."""
+    source = SOURCES[data.source]
+    if (path := source.locate()) is None:
+        if data.stand_in is None:
+            return Found(None, missing=(_needs(source),))
+        other = find(data.stand_in)
+        if other.data is None:
+            return Found(None, missing=(_needs(source), *other.missing))
+        note = f"{_title(SOURCES[other.data.source])}, in place of {_needs(source)}."
+        return Found(other.data, (note, *other.stand_ins))
+    notes = [_REDUCED[path.name]] if path.name in _REDUCED else []
+    if data.split_files and not SOURCES[data.split_files].locate():
+        notes.append(f"Random splits, in place of {_needs(SOURCES[data.split_files])}.")
+        data = replace(data, split_files=None)
+    return Found(replace(data, stand_in=None), tuple(notes))
+
+
+def locate(name: str) -> Path:
+    """Return a source's file or folder, or raise if this machine lacks it."""
+    if (path := SOURCES[name].locate()) is None:
+        raise DatasetUnavailableError(f"MPXFACE_DATA lacks {_needs(SOURCES[name])}.")
+    return path
+
+
+def digest(name: str) -> str:
+    """Return a hash of a source's file, or of the names and bytes of its folder's files."""
+    root, total = locate(name), hashlib.sha256()
+    for path in sorted(map(Path, walk(root))) if root.is_dir() else [root]:
+        total.update(ascii(path.relative_to(root).as_posix()).encode())
+        with path.open("rb") as file:
+            total.update(hashlib.file_digest(file, "sha256").digest())
+    return total.hexdigest()
+
+
+def _title(source: RegisteredSet) -> str:
+    return source.title.partition(":")[0]
+
+
+def _needs(source: RegisteredSet) -> str:
+    how = f"mpxface datasets --fetch {source.name}" if source.url else f"from {source.home}"
+    return f"{source.files[0]} ({how})"
