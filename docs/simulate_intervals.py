@@ -1,4 +1,4 @@
-"""Print the table in metrics.md of how often intervals cover and tests raise false alarms."""
+"""Print the table in measures.md of how often intervals cover and tests raise false alarms."""
 
 import numpy as np
 from scipy import stats
