@@ -13,9 +13,9 @@ from mpxface._estimators.fused.channels import CHANNELS
 from mpxface._estimators.macropixel import MacropixelClassifier
 from mpxface._utils.progress import ProgressCallback
 from mpxface.datasets import REGISTRY, Faces, Split, load, make_splits
-from mpxface.datasets._registry import find_data_file
 from mpxface.evaluation import Result, evaluate
 
+from .internals import find_data_file
 from .rivals import LBPH_OPTIONS, OpenCVRecogniser, hog_and_ridge
 
 _DEVELOPMENT, _REPORTED = range(20), range(20, 50)

@@ -11,15 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mpxface._io.trees import is_archive
-from mpxface.datasets import load_orl
-from mpxface.datasets._labels import open_labelled
-from mpxface.datasets._registry import REGISTRY, find_data_file
-from mpxface.detection import FoundFace, dominant_face
+from mpxface._utils.grey import resample_stack
+from mpxface.datasets import REGISTRY, load_orl
+from mpxface.detection import FACE_SIDE, FoundFace, dominant_face, find_faces
 from mpxface.gallery import Gallery
-from mpxface.gallery._background import N_PEOPLE, N_PHOTOS
-from mpxface.gallery._framing import Framing
-from mpxface.gallery._sources import Source
+
+from .internals import find_data_file, read_photos
 
 
 class Shot(NamedTuple):
@@ -37,26 +34,23 @@ class Collection:
     title: str
     files: tuple[str, ...]
     wanted: str = ""
-    cropped: bool = False
 
     def read(self) -> list[Shot]:
         """Find each distinct photo's faces, once for all the galleries."""
         if not self.files:
-            return _embedded_shots(self.cropped)
+            return _embedded_shots()
         path = next(filter(None, map(find_data_file, self.files)), None)
         if path is None:
             warnings.warn(
                 f"Skipped {self.title}: it needs {self.files[0]} in MPXFACE_DATA.", stacklevel=3
             )
             return []
-        framing, shots = Framing(self.cropped, is_forced=True), {}
-        with open_labelled(path) as labelled:
-            for each in labelled:
-                if re.search(self.wanted, each.name):
-                    source = Source(each.name, each.name, each.photo, is_archive(path)).unpacked()
-                    # Keyed by pixels, since Yale holds nine photos twice.
-                    pixels = source.decode("L")[0].tobytes()
-                    shots[pixels] = _shot(each.person, framing.faces(source))
+        # Keyed by pixels, since Yale holds nine photos twice.
+        shots = {
+            image.tobytes(): _shot(person, find_faces(image))
+            for name, person, image in read_photos(path)
+            if re.search(self.wanted, name)
+        }
         return [shots[pixels] for pixels in sorted(shots)]
 
 
@@ -65,12 +59,12 @@ def _shot(person: str, faces: Sequence[FoundFace]) -> Shot:
     return Shot(person, [face.crop for face in faces], subject.crop if subject else None)
 
 
-def _embedded_shots(cropped: bool) -> list[Shot]:
+def _embedded_shots() -> list[Shot]:
     """Return the embedded people that the threshold does not lean on."""
-    faces, framing = load_orl(), Framing(cropped, is_forced=True)
+    faces = load_orl().first_people(20)
+    crops = resample_stack(faces.images, (FACE_SIDE, FACE_SIDE))
     return [
-        _shot(str(person), framing.faces(Source("", "", image)))
-        for image, person in zip(faces.images[: -N_PEOPLE * N_PHOTOS], faces.target, strict=False)
+        Shot(str(person), [crop], crop) for crop, person in zip(crops, faces.target, strict=True)
     ]
 
 
@@ -80,7 +74,7 @@ POINTING = Collection(
     ("HeadPoseImageDatabase.tar.gz", "HeadPoseImageDatabase", "pointing04_tilt0.zip"),
     r"(?i)person\d{5}\+0[+-](0|15|30)\.jpg",
 )
-ORL = Collection("ORL 1-20", (), cropped=True)
+ORL = Collection("ORL 1-20", ())
 
 
 def ask_gallery(

@@ -12,12 +12,10 @@ from numpy.typing import NDArray
 from mpxface._utils.grey import resample_stack
 from mpxface._utils.progress import Meter, ProgressCallback
 from mpxface.datasets import load, load_orl
-from mpxface.datasets._labels import open_labelled
-from mpxface.datasets._registry import find_data_file
 from mpxface.detection import FACE_SIDE
-from mpxface.gallery._matching import MAX_CONTEST_FACES
 
 from .galleries import POINTING, YALE, Collection, ask_gallery
+from .internals import LARGE_GALLERY_FACES, find_data_file, read_photos
 
 _MAIN_PEOPLE, _MAIN_PHOTOS = 12, 3
 _MOST_ODD_PEOPLE, _MOST_ODD_PHOTOS = 3, 40
@@ -73,8 +71,7 @@ def _news_photos() -> Collection:
     """Return the second half of LFW's people who have many photos."""
     names: list[str] = []
     if path := find_data_file("lfw_subset.zip"):
-        with open_labelled(path) as labelled:
-            counts = collections.Counter(each.person for each in labelled)
+        counts = collections.Counter(person for _, person, _ in read_photos(path))
         names = sorted(name for name, count in counts.items() if count >= _NEWS_PHOTOS)
     wanted = "|".join(f"/{re.escape(name)}/" for name in names[len(names) // 2 :])
     return Collection("LFW", ("lfw_subset.zip",), wanted)
@@ -91,8 +88,8 @@ def mixed_rows(
     """Return a row for each odd collection, and one for large galleries with each in turn."""
     origins = read_origins(quick)
     cases = [(f"Odd: {odd.title}", [odd], False) for odd in origins]
-    if sum(len(crops) for origin in origins for crops in origin.people) > 5 * MAX_CONTEST_FACES:
-        cases.append((f"Odd: each, over {MAX_CONTEST_FACES} faces", origins, True))
+    if sum(len(crops) for origin in origins for crops in origin.people) > 5 * LARGE_GALLERY_FACES:
+        cases.append((f"Odd: each, over {LARGE_GALLERY_FACES} faces", origins, True))
     meter, rows = Meter(progress, "Measuring mixed galleries", len(cases) * n_draws), []
     for title, odd, is_large in cases:
         rates = measure_mixed(odd, origins, n_draws, is_large, n_jobs, meter)
@@ -161,7 +158,7 @@ def _crowd(origins: Sequence[Origin], random: np.random.Generator) -> list[NDArr
     """Return enough people for a shortlist, from one collection of each family."""
     by_family = {origins[n].family: origins[n] for n in random.permutation(len(origins))}
     people = [crops[:15] for each in by_family.values() for crops in _shuffled(each, random)]
-    return people[: np.cumsum(list(map(len, people))).searchsorted(MAX_CONTEST_FACES) + 1]
+    return people[: np.cumsum(list(map(len, people))).searchsorted(LARGE_GALLERY_FACES) + 1]
 
 
 def _labels(people: Sequence[NDArray[np.uint8]]) -> NDArray[np.str_]:

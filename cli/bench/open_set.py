@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from mpxface._utils.progress import Meter, ProgressCallback
 from mpxface._utils.sampling import rank_within_people
-from mpxface.gallery._settings import Settings
 
 from .galleries import ORL, POINTING, YALE, Shot, ask_gallery
+from .internals import DEFAULT_FAR
 from .mixed import mixed_rows
 from .rivals import LBPH_OPTIONS, OpenCVRecogniser
 
@@ -81,4 +81,4 @@ def _ask_lbph(faces: NDArray[np.uint8], labels: NDArray[np.str_], probes: Any) -
         for name in set(labels)
     ]
     names, distances = model.fit(faces, labels).nearest(probes)
-    return np.where(distances < np.quantile(np.concatenate(as_strangers), Settings.far), names, "")
+    return np.where(distances < np.quantile(np.concatenate(as_strangers), DEFAULT_FAR), names, "")

@@ -18,11 +18,9 @@ from mpxface._utils.opencv import import_opencv
 from mpxface._utils.progress import Meter, ProgressCallback
 from mpxface.datasets import load_orl
 from mpxface.detection import FACE_SIDE
-from mpxface.detection._cascades import cascade_file
-from mpxface.detection._detector import SEARCH_PIXELS
 from mpxface.gallery import Gallery
-from mpxface.gallery._background import background_faces
 
+from .internals import SEARCH_PIXELS, background_faces, cascade_file
 from .rivals import LBPH_OPTIONS
 from .timing import Measurement, race
 
