@@ -366,9 +366,10 @@ class Gallery:
         -------
         matplotlib.figure.Figure
         """
-        from mpxface.plot import _explanation as explanation
+        from mpxface.gallery._explanation import explain_identification
+        from mpxface.plot._explanation import MAX_CANDIDATES
 
-        top, source = check_integer("top", top, 1, explanation.MAX_CANDIDATES), only_source(photo)
+        top, source = check_integer("top", top, 1, MAX_CANDIDATES), only_source(photo)
         recogniser, framing, threshold = self._prepare(cropped, far)
         if not (faces := framing.faces(source)):
             raise InputError(f"Found no face in {source.file}.")
@@ -376,7 +377,7 @@ class Gallery:
         (ranking,) = recogniser.scorer.rank(chosen.crop[None])
         names = recogniser.names
         result = identification.judge(source.file, chosen.box, ranking, names, threshold, top)
-        figure = explanation.draw(recogniser, chosen.crop, result, threshold)
+        figure = explain_identification(recogniser, chosen.crop, result, threshold)
         if output is not None:
             save_figure(figure, Path(output).expanduser(), "explanation")
         return figure

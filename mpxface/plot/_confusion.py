@@ -14,6 +14,7 @@ from scipy.sparse import csr_array
 from mpxface._utils.validation import check_integer
 from mpxface.evaluation import Result
 from mpxface.exceptions import InputError
+from mpxface.plot._palette import RIGHT_SHADES, WRONG_SHADES
 from mpxface.plot._style import axes_or_new, literal
 
 _MOST_NUMBERED, _MOST_CELLS = 20, 120
@@ -64,7 +65,7 @@ def plot_confusion(
 
     ax, cells, n_classes = axes_or_new(ax), matrix.tocoo(), len(labels)
     room = max(2, int(_NAMES_PER_INCH * min(ax.bbox.size) / ax.figure.dpi))
-    for is_right, palette in ((True, "Blues"), (False, "Reds")):
+    for is_right, palette in ((True, RIGHT_SHADES), (False, WRONG_SHADES)):
         own = np.flatnonzero(((cells.row == cells.col) == is_right) & (cells.data > 0))
         # The largest counts go last, and so on top.
         own = own[np.argsort(cells.data[own])]

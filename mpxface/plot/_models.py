@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap, to_rgba_array
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
@@ -19,7 +18,9 @@ from mpxface._utils.validation import (
     describe_shape,
 )
 from mpxface.exceptions import InputError
-from mpxface.plot._style import COLOURS, axes_or_new, literal
+from mpxface.plot._faces import shade_votes, show_face
+from mpxface.plot._palette import VERMILION, WEIGHT_SHADES
+from mpxface.plot._style import axes_or_new, literal
 
 
 def plot_weight_map(
@@ -50,10 +51,10 @@ def plot_weight_map(
         check_choice("channel", channel, (None,))
         grid = Grid.checked(model.image_shape_, model.patch_size, model.shift, model.stride)
         weights, boxes = model.weights_, grid.boxes()
-    ax = _show_face(ax, _as_stack(model, faces).mean(axis=0))
+    ax = show_face(axes_or_new(ax), _as_stack(model, faces).mean(axis=0))
     (top, bottom), (left, right) = _edges(boxes[:, 0, ::2]), _edges(boxes[0, :, 1::2])
     extent = left, right, bottom, top
-    drawn = ax.imshow(weights, "inferno", alpha=0.55, extent=extent, interpolation="none")
+    drawn = ax.imshow(weights, WEIGHT_SHADES, alpha=0.55, extent=extent, interpolation="none")
     ax.figure.colorbar(
         drawn, ax=ax, label=f"Weight in {channel}" if channel else "Weight", shrink=0.7
     )
@@ -83,16 +84,10 @@ def plot_vote_map(
     if person is not None and person not in people:
         raise InputError(f"{person!r} is not in the model's classes_.")
     votes = model.vote_maps(stack)[0]
-    totals = votes.sum(axis=(0, 1))
-    column = totals.argmax() if person is None else people.index(person)
-    ax = _show_face(ax, stack[0])
-    fading = LinearSegmentedColormap.from_list("", to_rgba_array([COLOURS[1]] * 2, [0, 0.85]))
-    # One scale for everyone, so that two people's maps of a face can be compared.
-    peak = np.quantile(votes.max(axis=-1), 0.99)
-    ax.imshow(votes[..., column], fading, vmin=0, vmax=peak, extent=ax.images[0].get_extent())
-    ax.set_title(
-        f"{literal(people[column])}: {totals[column] / (totals.sum() or 1):.0%} of the votes"
-    )
+    column = votes.sum(axis=(0, 1)).argmax() if person is None else people.index(person)
+    ax = show_face(axes_or_new(ax), stack[0])
+    share = shade_votes(ax, votes, column, VERMILION)
+    ax.set_title(f"{literal(people[column])}: {share}")
     return ax
 
 
@@ -190,14 +185,6 @@ def _edges(spans: NDArray[Any]) -> tuple[float, float]:
     centres = spans.mean(axis=1)
     width = np.ptp(centres) / (len(spans) - 1) if len(spans) > 1 else np.ptp(spans)
     return centres[0] - width / 2, centres[-1] + width / 2
-
-
-def _show_face(ax: Axes | None, face: NDArray[Any]) -> Axes:
-    ax, (height, width) = axes_or_new(ax), face.shape
-    ax.imshow(face, "gray", extent=(0, width, height, 0), interpolation="bicubic")
-    ax.set(xlim=(0, width), ylim=(height, 0))
-    ax.set_axis_off()
-    return ax
 
 
 def _tile_shape(n_values: int, shape: Any) -> tuple[int, int]:

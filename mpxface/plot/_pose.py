@@ -1,12 +1,14 @@
 """Draw a pose evaluation."""
 
-import numpy as np
-from matplotlib import colormaps
+from typing import TYPE_CHECKING
+
 from matplotlib.figure import Figure
 
-from mpxface.plot import plot_confusion
-from mpxface.plot._style import literal
-from mpxface.pose._evaluation import PoseResult
+from mpxface.plot._confusion import plot_confusion
+from mpxface.plot._style import line_style, literal
+
+if TYPE_CHECKING:
+    from mpxface.pose import PoseResult
 
 _MOST_LABELLED = 20
 
@@ -18,10 +20,10 @@ def draw_result(result: PoseResult) -> Figure:
     plot_confusion(result.confusion, result.classes, ax=matrix)
     matrix.set_title(f"Accuracy {result.accuracy:.1%}")
     rows = result.per_class()
-    for each, colour in zip(rows, colormaps["turbo"](np.linspace(0, 1, len(rows))), strict=True):
-        label = f"{literal(each['pose'])}: {each['auc']:.3f}"
+    for number, each in enumerate(rows):
+        rates = each["false_positive_rates"], each["true_positive_rates"]
         curves.plot(
-            each["false_positive_rates"], each["true_positive_rates"], color=colour, label=label
+            *rates, label=f"{literal(each['pose'])}: {each['auc']:.3f}", **line_style(number)
         )
     curves.set(xlabel="1 - specificity", ylabel="Sensitivity", title="Each pose against the others")
     if len(rows) <= _MOST_LABELLED:

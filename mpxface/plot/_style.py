@@ -1,4 +1,4 @@
-"""What the plots share: their axes, colours, and a user's text."""
+"""What the plots share: their axes, line styles, and a user's text."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,9 +6,8 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from mpxface._utils.text import printable
+from mpxface.plot._palette import COLOURS
 
-# Okabe and Ito's palette, which colour-blind readers can tell apart.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#222222")
 _DASHES = ("-", "--", ":", "-.")
 
 

@@ -16,13 +16,21 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
-from mpxface import plot
 from mpxface._io.saving import replacing
 from mpxface._utils.grey import to_8_bit, to_grey_levels
 from mpxface._utils.text import printable
 from mpxface._utils.validation import as_array, check_labels
 from mpxface.evaluation import Result
 from mpxface.evaluation._mistakes import worst_mistakes
+from mpxface.plot import _palette
+from mpxface.plot._confusion import plot_confusion
+from mpxface.plot._curves import (
+    plot_cmc,
+    plot_det,
+    plot_error_by_gallery_size,
+    plot_open_set,
+    plot_roc,
+)
 
 #: Near the start of every report, to tell it from a page that must not be overwritten.
 MARK = "mpxface report"
@@ -91,6 +99,7 @@ def write_report(
         ]
     page = _template().render(
         mark=MARK,
+        palette=_palette,
         title=title,
         facts=facts,
         alerts=alerts,
@@ -133,7 +142,7 @@ def _draw_curves(
     if first[1:]:
         # Methods without scores go last, so that the others keep their colours in every plot.
         ordered = dict(sorted(results.items(), key=lambda item: not item[1][0].is_scored))
-        draw = functools.partial(plot.plot_error_by_gallery_size, ordered, over=over)
+        draw = functools.partial(plot_error_by_gallery_size, ordered, over=over)
         caption = "Up to four methods get 95% intervals."
         pictures.append(_Picture("Error against gallery size", caption, _encode_curves(draw)))
     # One method gets a line for each gallery size, and several get one each.
@@ -143,14 +152,14 @@ def _draw_curves(
     has_strangers = all(result.open_set for result in lines.values())
     lines = lines if others or not first[1:] else first
     drawings = [
-        ("Cumulative match", "Probes whose person is within a rank.", plot.plot_cmc),
-        ("Verification ROC", "Every probe claims to be everyone enrolled.", plot.plot_roc),
+        ("Cumulative match", "Probes whose person is within a rank.", plot_cmc),
+        ("Verification ROC", "Every probe claims to be everyone enrolled.", plot_roc),
         (
             "Verification DET",
             "Dots are the splits' mean equal error rates.",
-            plot.plot_det,
+            plot_det,
         ),
-        ("Open set", "Strangers are people left out of the fit.", plot.plot_open_set),
+        ("Open set", "Strangers are people left out of the fit.", plot_open_set),
     ]
     return pictures + [
         _Picture(title, caption, _encode_curves(functools.partial(draw_lines, lines)))
@@ -165,7 +174,7 @@ def _draw_matrices(result: Result) -> list[_Picture]:
     pictures = []
     for title, most in views:
         figure = Figure(_MATRIX_INCHES, layout="constrained")
-        plot.plot_confusion(result, ax=figure.subplots(), most=most)
+        plot_confusion(result, ax=figure.subplots(), most=most)
         caption = "Right answers are blue and mistakes red, summed over the splits."
         pictures.append(
             _Picture(
