@@ -122,22 +122,45 @@ class Numbers(click.ParamType):
         return sorted(numbers)
 
 
+class Rate(click.ParamType):
+    """A rate between 0 and 1, such as ``0.01``, ``1e-3``, ``0.1%`` or ``0,1%``."""
+
+    name = "RATE"
+
+    def convert(
+        self, value: str, param: click.Parameter | None, ctx: click.Context | None
+    ) -> float:
+        """Parse the option's text."""
+        text = value.strip().replace(",", ".")
+        try:
+            rate = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+        except ValueError:
+            self.fail(f"{value!r} is not one rate, such as 1% or 0.01.", param, ctx)
+        if not 0 < rate < 1:
+            self.fail(f"{value!r} is not between 0 and 1. One percent is 0.01, or 1%.", param, ctx)
+        return rate
+
+
 class Rates(click.ParamType):
-    """Rates between 0 and 1, such as ``0.01``, ``1e-3`` or ``1%,0.1%``."""
+    """A list of what `Rate` reads, such as ``1%,0.1%``, from the highest down."""
 
     name = "RATE[,RATE]"
 
-    def convert(self, value: str, param: Any, ctx: Any) -> list[float]:
+    def convert(
+        self, value: str, param: click.Parameter | None, ctx: click.Context | None
+    ) -> list[float]:
         """Parse the option's text."""
         rates = set()
-        for part in map(str.strip, value.split(",")):
-            try:
-                rate = float(part.removesuffix("%")) / (100 if part.endswith("%") else 1)
-            except ValueError:
-                rate = 0
-            if not 0 < rate < 1:
-                self.fail(f"{value!r} is not like 0.01 or 1%,0.1%, between 0 and 1.", param, ctx)
-            rates.add(float(f"{rate:g}"))
+        # No whole number is a rate, so a comma after one does not end it.
+        for text in re.findall(r"(?:^|,)\s*((?:\d+,(?=\d))?[^,]*)", value):
+            if match := re.fullmatch(r"([1-9]\d*),(\d+)\s*%\s*", text):
+                self.fail(
+                    f"The comma in {text!r} could be a decimal point or separate two rates. "
+                    f"Write {match[1]}.{match[2]}% or {match[1]}%,{match[2]}%.",
+                    param,
+                    ctx,
+                )
+            rates.add(float(f"{Rate().convert(text, param, ctx):g}"))
         return sorted(rates, reverse=True)
 
 

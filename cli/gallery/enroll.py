@@ -7,9 +7,8 @@ import click
 from mpxface._registry import METHODS
 
 from .. import output
-from ..options import Setting, device_option, jobs_option, merge_settings
+from ..options import Rate, Setting, device_option, jobs_option, merge_settings
 from .options import (
-    Rate,
     count,
     gallery_argument,
     open_gallery,

@@ -1,30 +1,17 @@
 """What the commands that work on a gallery share."""
 
 import contextlib
-import re
 import warnings
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from .. import output
+from ..options import Rate
 
 if TYPE_CHECKING:
     from mpxface.gallery import Gallery
-
-
-class Rate(click.ParamType):
-    """A share, written ``1%`` or ``0.01``."""
-
-    name = "RATE"
-
-    def convert(self, value: str, param: Any, ctx: Any) -> float:
-        """Parse the option's text."""
-        match = re.fullmatch(r"\s*(\d*[.,]?\d+(?:[eE]-\d+)?)\s*(%?)\s*", value)
-        if not match:
-            self.fail(f"{value!r} is not a rate such as 1% or 0.01.", param, ctx)
-        return float(match[1].replace(",", ".")) / (100 if match[2] else 1)
 
 
 gallery_argument = click.argument("path", metavar="GALLERY")
