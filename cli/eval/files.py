@@ -2,14 +2,12 @@
 
 import contextlib
 import dataclasses
-import os
-import tempfile
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mpxface._io.saving import replacing
+from mpxface._io.saving import FileKind, marked_with, replacing
 from mpxface._utils.text import for_spreadsheet
 from mpxface.exceptions import InputError
 
@@ -28,23 +26,9 @@ Writer = Callable[[str, int, int, "Outcome"], None]
 
 def check_target(path: Path, option: str, marks: dict[str, str]) -> Path:
     """Return where to write a file, or raise if that would fail or replace something not ours."""
-    from mpxface._io.pictures import has_mark
-
     if (mark := marks.get(path.suffix.lower())) is None:
         raise InputError(f"{option} {path} must end in {' or '.join(marks)}.")
-    target = path.expanduser().resolve()
-    try:
-        tempfile.TemporaryFile(dir=target.parent).close()
-        is_taken = target.exists() and not (target.is_file() and not target.stat().st_size)
-    except OSError as error:
-        raise InputError(
-            f"Cannot write {path}: {error.strerror}. Give {option} a folder that can be written."
-        ) from error
-    if is_taken and not (target.is_file() and has_mark(target, mark)):
-        raise InputError(f"{path} exists, and {option} did not write it. Name another file.")
-    if target.exists() and not os.access(target, os.W_OK):
-        raise InputError(f"{path} is read-only. Name another file.")
-    return target
+    return FileKind(f"a file that {option} wrote", marked_with(mark)).check_target(path)
 
 
 @contextlib.contextmanager

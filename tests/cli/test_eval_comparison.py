@@ -180,7 +180,7 @@ def test_a_method_that_fails_loses_no_other_rows(mpxface):
         ("--db nowhere --report missing/out.html", "Cannot write missing/out.html"),
         ("--db nowhere --report mine.py/out.html", "Cannot write"),
         ("--db nowhere --report out.pdf", "must end in .html"),
-        ("--db nowhere --scores small.npz", "--scores did not write it"),
+        ("--db nowhere --scores small.npz", "is not a file that --scores wrote"),
         ("--db nowhere --scores .", "is a directory"),
     ],
 )
@@ -308,7 +308,7 @@ def test_a_report_of_two_people_and_no_scores_replaces_only_a_report(mpxface):
     assert list(page.pictures) == ["Confusion matrix"]
     assert "No face was misidentified." in page.texts
     Path("r.html").write_text("<p>My own page")
-    assert "did not write it" in mpxface(f"{EVAL} --report r.html", fails=True).stderr
+    assert "r.html exists and is not" in mpxface(f"{EVAL} --report r.html", fails=True).stderr
 
 
 def test_a_method_that_exits_costs_no_other_its_row(mpxface):
