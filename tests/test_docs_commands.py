@@ -15,13 +15,16 @@ from tests.test_docs import PAGES, ROOT, python_blocks
 
 # ruff: noqa: F811
 
-#: The benchmark file that a command with each of these words needs.
+#: The benchmark file that a command with each of these words needs, directly or through a file
+#: that an earlier command makes from it.
 FILES = {
     "cai-yale-32": "Yale_32x32.mat",
     "Yale_splits.zip": "Yale_splits.zip",
     "yale": "yalefaces.zip",
+    "yale.npy": "Yale_32x32.mat",
     "yaleb": "CroppedYale_48x42.zip",
     "pointing04": "pointing04_crops96.zip",
+    "pan.npz": "pointing04_crops96.zip",
     "macropixel --table": "ORL_32x32.mat",
 }
 OWN_CLASSIFIER = "from sklearn.neighbors import NearestCentroid\n" + (
@@ -36,6 +39,22 @@ def commands_in(page):
     blocks = "".join(re.findall(r"```sh\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL))
     lines = (shlex.split(line, comments=True) for line in blocks.replace("\\\n", "").splitlines())
     return [words[1:] for words in lines if words[:1] == ["mpxface"]]
+
+
+def parse(words):
+    """Raise unless the command and its options exist, and their values are well formed."""
+    command, context = main, click.Context(main)
+    while isinstance(command, click.Group):
+        name, command, words = command.resolve_command(context, words)
+    command.make_context(name, list(words), context)
+
+
+def skip_unless_runnable(words, request):
+    if {"cuda", "--scheduler"} & set(words):
+        pytest.skip("Only parsed: tests/cuda and tests/compute run it on what it needs")
+    for marker, file in FILES.items():
+        if f" {marker} " in f" {' '.join(words)} ":
+            request.getfixturevalue("benchmark_file")(file)
 
 
 def shortened(words):
@@ -71,17 +90,13 @@ def users_files(mpxface, faces, monkeypatch):
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("page", list(filter(commands_in, PAGES)), ids=lambda page: page.name)
-def test_commands_run(page, mpxface, users_files, request):
+def test_commands_run(page, mpxface, users_files, request, subtests):
+    # They run in order in one folder, as a reader would run them, but each skips or fails alone.
     for words in commands_in(page):
-        if {"cuda", "--scheduler"} & set(words):
-            # tests/cuda and tests/compute/test_distributed.py run these on what they need.
-            main.commands[words[0]].make_context(words[0], words[1:], click.Context(main))
-            continue
-        for marker, file in FILES.items():
-            if f" {marker} " in f" {' '.join(words)} ":
-                request.getfixturevalue("benchmark_file")(file)
-        result = mpxface(words if page.name == "README.md" else shortened(words))
-        assert result.output
+        with subtests.test(shlex.join(words)):
+            parse(words)
+            skip_unless_runnable(words, request)
+            assert mpxface(words if page.name == "README.md" else shortened(words)).output
 
 
 def test_the_table_of_methods_is_the_registrys():
