@@ -4,6 +4,8 @@ from mpxface.features._distortions import Distortion
 from mpxface.features._gabor import GaborBank
 from mpxface.features._hog import HOG, PooledHOG
 from mpxface.features._lbp import LBPHistogram, LocalBinaryPattern
+from mpxface.features._lighting.tan_triggs import TanTriggs
+from mpxface.features._lighting.tones import GammaCorrection, HistogramEqualizer, LogCorrection
 from mpxface.features._lpp import LocalityPreservingProjection
 from mpxface.features._patches import FacePatches, GuidedFilter
 from mpxface.features._resampling import Resampler
@@ -12,8 +14,6 @@ from mpxface.features._som import SelfOrganizingMap
 from mpxface.features._som_codes import SOMEncoder, SOMHistogram
 from mpxface.features._sparse_code import SparseCode
 from mpxface.features._subspaces import PrincipalComponents, ShrinkageLDA
-from mpxface.features._tan_triggs import TanTriggs
-from mpxface.features._tones import GammaCorrection, HistogramEqualizer, LogCorrection
 from mpxface.features._wavelets import BlockWavelet
 
 __all__ = [

@@ -11,7 +11,7 @@ from mpxface._compute.threads import limit_blas
 from mpxface._utils.validation import check_choice, check_integer, check_real
 from mpxface.base import number_people, unfitted_on_error
 from mpxface.exceptions import DeviceError, InputError
-from mpxface.features import _graphs as graphs
+from mpxface.features._graphs import block_emd_graph, emd_graph, euclidean_graph, label_graph
 from mpxface.features._projection import Matrix, Projection, leading_axes, peak_signs
 from mpxface.metrics._emd import check_histograms
 
@@ -129,11 +129,11 @@ class LocalityPreservingProjection(Projection):
         centred = samples - self.mean_
         with limit_blas(self.n_jobs):
             if self.graph == "labels":
-                graph = graphs.label_graph(people)
+                graph = label_graph(people)
             elif self.graph == "euclidean":
-                graph = graphs.euclidean_graph(centred, k)
+                graph = euclidean_graph(centred, k)
             else:
-                join = graphs.emd_graph if self.graph == "emd" else graphs.block_emd_graph
+                join = emd_graph if self.graph == "emd" else block_emd_graph
                 graph = join(self._blocks(samples, histograms), k, device)
             self.eigenvalues_, axes, mixing = _solve(centred, graph, ridge, limit)
         scales = peak_signs(axes)

@@ -22,7 +22,7 @@ from mpxface._estimators.macropixel.matching import PackedGallery
 from mpxface._estimators.macropixel.pixels import INT16_PEAK, probe_inverse_norms
 from mpxface._utils.progress import Meter
 from mpxface.detection import FACE_SIDE
-from mpxface.features._band_pass import horizontal_edges
+from mpxface.features._lighting.band_pass import horizontal_edges
 from mpxface.gallery._background import N_PHOTOS, background_faces
 from mpxface.gallery._warps import warp_moves
 from mpxface.kernels.soft_votes_cpu import FLOOR

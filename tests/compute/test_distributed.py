@@ -15,7 +15,7 @@ from PIL import Image
 from sklearn.model_selection import GridSearchCV
 
 from mpxface import EigenfaceClassifier, MacropixelClassifier
-from mpxface._compute import distributed as cluster
+from mpxface._compute import distributed
 from mpxface.evaluation import evaluate
 from mpxface.exceptions import ClusterError, InputError
 from mpxface.gallery import _identification as identification
@@ -64,7 +64,7 @@ def test_shared_data_is_loaded_once_on_each_worker_and_then_let_go(client):
             self.n_calls += 1
             return os.getpid(), self.n_calls, n_threads
 
-    items, found = zip(*cluster.map_on(client, Counter(), range(30)), strict=True)
+    items, found = zip(*distributed.map_on(client, Counter(), range(30)), strict=True)
     assert items == tuple(range(30))
     assert sorted(pid for pid, n_calls, _ in found if n_calls == 1) == sorted(
         client.run(os.getpid).values()
@@ -78,7 +78,7 @@ def test_shared_data_is_loaded_once_on_each_worker_and_then_let_go(client):
 
 def test_items_are_not_read_far_ahead_of_a_slow_one(client):
     items = iter(range(1000))
-    found = cluster.map_on(client, lambda item, _: time.sleep(1 if item == 0 else 0), items)
+    found = distributed.map_on(client, lambda item, _: time.sleep(1 if item == 0 else 0), items)
     assert next(found) == (0, None)
     assert next(items) < 30
 
@@ -90,15 +90,15 @@ def test_warnings_and_errors_come_back(client):
             raise InputError("not that")
 
     with pytest.warns(UserWarning, match="mind this"):
-        list(cluster.map_on(client, work, [0]))
+        list(distributed.map_on(client, work, [0]))
     with pytest.raises(InputError, match=r"On the worker tcp.*: not that"):
-        list(cluster.map_on(client, work, [1]))
+        list(distributed.map_on(client, work, [1]))
 
 
 def test_a_worker_with_another_version_is_refused(client, monkeypatch):
-    monkeypatch.setattr(cluster.metadata, "version", lambda _: "0.0.1")
+    monkeypatch.setattr(distributed.metadata, "version", lambda _: "0.0.1")
     with pytest.raises(ClusterError, match=r"Install 0\.0\.1 there"):
-        list(cluster.map_on(client, max, [1]))
+        list(distributed.map_on(client, max, [1]))
 
 
 @pytest.mark.parametrize("model", [MacropixelClassifier(n_repeats=5), EigenfaceClassifier()])
@@ -145,8 +145,10 @@ def test_identify_equals_a_local_run(client, gallery, inbox, mpxface):
 
 def test_a_killed_worker_loses_and_repeats_no_photo(client, gallery, inbox, monkeypatch):
     monkeypatch.setattr(identification, "_PARCEL_PHOTOS", 1)
-    losses, lose = [], cluster._Dealer._lose
-    monkeypatch.setattr(cluster._Dealer, "_lose", lambda *given: losses.append(1) or lose(*given))
+    losses, lose = [], distributed._Dealer._lose
+    monkeypatch.setattr(
+        distributed._Dealer, "_lose", lambda *given: losses.append(1) or lose(*given)
+    )
     found = gallery.identify_each(inbox, client=client)
     rows = next(found)
     before = kill_a_worker(client)
@@ -157,12 +159,12 @@ def test_a_killed_worker_loses_and_repeats_no_photo(client, gallery, inbox, monk
 
 
 def test_a_dashboard_or_a_worker_is_not_taken_for_the_scheduler(client, monkeypatch):
-    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr(distributed, "_CONNECT_SECONDS", 0.5)
     dashboard = f"tcp://127.0.0.1:{client.scheduler_info()['services']['dashboard']}"
     for address in dashboard, min(client.nthreads()):
-        with pytest.raises(ClusterError, match="No Dask scheduler"), cluster.connect(address):
+        with pytest.raises(ClusterError, match="No Dask scheduler"), distributed.connect(address):
             pass
-    with cluster.connect(f" {client.scheduler.address}/") as found:
+    with distributed.connect(f" {client.scheduler.address}/") as found:
         assert found.nthreads() == client.nthreads()
 
 
@@ -176,7 +178,7 @@ def test_grid_search_under_joblibs_dask_backend(client, faces):
 
 @pytest.mark.parametrize("address", ["tcp://127.0.0.1:{port}", "ftp://127.0.0.1:{port}", ""])
 def test_a_missing_scheduler_gets_one_line(mpxface, monkeypatch, address):
-    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(distributed, "_CONNECT_SECONDS", 0.2)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         address = address.format(port=unused.getsockname()[1])

@@ -6,8 +6,7 @@ from scipy.spatial.distance import pdist
 
 from mpxface._compute.devices import Device
 from mpxface.exceptions import InputError
-from mpxface.features import HOG, LocalityPreservingProjection, PooledHOG
-from mpxface.features import _graphs as graphs
+from mpxface.features import HOG, LocalityPreservingProjection, PooledHOG, _graphs
 from mpxface.metrics import pairwise_emd_hat
 from tests import oracles
 
@@ -47,17 +46,17 @@ def test_graphs_equal_the_oracle_ties_and_duplicates_included(seed, n_samples, k
     rows = histograms.reshape(n_samples, -1).astype(float)
     by_block = [oracles.neighbour_graph(pairwise_emd_hat(histograms[:, b]), k) for b in (0, 1)]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(graphs, "_CHUNK_DISTANCES", 1)
+        patch.setattr(_graphs, "_CHUNK_DISTANCES", 1)
         for found, expected in [
             (
-                graphs.euclidean_graph(rows, k),
+                _graphs.euclidean_graph(rows, k),
                 oracles.neighbour_graph(oracles.squared_distances(rows, rows), k),
             ),
             (
-                graphs.emd_graph(histograms, k, Device(2)),
+                _graphs.emd_graph(histograms, k, Device(2)),
                 oracles.neighbour_graph(pairwise_emd_hat(histograms), k),
             ),
-            (graphs.block_emd_graph(histograms, k, Device(2)), np.mean(by_block, axis=0)),
+            (_graphs.block_emd_graph(histograms, k, Device(2)), np.mean(by_block, axis=0)),
         ]:
             np.testing.assert_array_equal(found.toarray(), expected)
 
@@ -65,7 +64,7 @@ def test_graphs_equal_the_oracle_ties_and_duplicates_included(seed, n_samples, k
 def test_a_euclidean_graph_of_several_chunks():
     points = np.random.default_rng(0).random((700, 3))
     expected = oracles.neighbour_graph(oracles.squared_distances(points, points), 4)
-    np.testing.assert_array_equal(graphs.euclidean_graph(points, 4).toarray(), expected)
+    np.testing.assert_array_equal(_graphs.euclidean_graph(points, 4).toarray(), expected)
 
 
 @given(

@@ -8,8 +8,7 @@ from minisom import MiniSom
 
 from mpxface.datasets import load_orl
 from mpxface.exceptions import InputError
-from mpxface.features import SelfOrganizingMap, SOMEncoder, SOMHistogram
-from mpxface.features import _som as som
+from mpxface.features import SelfOrganizingMap, SOMEncoder, SOMHistogram, _som
 from mpxface.features._windows import Windows
 from tests import oracles
 from tests.helpers import run_python
@@ -29,7 +28,7 @@ def test_training_equals_the_oracle(seed, shape, n_features):
     rates, sigmas = random.uniform(0.01, 0.3, 20), 10 ** random.uniform(-2, 1, 20)
     expected = oracles.train_map(nodes, samples[order], rates, sigmas)
     np.testing.assert_allclose(
-        som.train_nodes(nodes, samples, order, rates, sigmas), expected, atol=1e-5
+        _som.train_nodes(nodes, samples, order, rates, sigmas), expected, atol=1e-5
     )
 
 
@@ -40,16 +39,18 @@ def test_training_equals_minisom_however_it_is_divided(monkeypatch):
     peer.get_weights()[:] = start
     peer.train(samples, 2000)
     arguments = start, samples, np.arange(2000), decay / 2, 2 * decay
-    whole = som.train_nodes(*arguments)
+    whole = _som.train_nodes(*arguments)
     np.testing.assert_allclose(whole, peer.get_weights(), atol=1e-5)
-    monkeypatch.setattr(som, "_TRAINING_WORK", 10_000)
-    np.testing.assert_array_equal(som.train_nodes(*arguments), whole)
+    monkeypatch.setattr(_som, "_TRAINING_WORK", 10_000)
+    np.testing.assert_array_equal(_som.train_nodes(*arguments), whole)
 
 
 def test_ties_go_to_the_first_node():
     nodes, ones = np.zeros((7, 7, 1), np.float32), np.ones(1)
     nodes.flat[:3] = -1
-    trained = som.train_nodes(nodes, np.ones((1, 1), np.float32), np.zeros(1, int), ones, ones / 99)
+    trained = _som.train_nodes(
+        nodes, np.ones((1, 1), np.float32), np.zeros(1, int), ones, ones / 99
+    )
     assert np.flatnonzero(trained != nodes).tolist() == [3]
     model = SelfOrganizingMap(7, n_steps=1).fit([[0]])
     model.nodes_ = nodes

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import strategies as st
 
-from mpxface.metrics import _emd as emd
-from mpxface.metrics import emd_hat_flow, pairwise_emd_hat
+from mpxface.metrics import _emd, emd_hat_flow, pairwise_emd_hat
 from tests import oracles
 from tests.helpers import on_each_device
 
@@ -58,7 +57,7 @@ def test_blocks_are_summed_whatever_the_tiles_and_threads(dtype, monkeypatch):
             map(oracles.emd_hat, *histograms[[i, j]].reshape(2, 6, 5).astype(float), strict=True)
         )
         assert found[i, j] == pytest.approx(expected, 1e-5)
-    monkeypatch.setattr(emd, "_TASK_BINS", 1)
+    monkeypatch.setattr(_emd, "_TASK_BINS", 1)
     part = pairwise_emd_hat(np.asfortranarray(histograms[3:]), histograms[:37], n_jobs=2)
     np.testing.assert_array_equal(part, found[3:, :37])
 

@@ -3,8 +3,7 @@ import pytest
 from hypothesis import strategies as st
 
 from mpxface.classifiers import NearestNeighborClassifier
-from mpxface.metrics import _shepard as shepard
-from mpxface.metrics import pairwise_shepard
+from mpxface.metrics import _shepard, pairwise_shepard
 from tests import oracles
 from tests.helpers import on_each_device, run_python
 
@@ -58,8 +57,8 @@ def test_whole_numbers_beyond_a_byte_do_not_wrap():
 def test_tasks_and_threads_do_not_matter(monkeypatch):
     rows = np.random.default_rng(0).integers(0, 9, (23, 100), np.uint8)
     expected = pairwise_shepard(rows, n_jobs=1)
-    monkeypatch.setattr(shepard, "_GALLERY_BYTES", 700)
-    monkeypatch.setattr(shepard, "_TASK_BYTES", 2000)
+    monkeypatch.setattr(_shepard, "_GALLERY_BYTES", 700)
+    monkeypatch.setattr(_shepard, "_TASK_BYTES", 2000)
     np.testing.assert_array_equal(pairwise_shepard(rows, n_jobs=2), expected)
 
 

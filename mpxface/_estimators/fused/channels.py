@@ -14,7 +14,7 @@ from mpxface._estimators.macropixel.pixels import INT16_PEAK, Pixels, chunks
 from mpxface._utils.grey import resample_stack, resize, to_grey_levels
 from mpxface._utils.validation import describe_shape
 from mpxface.exceptions import InputError
-from mpxface.features import _band_pass as band_pass
+from mpxface.features._lighting import band_pass
 
 _SMALLEST_SIDE = 6
 
@@ -26,7 +26,7 @@ class Channel:
     Attributes
     ----------
     filter : callable
-        From `mpxface.features._band_pass`.
+        From `mpxface.features._lighting.band_pass`.
     patch_size, shift : int
     overhang : int
         How far the outermost patches reach beyond the image.
