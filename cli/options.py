@@ -9,11 +9,15 @@ from typing import Any
 
 import click
 
+type Decorator = Callable[[Callable[..., None]], Callable[..., None]]
+
 
 class Commands(click.Group):
     """Refuses an option that is given twice, where Click would drop the first value."""
 
-    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
         """Find the command, and check its arguments."""
         name, command, rest = super().resolve_command(ctx, args)
         if command and not ctx.resilient_parsing:
@@ -48,7 +52,7 @@ def merge_settings(settings: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     return merged
 
 
-def _format_option(*formats: str) -> Callable[[Any], Any]:
+def _format_option(*formats: str) -> Decorator:
     return click.option(
         "--format",
         "output_format",
@@ -82,7 +86,7 @@ scheduler_option = click.option(
 )
 
 
-def together(options: Sequence[Callable[[Any], Any]]) -> Callable[[Any], Any]:
+def together(options: Sequence[Decorator]) -> Decorator:
     """Make one decorator of several options, which keep their order in the help."""
     return lambda command: functools.reduce(lambda done, add: add(done), options[::-1], command)
 
@@ -95,13 +99,13 @@ class Size(click.ParamType):
 
     name = "WIDTHxHEIGHT"
 
-    def convert(self, value: str, param: Any, ctx: Any) -> tuple[int, int] | str:
+    def convert(self, value: str, param: object, ctx: object) -> tuple[int, int] | str:
         """Parse the option's text."""
         if value.lower() == "native":
             return "native"
         match = _SIZE.fullmatch(value)
         if not match:
-            self.fail(f"{value!r} is not WIDTHxHEIGHT, such as 32x32, or 'native'.", param, ctx)
+            self.fail(f"{value!r} is not WIDTHxHEIGHT, such as 32x32, or 'native'.")
         return int(match[2]), int(match[1])
 
 
@@ -110,14 +114,14 @@ class Numbers(click.ParamType):
 
     name = "N|N,N|N-N"
 
-    def convert(self, value: str, param: Any, ctx: Any) -> list[int]:
+    def convert(self, value: str, param: object, ctx: object) -> list[int]:
         """Parse the option's text."""
         numbers: set[int] = set()
         for part in value.split(","):
             match = re.fullmatch(r"\s*(\d{1,5})\s*(?:[-\u2013]\s*(\d{1,5})\s*)?", part)
             span = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
             if not span or span[0] < 1:
-                self.fail(f"{value!r} is not like 3, 2,5 or 2-8, counting from 1.", param, ctx)
+                self.fail(f"{value!r} is not like 3, 2,5 or 2-8, counting from 1.")
             numbers.update(span)
         return sorted(numbers)
 
@@ -127,17 +131,15 @@ class Rate(click.ParamType):
 
     name = "RATE"
 
-    def convert(
-        self, value: str, param: click.Parameter | None, ctx: click.Context | None
-    ) -> float:
+    def convert(self, value: str, param: object, ctx: object) -> float:
         """Parse the option's text."""
         text = value.strip().replace(",", ".")
         try:
             rate = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
         except ValueError:
-            self.fail(f"{value!r} is not one rate, such as 1% or 0.01.", param, ctx)
+            self.fail(f"{value!r} is not one rate, such as 1% or 0.01.")
         if not 0 < rate < 1:
-            self.fail(f"{value!r} is not between 0 and 1. One percent is 0.01, or 1%.", param, ctx)
+            self.fail(f"{value!r} is not between 0 and 1. One percent is 0.01, or 1%.")
         return rate
 
 
@@ -146,9 +148,7 @@ class Rates(click.ParamType):
 
     name = "RATE[,RATE]"
 
-    def convert(
-        self, value: str, param: click.Parameter | None, ctx: click.Context | None
-    ) -> list[float]:
+    def convert(self, value: str, param: object, ctx: object) -> list[float]:
         """Parse the option's text."""
         rates = set()
         # No whole number is a rate, so a comma after one does not end it.
@@ -156,9 +156,7 @@ class Rates(click.ParamType):
             if match := re.fullmatch(r"([1-9]\d*),(\d+)\s*%\s*", text):
                 self.fail(
                     f"The comma in {text!r} could be a decimal point or separate two rates. "
-                    f"Write {match[1]}.{match[2]}% or {match[1]}%,{match[2]}%.",
-                    param,
-                    ctx,
+                    f"Write {match[1]}.{match[2]}% or {match[1]}%,{match[2]}%."
                 )
             rates.add(float(f"{Rate().convert(text, param, ctx):g}"))
         return sorted(rates, reverse=True)
@@ -169,11 +167,11 @@ class Stride(click.ParamType):
 
     name = "N|ROWS,COLUMNS"
 
-    def convert(self, value: str, param: Any, ctx: Any) -> int | tuple[int, int]:
+    def convert(self, value: str, param: object, ctx: object) -> int | tuple[int, int]:
         """Parse the option's text."""
         match = re.fullmatch(r"\s*([1-9]\d{0,8})\s*(?:,\s*([1-9]\d{0,8})\s*)?", value)
         if not match:
-            self.fail(f"{value!r} is not a step of 1 or more, or two such as 2,1.", param, ctx)
+            self.fail(f"{value!r} is not a step of 1 or more, or two such as 2,1.")
         return (int(match[1]), int(match[2])) if match[2] else int(match[1])
 
 
@@ -182,11 +180,11 @@ class Setting(click.ParamType):
 
     name = "NAME=VALUE"
 
-    def convert(self, value: str, param: Any, ctx: Any) -> tuple[str, Any]:
+    def convert(self, value: str, param: object, ctx: object) -> tuple[str, object]:
         """Parse the option's text."""
         name, equals, text = (piece.strip() for piece in value.partition("="))
         if not (name and equals):
-            self.fail(f"{value!r} is not NAME=VALUE, such as n_repeats=25.", param, ctx)
+            self.fail(f"{value!r} is not NAME=VALUE, such as n_repeats=25.")
         if size := _SIZE.fullmatch(text):
             text = f"{size[2]}, {size[1]}"
         elif match := re.fullmatch(r"(\d+)e(\d)", text):
@@ -199,12 +197,12 @@ class Setting(click.ParamType):
             return name.replace("-", "_"), text
 
 
-class Disturbance(click.ParamType):
+class DistortionStep(click.ParamType):
     """KIND or KIND=STRENGTH, where the strength may be a percentage."""
 
     name = "KIND[=STRENGTH]"
 
-    def convert(self, value: str, param: Any, ctx: Any) -> tuple[str, float]:
+    def convert(self, value: str, param: object, ctx: object) -> tuple[str, float]:
         """Parse the option's text."""
         from mpxface.features._distortions import DISTORTIONS
 
@@ -212,9 +210,7 @@ class Disturbance(click.ParamType):
         if not match or match[1] not in DISTORTIONS or (match[1], match[3]) == ("rotation", "%"):
             self.fail(
                 f"{value!r} is not like noise, noise=5% or rotation=10. The kinds are "
-                f"{', '.join(DISTORTIONS)}.",
-                param,
-                ctx,
+                f"{', '.join(DISTORTIONS)}."
             )
         if not match[2]:
             return match[1], DISTORTIONS[match[1]].usual

@@ -6,9 +6,9 @@ import io
 import json
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib import metadata
-from typing import Any
+from typing import Literal
 
 import click
 
@@ -16,6 +16,8 @@ from mpxface._utils.progress import ProgressCallback
 from mpxface._utils.text import for_spreadsheet, printable
 
 from .wording import for_command_line
+
+type _Side = Literal["left", "right"]
 
 # An underscore within a word, as in n_jobs, means nothing to Markdown.
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])")
@@ -35,18 +37,18 @@ _LATEX = str.maketrans(
 )
 
 
-def print_json(document: Any) -> None:
+def print_json(document: object) -> None:
     """Print a JSON document."""
     click.echo(json.dumps(document, indent=2, default=str))
 
 
-def print_csv(rows: Sequence[dict[str, Any]]) -> None:
+def print_csv(rows: Sequence[Mapping[str, object]]) -> None:
     """Print rows under a header of their keys."""
     table = [rows[0], *([row.get(key) for key in rows[0]] for row in rows)]
     sys.stdout.write(csv_lines(map(for_spreadsheet, cells) for cells in table))
 
 
-def csv_lines(rows: Iterable[Iterable[Any]]) -> str:
+def csv_lines(rows: Iterable[Iterable[object]]) -> str:
     """Return CSV rows that end in line feeds."""
     csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
     return text.getvalue()
@@ -73,7 +75,7 @@ def print_table(
     The format is ``table``, ``markdown``, or ``latex`` for a ``tabular`` that needs booktabs.
     """
     cells = [list(map(printable, line)) for line in (rows[0], *(row.values() for row in rows))]
-    sides = ["left" if number < n_text_columns else "right" for number in range(len(rows[0]))]
+    sides: list[_Side] = ["left" if n < n_text_columns else "right" for n in range(len(rows[0]))]
     printers = {"table": _print_plain, "markdown": _print_markdown, "latex": _print_latex}
     printers[output_format](cells, sides)
 
@@ -82,21 +84,21 @@ def _markdown(text: str) -> str:
     return _MARKDOWN.sub(r"\\\g<0>", text)
 
 
-def _print_markdown(cells: list[list[str]], sides: list[str]) -> None:
+def _print_markdown(cells: list[list[str]], sides: list[_Side]) -> None:
     head, *body = (list(map(_markdown, line)) for line in cells)
     rule = [":---" if side == "left" else "---:" for side in sides]
     for line in (head, rule, *body):
         click.echo(f"| {' | '.join(line)} |")
 
 
-def _print_latex(cells: list[list[str]], sides: list[str]) -> None:
+def _print_latex(cells: list[list[str]], sides: list[_Side]) -> None:
     head, *body = (" & ".join(cell.translate(_LATEX) for cell in line) + r" \\" for line in cells)
     begin = rf"\begin{{tabular}}{{{''.join(side[0] for side in sides)}}}"
     lines = begin, r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"
     click.echo("\n".join(lines))
 
 
-def _print_plain(cells: list[list[str]], sides: list[Any]) -> None:
+def _print_plain(cells: list[list[str]], sides: list[_Side]) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -118,14 +120,19 @@ def versions() -> dict[str, str]:
 @contextlib.contextmanager
 def show_progress() -> Iterator[ProgressCallback]:
     """Yield a callback that draws a bar on a terminal. Elsewhere it only announces downloads."""
+    from rich import progress
     from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
-    from rich.progress import TimeRemainingColumn as TimeLeft
 
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
     hidden = not sys.stderr.isatty()
-    console = Console(stderr=True)
-    bar = Progress(*columns, TimeLeft(), console=console, transient=True, redirect_stdout=False)
+    bar = progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeRemainingColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    )
     task = bar.add_task("Starting", total=1)
 
     def report(stage: str, fraction: float) -> None:
@@ -147,12 +154,12 @@ def announce_compilation() -> Iterator[None]:
     class Announcer(event.Listener):
         announced = False
 
-        def on_start(self, _: Any) -> None:
+        def on_start(self, _: object) -> None:
             if not self.announced:
                 self.announced = True
                 print("Compiling kernels; later runs reuse them.", file=sys.stderr)
 
-        def on_end(self, _: Any) -> None:
+        def on_end(self, _: object) -> None:
             pass
 
     with event.install_listener("numba:compile", Announcer()):

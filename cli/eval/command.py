@@ -23,15 +23,18 @@ from ..options import (
     scheduler_option,
     seed_option,
 )
-from . import methods as eval_methods
 from .data import DataChoice, data_options
-from .files import SCORE_MARKS, check_target, saving_scores
+from .files import check_report_path, save_report, save_weight_map
 from .measures import Measures, measure_options
-from .output import print_results, save_report
+from .methods import MethodName, describe_devices, make_estimators, merge_parameters, parameters_of
+from .printing import print_results
 from .running import run_each
+from .user_methods import send_local_modules
 
 if TYPE_CHECKING:
-    from mpxface.datasets import Split
+    from _typeshed import DataclassInstance
+
+    from mpxface._utils.typing import Classifier
     from mpxface.evaluation import Result
 
 # Click would break these names at their hyphens.
@@ -39,7 +42,7 @@ _METHOD_LIST = textwrap.fill(f"Methods: {', '.join(METHODS)}", 76, break_on_hyph
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
 
-class _Recorded(click.Command):
+class _RecordingCommand(click.Command):
     """Keeps its arguments as they were typed."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -47,12 +50,12 @@ class _Recorded(click.Command):
         return super().parse_args(ctx, args)
 
 
-@click.command("eval", cls=_Recorded, epilog=f"\b\n{_METHOD_LIST}")
+@click.command("eval", cls=_RecordingCommand, epilog=f"\b\n{_METHOD_LIST}")
 @data_options
 @click.option(
     "--method",
     "methods",
-    type=eval_methods.MethodName(),
+    type=MethodName(),
     metavar="NAME|all|MODULE:CLASS",
     multiple=True,
     default=["macropixel"],
@@ -83,7 +86,7 @@ class _Recorded(click.Command):
 def eval_command(
     methods: tuple[str, ...],
     save_weights: Path | None,
-    settings: tuple[tuple[str, Any], ...],
+    settings: tuple[tuple[str, object], ...],
     seed: int,
     scheduler: str | None,
     scores: Path | None,
@@ -106,6 +109,7 @@ def eval_command(
     """
     from mpxface._compute.distributed import connect
     from mpxface.evaluation import evaluate
+    from mpxface.evaluation._export import saving_scores, score_file_kind
     from mpxface.evaluation._leaks import describe_blanks, describe_leaks
 
     data, measures = _take(DataChoice, options), _take(Measures, options)
@@ -113,39 +117,38 @@ def eval_command(
         raise click.UsageError(
             "--interval splits needs splits that resample one set. Leave it out."
         )
-    scores = scores and check_target(scores, "--scores", SCORE_MARKS)
-    if report:
-        from mpxface.plot.report import MARK
-
-        report = check_target(report, "--report", {".html": MARK, ".htm": MARK})
-    parameters = eval_methods.merge_parameters(options, settings)
+    if scores:
+        score_file_kind(scores).check_target(scores)
+    report = report and check_report_path(report)
+    parameters = merge_parameters(options, settings)
     # What a user's estimator prints must not land among the results.
     with contextlib.redirect_stdout(sys.stderr):
-        estimators = eval_methods.make_estimators(methods, parameters, seed)
+        estimators = make_estimators(methods, parameters, seed)
     with (
         connect(scheduler) as client,
         output.show_progress() as progress,
         output.announce_compilation(),
     ):
         if client:
-            eval_methods.send_own_modules()
+            send_local_modules()
         faces, by_size = data.load(seed, parameters.get("n_jobs"), progress)
-        images, labels, by_size = data.disturb(faces, by_size, seed)
+        images, labels, by_size = data.apply_distortions(faces, by_size, seed)
         files = faces.files * (len(images) // len(faces.images))
         splits = [split for own in by_size.values() for split in own]
-        measures.settle(labels, splits, for_report=bool(report))
+        measures.resolve(labels, splits, for_report=bool(report))
+        # Once for all the methods, and with file names, which `evaluate` lacks.
         notices = [
             describe_leaks(images, labels, splits, files),
             # Detection has already named the photos that it left blank.
             None if data.detect else describe_blanks(faces.images, faces.files),
-            eval_methods.describe_devices(estimators, parameters.get("device")),
+            describe_devices(estimators, parameters.get("device")),
         ]
         for notice in filter(None, notices):
             output.warn(notice)
         if save_weights:
-            _save_weights(save_weights, estimators, images, labels, by_size)
+            save_weight_map(save_weights, estimators, images, labels, by_size)
 
-        def measure(estimator: Any, progress: ProgressCallback) -> list[Result]:
+        def measure(estimator: Classifier, progress: ProgressCallback) -> list[Result]:
             with contextlib.redirect_stdout(sys.stderr):
                 return evaluate(
                     estimator,
@@ -162,11 +165,13 @@ def eval_command(
                     progress=progress,
                 )
 
-        with saving_scores(scores, labels, files, data.only_splits) as save:
+        people = sorted(set(labels.tolist()))
+        saving = scores and saving_scores(scores, people, files, data.only_splits)
+        with saving or contextlib.nullcontext() as save:
             results, failures = run_each(estimators, measure, save, progress)
 
     rows = [
-        row | {"parameters": eval_methods.parameters_of(estimators[row["method"]])}
+        row | {"parameters": parameters_of(estimators[row["method"]])}
         for row in measures.rows(results)
     ]
     run = data.record(faces, seed) | {
@@ -186,7 +191,8 @@ def eval_command(
         )
 
 
-def _take(kind: Any, options: dict[str, Any]) -> Any:
+def _take[T: DataclassInstance](kind: type[T], options: dict[str, Any]) -> T:
+    """Move the options that are fields of a dataclass into an instance of it."""
     return kind(**{field.name: options.pop(field.name) for field in fields(kind)})
 
 
@@ -194,28 +200,3 @@ def _versions(uses_opencv: bool) -> dict[str, str]:
     from mpxface._utils.opencv import import_opencv
 
     return output.versions() | ({"opencv": import_opencv().__version__} if uses_opencv else {})
-
-
-def _save_weights(
-    path: Path,
-    estimators: dict[str, Any],
-    images: Any,
-    labels: Any,
-    by_size: dict[int, list[Split]],
-) -> None:
-    from sklearn.base import clone
-
-    from mpxface._utils.validation import check_integer
-
-    model = estimators.get("macropixel")
-    if model is None or model.weights != "learn":
-        raise click.UsageError("--save-weights needs --method macropixel with learned weights.")
-    templates = check_integer("weight_images", model.weight_images, 1)
-    size = next((size for size in by_size if size > templates), None)
-    if size is None:
-        raise click.UsageError(
-            f"--save-weights needs a --train of at least {templates + 1} to learn from."
-        )
-    gallery = by_size[size][0].gallery
-    clone(model).fit(images[gallery], labels[gallery]).save_weights(path)
-    click.echo(f"Saved the weights learned from {size} images per person to {path}.", err=True)

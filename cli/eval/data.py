@@ -8,9 +8,11 @@ from click.core import ParameterSource
 
 from mpxface._utils.progress import ProgressCallback
 
-from ..options import Disturbance, Numbers, Size, together
+from ..options import DistortionStep, Numbers, Size, together
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
     from mpxface.datasets import Faces, Split
 
 _OPTIONS = [
@@ -64,15 +66,15 @@ _OPTIONS = [
     click.option("--only-splits", type=Numbers(), help="Run only these splits, such as 21-50."),
     click.option(
         "--distort",
-        type=Disturbance(),
+        type=DistortionStep(),
         multiple=True,
-        help="Disturb the probes: noise, barrel, pincushion, warp, translation, rotation, eyes or "
+        help="Distort the probes: noise, barrel, pincushion, warp, translation, rotation, eyes or "
         "mouth. Repeatable.",
     ),
     click.option(
         "--distort-images",
         type=Numbers(),
-        help="Instead of the probes, disturb these images of each person, such as 2,6,9.",
+        help="Instead of the probes, distort these images of each person, such as 2,6,9.",
     ),
 ]
 
@@ -144,9 +146,9 @@ class DataChoice:
             )
         return faces, {size: [each[n - 1] for n in numbers] for size, each in by_size.items()}
 
-    def disturb(
+    def apply_distortions(
         self, faces: Faces, by_size: dict[int, list[Split]], seed: int
-    ) -> tuple[Any, Any, dict[int, list[Split]]]:
+    ) -> tuple[NDArray[Any], NDArray[Any], dict[int, list[Split]]]:
         """Return the images, labels and splits to evaluate."""
         if not self.distort:
             return faces.images, faces.target, by_size
@@ -156,7 +158,7 @@ class DataChoice:
         steps = [Distortion(kind, strength, random_state=seed) for kind, strength in self.distort]
         return distort(faces, by_size, steps, self.distort_images)
 
-    def record(self, faces: Faces, seed: int) -> dict[str, Any]:
+    def record(self, faces: Faces, seed: int) -> dict[str, object]:
         """Return what is needed to choose the same again."""
         height, width = faces.images.shape[1:]
         return {

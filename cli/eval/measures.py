@@ -1,6 +1,6 @@
-"""The options of ``mpxface eval`` that choose what is measured, and the figures that result."""
+"""The options of ``mpxface eval`` that choose what is measured."""
 
-import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +9,10 @@ import click
 from ..options import Numbers, Rates, together
 
 if TYPE_CHECKING:
-    from mpxface.evaluation import MeanRoc, Result
+    from numpy.typing import NDArray
+
+    from mpxface.datasets import Split
+    from mpxface.evaluation import Result
 
 _OPTIONS = [
     click.option(
@@ -45,22 +48,24 @@ class Measures:
     """The values of those options, with what each implies."""
 
     metrics: bool
-    rank: list[int]
-    far: list[float]
+    rank: Sequence[int]
+    far: Sequence[float]
     open_set: bool
     strangers: float
-    stranger_far: list[float]
+    stranger_far: Sequence[float]
     per_person: bool
     interval: str
 
     def __post_init__(self) -> None:
+        from mpxface.evaluation._summary import FAR, RANKS, STRANGER_FAR
+
         self.open_set |= bool(self.strangers or self.stranger_far)
         self.metrics |= bool(self.rank or self.far or self.open_set)
-        self.rank, self.far = self.rank or [1, 5], self.far or [0.01, 0.001]
+        self.rank, self.far = self.rank or RANKS, self.far or FAR
         self.strangers = self.strangers or _STRANGERS
-        self.stranger_far = self.stranger_far or [0.1, 0.01]
+        self.stranger_far = self.stranger_far or STRANGER_FAR
 
-    def settle(self, labels: Any, splits: list[Any], for_report: bool) -> None:
+    def resolve(self, labels: NDArray[Any], splits: list[Split], for_report: bool) -> None:
         """Add what a report shows, and refuse an impossible open set before any method runs."""
         from mpxface.evaluation._strangers import leave_out
         from mpxface.exceptions import InputError
@@ -77,85 +82,15 @@ class Measures:
 
     def rows(self, results: dict[str, list[Result]]) -> list[dict[str, Any]]:
         """Return the figures of each method and gallery size, as JSON has them."""
-        comparisons = self._compare(results) if len(results) > 1 else {}
-        return [
-            {"method": method}
-            | self._figures(result)
-            | ({"comparison": comparisons.get((method, result.train))} if comparisons else {})
-            for method, own in results.items()
-            for result in own
-        ]
+        from mpxface.evaluation import summarise
 
-    def _figures(self, result: Result) -> dict[str, Any]:
-        from mpxface.evaluation import error_interval
-
-        row = {
-            "train": result.train,
-            "splits": result.splits,
-            "error_percent": result.error_percent,
-            "error_std": result.error_std,
-            "seconds": round(result.seconds, 3),
-            "split_errors": result.split_errors,
-            "error_interval": _interval(*error_interval(result, over=self.interval)),
-            "fit_seconds": result.fit_seconds and round(result.fit_seconds, 6),
-            "predict_seconds": result.predict_seconds and round(result.predict_seconds, 6),
-        }
-        if self.metrics:
-            row["metrics"] = self._metrics(result) if result.is_scored else None
-        if self.open_set:
-            row["open_set"] = result.open_set and _accepts(result.open_set, self.stranger_far)
-        if self.metrics or self.per_person:
-            row["per_person"] = [person._asdict() for person in result.per_person()]
-            names, cells = result.classes.tolist(), result.confusion.tocoo()
-            row["confusion"] = [
-                (names[true], names[named], int(count))
-                for true, named, count in zip(cells.row, cells.col, cells.data, strict=True)
-            ]
-        return row
-
-    def _metrics(self, result: Result) -> dict[str, Any]:
-        verification = result.verification
-        return {
-            "rank_percent": {str(k): 100 * result.rank(k) for k in self.rank},
-            "tied_percent": 100 * result.tied,
-            "cmc": result.cmc.tolist(),
-            "eer_percent": 100 * verification.equal_error_rate,
-            "auc": verification.auc,
-        } | _accepts(verification, self.far)
-
-    def _compare(self, results: dict[str, list[Result]]) -> dict[tuple[str, int], dict[str, Any]]:
-        """Set each method against the first, at each gallery size."""
-        from mpxface.evaluation import compare, holm
-
-        (first, *others), found = results, {}
-        for baseline, *rivals in zip(*results.values(), strict=True):
-            tests = [compare(rival, baseline, over=self.interval) for rival in rivals]
-            adjusted = holm([test.p_value for test in tests])
-            for method, test, p_value in zip(others, tests, adjusted, strict=True):
-                found[method, baseline.train] = {
-                    "baseline": first,
-                    "difference": test.difference,
-                    "interval": _interval(test.low, test.high),
-                    "p_value": _known(test.p_value),
-                    "p_holm": _known(p_value),
-                }
-        return found
-
-
-def _accepts(curves: MeanRoc, rates: list[float]) -> dict[str, Any]:
-    false_accepts, true_accepts = curves.curve()
-    return {
-        "impostors": curves.n_impostors,
-        "tar_percent": {f"{rate:g}": _known(100 * curves.true_accepts_at(rate)) for rate in rates},
-        "false_accepts": false_accepts.tolist(),
-        "true_accepts": true_accepts.tolist(),
-    }
-
-
-def _known(value: Any) -> float | None:
-    """JSON has no NaN."""
-    return None if math.isnan(value) else float(value)
-
-
-def _interval(low: float, high: float) -> tuple[float, float] | None:
-    return None if math.isnan(low) else (low, high)
+        return summarise(
+            results,
+            metrics=self.metrics,
+            open_set=self.open_set,
+            per_person=self.per_person,
+            ranks=self.rank,
+            far=self.far,
+            stranger_far=self.stranger_far,
+            over=self.interval,
+        )

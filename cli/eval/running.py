@@ -1,24 +1,26 @@
 """Run the methods of ``mpxface eval`` in turn, so that one's failure costs no other's results."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from mpxface._registry import METHODS
 from mpxface._utils.progress import ProgressCallback
 from mpxface.exceptions import InputError
 
 from .. import output
-from . import methods as eval_methods
 from .tables import list_failures
+from .user_methods import describe_error
 
 if TYPE_CHECKING:
+    from mpxface._utils.typing import Classifier
     from mpxface.evaluation import Result
 
 
 def run_each(
-    estimators: dict[str, Any],
-    measure: Callable[[Any, ProgressCallback], list[Result]],
-    save: Callable[[str, list[Result]], list[Result]],
+    estimators: dict[str, Classifier],
+    measure: Callable[[Classifier, ProgressCallback], list[Result]],
+    save_scores: Callable[[str, list[Result]], None] | None,
     progress: ProgressCallback,
 ) -> tuple[dict[str, list[Result]], dict[str, str]]:
     """Return the results of the methods that ran, and why the others did not."""
@@ -33,12 +35,19 @@ def run_each(
         except (Exception, SystemExit) as error:
             if is_alone and method in METHODS:
                 raise
-            failures[method] = eval_methods.describe_error(error, method)
+            failures[method] = describe_error(error, method)
             if is_alone:
                 raise InputError(*list_failures(failures)) from error
             output.warn(list_failures(failures)[-1])
         else:
-            results[method] = save(method, results[method])
+            if save_scores:
+                save_scores(method, results[method])
+                results[method] = [_without_scores(result) for result in results[method]]
     if not results:
         raise InputError(f"All {len(failures)} methods failed.")
     return results, failures
+
+
+def _without_scores(result: Result) -> Result:
+    """Free the scores, so that only one method's are in memory at a time."""
+    return replace(result, outcomes=tuple(replace(each, scores=None) for each in result.outcomes))

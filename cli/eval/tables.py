@@ -1,5 +1,6 @@
 """Word the results of ``mpxface eval`` as the lines and tables that people read."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from .measures import Measures
@@ -12,10 +13,12 @@ _SAMPLES = {
 }
 _NONE, _UNRESOLVED = "n/a", "unresolved"
 
-Row = dict[str, Any]
+# The two parts of the JSON document: how the run was set up, and each entry of its results.
+type Run = dict[str, Any]
+type Row = dict[str, Any]
 
 
-class Table(NamedTuple):
+class TextTable(NamedTuple):
     """Cells as text, with what a reader must know about them."""
 
     title: str
@@ -24,7 +27,7 @@ class Table(NamedTuple):
     n_text_columns: int = 1
 
 
-def describe_run(run: dict[str, Any]) -> list[str]:
+def describe_run(run: Run) -> list[str]:
     """Return lines about the data and the splits."""
     splits = (
         f"random, seed {run['seed']}"
@@ -69,7 +72,7 @@ def list_failures(failures: dict[str, str]) -> list[str]:
     return [f"{method} failed: {cause}" for method, cause in failures.items()]
 
 
-def make_tables(run: dict[str, Any], rows: list[Row], measures: Measures) -> list[Table]:
+def make_tables(run: Run, rows: list[Row], measures: Measures) -> list[TextTable]:
     """Return the errors, and then whichever other tables were asked for."""
     tables = [_errors(run, rows, measures)]
     if compared := [row for row in rows if row.get("comparison")]:
@@ -81,7 +84,7 @@ def make_tables(run: dict[str, Any], rows: list[Row], measures: Measures) -> lis
     return tables
 
 
-def per_person_table(rows: list[Row]) -> Table:
+def per_person_table(rows: list[Row]) -> TextTable:
     """Return everyone's errors, the worst of each method and gallery size first."""
     cells = [
         {
@@ -96,7 +99,7 @@ def per_person_table(rows: list[Row]) -> Table:
         for row in rows
         for each in row["per_person"]
     ]
-    return Table("Errors of each person", cells, ["Counts are summed over the splits."], 3)
+    return TextTable("Errors of each person", cells, ["Counts are summed over the splits."], 3)
 
 
 def caveats(rows: list[Row]) -> list[str]:
@@ -104,10 +107,10 @@ def caveats(rows: list[Row]) -> list[str]:
     return _score_caveats(rows) + _unresolved(rows, "open_set", "probes of strangers")
 
 
-def _errors(run: dict[str, Any], rows: list[Row], measures: Measures) -> Table:
+def _errors(run: Run, rows: list[Row], measures: Measures) -> TextTable:
     is_full = measures.metrics or "comparison" in rows[0] or measures.interval != "people"
     is_timed = is_full and rows[0]["fit_seconds"] is not None
-    table = Table("Errors", [], [])
+    table = TextTable("Errors", [], [])
     for row in rows:
         cells = _key(row) | {
             "splits": str(row["splits"]),
@@ -134,14 +137,14 @@ def _errors(run: dict[str, Any], rows: list[Row], measures: Measures) -> Table:
     return table
 
 
-def _comparisons(rows: list[Row]) -> Table:
+def _comparisons(rows: list[Row]) -> TextTable:
     cells = [
         _key(row)
         | {
             "difference in error": f"{test['difference']:+.2f}",
             "95% interval": _span(test["interval"], "+.2f"),
-            "p": _chance(test["p_value"]),
-            "Holm p": _chance(test["p_holm"]),
+            "p": _p_value(test["p_value"]),
+            "Holm p": _p_value(test["p_holm"]),
         }
         for row in rows
         for test in [row["comparison"]]
@@ -150,10 +153,10 @@ def _comparisons(rows: list[Row]) -> Table:
         "Paired on the same probes; below zero is better. Holm p allows for testing several "
         "methods at one gallery size."
     )
-    return Table(f"Against {rows[0]['comparison']['baseline']}", cells, [note])
+    return TextTable(f"Against {rows[0]['comparison']['baseline']}", cells, [note])
 
 
-def _metrics(rows: list[Row], measures: Measures) -> Table:
+def _metrics(rows: list[Row], measures: Measures) -> TextTable:
     cells = [
         _key(row)
         | {f"rank {k} %": _number(own and own["rank_percent"][str(k)]) for k in measures.rank}
@@ -166,10 +169,10 @@ def _metrics(rows: list[Row], measures: Measures) -> Table:
         "Each probe claims to be everyone enrolled. EER is the equal error rate, and TAR and FAR "
         "are true and false accepts."
     )
-    return Table("Ranks and verification", cells, [note, *_score_caveats(rows)])
+    return TextTable("Ranks and verification", cells, [note, *_score_caveats(rows)])
 
 
-def _open_set(rows: list[Row], measures: Measures) -> Table:
+def _open_set(rows: list[Row], measures: Measures) -> TextTable:
     cells = [
         _key(row) | _accepts(row["open_set"], measures.stranger_far, "named % at FAR {:g}%")
         for row in rows
@@ -179,7 +182,9 @@ def _open_set(rows: list[Row], measures: Measures) -> Table:
         f"Known probes accepted under the right name, with {count} of the people left out of each "
         "fit. FAR is the share of their probes accepted."
     )
-    return Table("Open set", cells, [note, *_unresolved(rows, "open_set", "probes of strangers")])
+    return TextTable(
+        "Open set", cells, [note, *_unresolved(rows, "open_set", "probes of strangers")]
+    )
 
 
 def _score_caveats(rows: list[Row]) -> list[str]:
@@ -211,7 +216,7 @@ def _unresolved(rows: list[Row], part: str, what: str) -> list[str]:
     ]
 
 
-def _accepts(curve: Row | None, rates: list[float], heading: str) -> dict[str, str]:
+def _accepts(curve: Row | None, rates: Sequence[float], heading: str) -> dict[str, str]:
     return {
         heading.format(100 * rate): (
             _number(curve["tar_percent"][f"{rate:g}"], missing=_UNRESOLVED) if curve else _NONE
@@ -224,11 +229,11 @@ def _key(row: Row) -> dict[str, str]:
     return {"method": row["method"], "images per person": str(row["train"])}
 
 
-def _number(value: Any, form: str = ".2f", missing: str = _NONE) -> str:
+def _number(value: float | None, form: str = ".2f", missing: str = _NONE) -> str:
     return missing if value is None else format(value, form)
 
 
-def _chance(p_value: float | None) -> str:
+def _p_value(p_value: float | None) -> str:
     return "< 0.0001" if p_value is not None and p_value < 1e-4 else _number(p_value, ".4f")
 
 

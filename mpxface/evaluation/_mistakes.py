@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from mpxface._utils.typing import Label
 from mpxface.evaluation._results import Result
 
 
-class Mistake(NamedTuple):
+class MisidentifiedProbe(NamedTuple):
     """A probe and the wrong answer that it got most often. Images are given by their numbers.
 
     `named` and `match` are None if the answer was nobody in the gallery, and `own` if the probe's
@@ -17,8 +18,8 @@ class Mistake(NamedTuple):
     """
 
     probe: int
-    person: Any
-    named: Any
+    person: Label
+    named: Label | None
     match: int | None
     own: int | None
     n_wrong: int
@@ -27,7 +28,7 @@ class Mistake(NamedTuple):
 
 def worst_mistakes(
     result: Result, images: NDArray[Any], labels: NDArray[Any], most: int
-) -> list[Mistake]:
+) -> list[MisidentifiedProbe]:
     """Return the probes that were misidentified in most splits, everyone's worst before a second.
 
     A classifier names a person, not an image, so `match` and `own` are the images of those two
@@ -39,13 +40,13 @@ def worst_mistakes(
     is_wrong = np.concatenate([outcome.is_wrong for outcome in outcomes])
     splits = np.repeat(np.arange(len(outcomes)), [len(outcome.truth) for outcome in outcomes])
     n_tried, n_wrong = np.bincount(probes), np.bincount(probes[is_wrong])
-    people, seen, turns = result.classes.searchsorted(labels), Counter[int](), {}
+    people, seen, places = result.classes.searchsorted(labels), Counter[int](), {}
     for probe in np.argsort(-n_wrong, kind="stable")[: np.count_nonzero(n_wrong)].tolist():
-        turns[probe] = seen[people[probe]]
+        places[probe] = seen[people[probe]]
         seen[people[probe]] += 1
 
     mistakes = []
-    for probe in sorted(turns, key=turns.__getitem__)[:most]:
+    for probe in sorted(places, key=places.__getitem__)[:most]:
         tries = np.flatnonzero(is_wrong & (probes == probe))
         ((answer, _),) = Counter(named[tries].tolist()).most_common(1)
         gallery = outcomes[splits[tries[np.argmax(named[tries] == answer)]]].split.gallery
@@ -54,7 +55,8 @@ def worst_mistakes(
             for person in (answer, people[probe])
         )
         who = names[people[probe]], None if match is None else names[answer]
-        mistakes.append(Mistake(probe, *who, match, own, int(n_wrong[probe]), int(n_tried[probe])))
+        counts = int(n_wrong[probe]), int(n_tried[probe])
+        mistakes.append(MisidentifiedProbe(probe, *who, match, own, *counts))
     return mistakes
 
 

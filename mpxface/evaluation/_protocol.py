@@ -2,39 +2,38 @@
 
 import functools
 import itertools
-import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mpxface._utils.progress import ProgressCallback
+from mpxface._utils.typing import Classifier, DaskClient, StrPath
 from mpxface._utils.validation import as_array, check_labels
 from mpxface.datasets._splits import Split, make_splits
-from mpxface.evaluation._answers import check_classifier, takes_stacks
+from mpxface.evaluation._classifiers import check_classifier, takes_stacks
 from mpxface.evaluation._leaks import LeakWarning, describe_leaks
-from mpxface.evaluation._results import Outcome, Result
+from mpxface.evaluation._results import Result
 from mpxface.evaluation._running import Keep, run_splits, run_splits_on
 from mpxface.evaluation._strangers import leave_out, open_set_roc
 from mpxface.exceptions import InputError
 
 
 def evaluate(
-    estimator: Any,
+    estimator: Classifier,
     X: ArrayLike,
     y: ArrayLike,
     *,
     train: int | Iterable[int] | None = None,
-    splits: int | str | os.PathLike[str] | Mapping[int, Sequence[Split]] = 10,
+    splits: int | StrPath | Mapping[int, Sequence[Split]] = 10,
     seed: int = 0,
     metrics: bool = False,
     scores: bool = False,
     strangers: float = 0,
     timed: bool = False,
     check_leaks: bool = True,
-    client: Any = None,
+    client: DaskClient | None = None,
     progress: ProgressCallback | None = None,
 ) -> list[Result]:
     """Fit on each split's gallery and count the errors on its probes, as ``mpxface eval`` does.
@@ -102,7 +101,7 @@ def evaluate(
     if images.ndim > 2 and not takes_stacks(estimator):
         images = images.reshape(len(images), -1)
 
-    runner: Any = functools.partial(run_splits_on, client) if client else run_splits
+    runner = functools.partial(run_splits_on, client) if client else run_splits
     run = functools.partial(runner, estimator, images, labels, progress=progress)
     keep: Keep = "scores" if scores else "metrics" if metrics or strangers else "names"
     outcomes = run(closed, keep)
@@ -117,8 +116,8 @@ def evaluate(
             size,
             tuple(outcome.error_percent for outcome in own),
             sum(outcome.seconds for outcome in own),
-            _mean_time(alone, "fit_seconds"),
-            _mean_time(alone, "predict_seconds"),
+            _mean_time([outcome.fit_seconds for outcome in alone]),
+            _mean_time([outcome.predict_seconds for outcome in alone]),
             classes,
             tuple(own),
             open_set_roc(labels, open_outcomes[start:stop]) if open_outcomes else None,
@@ -127,6 +126,5 @@ def evaluate(
     return results
 
 
-def _mean_time(outcomes: Sequence[Outcome], name: str) -> float | None:
-    times = [getattr(outcome, name) for outcome in outcomes]
-    return None if None in times else float(np.mean(times))
+def _mean_time(times: list[float | None]) -> float | None:
+    return None if None in times else float(np.mean(np.array(times)))

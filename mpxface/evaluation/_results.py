@@ -1,5 +1,6 @@
 """What an evaluation found, split by split and at each gallery size."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import coo_array, csr_array
 
+from mpxface._utils.typing import Label
 from mpxface._utils.validation import check_integer
 from mpxface.datasets._splits import Split
 from mpxface.evaluation._ranking import accumulate
@@ -65,11 +67,11 @@ class Outcome:
 class PersonErrors(NamedTuple):
     """One person's probes and errors, summed over splits, and who they were most often named as."""
 
-    person: Any
+    person: Label
     probes: int
     errors: int
     error_percent: float
-    taken_for: Any
+    taken_for: Label | None
 
 
 @dataclass(frozen=True)
@@ -131,7 +133,8 @@ class Result:
     @property
     def cmc(self) -> NDArray[np.float64]:
         """The share of probes whose person is among the first 1, 2 and so on up to everyone."""
-        return np.mean([accumulate(each, len(self.classes)) for each in self._each("ranks")], 0)
+        ranks = self._from_scores(lambda outcome: outcome.ranks)
+        return np.mean([accumulate(each, len(self.classes)) for each in ranks], 0)
 
     def rank(self, k: int) -> float:
         """Return the share of probes whose person is among the first `k`."""
@@ -141,18 +144,18 @@ class Result:
     def tied(self) -> float:
         """The share of probes whose own person ties for the highest score."""
         sizes = [len(each.truth) for each in self.outcomes]
-        return float(np.mean(np.divide(self._each("n_tied"), sizes)))
+        return float(np.mean(np.divide(self._from_scores(lambda outcome: outcome.n_tied), sizes)))
 
     @property
     def verification(self) -> MeanRoc:
         """True against false accepts, when every probe claims to be every enrolled person."""
-        return MeanRoc(tuple(self._each("verification")))
+        return MeanRoc(tuple(self._from_scores(lambda outcome: outcome.verification)))
 
     @cached_property
     def confusion(self) -> csr_array:
         """Sparse counts over all splits, with rows for the true people and columns for the named.
 
-        Answers that are nobody's label have no column.
+        Predictions that are nobody's label have no column.
         """
         truth, named = self._pooled("truth"), self._pooled("predicted")
         cells = truth[named >= 0], named[named >= 0]
@@ -177,13 +180,13 @@ class Result:
     def _pooled(self, name: str) -> NDArray[Any]:
         return np.concatenate([getattr(outcome, name) for outcome in self.outcomes])
 
-    def _each(self, name: str) -> list[Any]:
+    def _from_scores[T](self, get: Callable[[Outcome], T | None]) -> list[T]:
         if not self.is_scored:
             raise InputError(
-                "This result has no scores. Give evaluate metrics=True, and an estimator with "
+                "This result has no scores. Give evaluate `metrics=True`, and an estimator with "
                 "decision_function or predict_proba."
             )
-        values = [getattr(outcome, name) for outcome in self.outcomes]
-        if any(value is None for value in values):
+        values = [value for value in map(get, self.outcomes) if value is not None]
+        if len(values) < len(self.outcomes):
             raise InputError("Verification needs genuine and impostor claims in every split.")
         return values

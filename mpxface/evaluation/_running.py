@@ -1,6 +1,7 @@
 """The work of an evaluation: fit, predict and score a list of splits."""
 
 import contextlib
+import itertools
 import math
 import time
 from collections.abc import Iterator, Sequence
@@ -9,26 +10,32 @@ from typing import Any, Literal
 
 import numpy as np
 from numba.core import event
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 
 from mpxface._compute.distributed import count_workers, map_on
 from mpxface._utils.progress import Meter, ProgressCallback
+from mpxface._utils.typing import Classifier, DaskClient
 from mpxface.base import with_threads
 from mpxface.datasets._splits import Split
-from mpxface.evaluation import _answers as answers
+from mpxface.evaluation._classifiers import (
+    number_labels,
+    predicts_top_score,
+    score_people,
+    shares_work,
+)
 from mpxface.evaluation._ranking import ranks
 from mpxface.evaluation._results import Outcome
 from mpxface.evaluation._thresholds import verification_roc
 
-Keep = Literal["names", "ranks", "metrics", "scores"]
-Scores = NDArray[np.float64] | None
+type Keep = Literal["names", "ranks", "metrics", "scores"]
+type Scores = NDArray[np.float64] | None
 
-_PARTS_PER_WORKER = 8
+_BATCHES_PER_WORKER = 8
 
 
 def run_splits(
-    estimator: Any,
+    estimator: Classifier,
     images: NDArray[Any],
     labels: NDArray[Any],
     splits: Sequence[Split],
@@ -57,19 +64,19 @@ def run_splits(
     -------
     list of Outcome
     """
-    job = _Job(estimator, images, labels, *np.unique(labels, return_inverse=True), keep)
-    if share and answers.shares_work(estimator, method := _method_for(keep)):
-        return job.run_together(method, splits, progress)
+    runner = _SplitRunner(estimator, images, labels, *np.unique(labels, return_inverse=True), keep)
+    if share and shares_work(estimator, method := _method_for(keep)):
+        return runner.run_shared(method, splits, progress)
     meter, outcomes = Meter(progress, "Fitting and predicting", len(splits)), []
     for split in splits:
-        outcomes.append(job.run_alone(split))
+        outcomes.append(runner.run_one(split))
         meter.advance(1)
     return outcomes
 
 
 def run_splits_on(
-    client: Any,
-    estimator: Any,
+    client: DaskClient,
+    estimator: Classifier,
     images: NDArray[Any],
     labels: NDArray[Any],
     splits: Sequence[Split],
@@ -80,19 +87,19 @@ def run_splits_on(
 ) -> list[Outcome]:
     """Do as `run_splits` does, with the splits divided among the workers of a Dask cluster."""
 
-    def work(some: Sequence[Split], n_threads: int) -> list[Outcome]:
+    def work(batch: Sequence[Split], n_threads: int) -> list[Outcome]:
         return run_splits(
-            with_threads(estimator, n_threads), images, labels, some, keep, share=share
+            with_threads(estimator, n_threads), images, labels, batch, keep, share=share
         )
 
-    # What splits share is done again for each part, so there are then no more than need be.
-    is_shared = share and answers.shares_work(estimator, _method_for(keep))
-    step = math.ceil(len(splits) / count_workers(client) / (1 if is_shared else _PARTS_PER_WORKER))
-    parts = (splits[start : start + step] for start in range(0, len(splits), step))
+    # What splits share is done again for each batch, so each worker then gets only one.
+    is_shared = share and shares_work(estimator, _method_for(keep))
+    n_batches = count_workers(client) * (1 if is_shared else _BATCHES_PER_WORKER)
+    batches = itertools.batched(splits, math.ceil(len(splits) / n_batches), strict=False)
     meter, outcomes = Meter(progress, "Running on the cluster", len(splits)), []
-    for some, found in map_on(client, work, parts):
+    for batch, found in map_on(client, work, batches):
         outcomes += found
-        meter.advance(len(some))
+        meter.advance(len(batch))
     return outcomes
 
 
@@ -115,15 +122,15 @@ class _Stopwatch:
 
 
 @dataclass(frozen=True)
-class _Job:
-    estimator: Any
+class _SplitRunner:
+    estimator: Classifier
     images: NDArray[Any]
     labels: NDArray[Any]
     classes: NDArray[Any]
     people: NDArray[np.intp]
     keep: Keep
 
-    def run_together(
+    def run_shared(
         self, method: str, splits: Sequence[Split], progress: ProgressCallback | None
     ) -> list[Outcome]:
         watch, outcomes = _Stopwatch(), []
@@ -142,19 +149,19 @@ class _Job:
         next(given, None)
         return [replace(each, seconds=watch.seconds / len(splits)) for each in outcomes]
 
-    def run_alone(self, split: Split) -> Outcome:
+    def run_one(self, split: Split) -> Outcome:
         gallery, probes = (self.images[side] for side in split)
         model, labels = clone(self.estimator, safe=False), self.labels[split[0]]
         fitting, predicting = _Stopwatch(), _Stopwatch()
         with fitting.running():
             model.fit(gallery, labels)
         named = scores = None
-        if self.keep == "names" or not answers.names_its_best(model):
+        if self.keep == "names" or not predicts_top_score(model):
             with predicting.running():
                 named = model.predict(probes)
         if self.keep != "names":
             with predicting.running() if named is None else contextlib.nullcontext():
-                scores = answers.score_people(model, probes, np.unique(labels), self.classes)
+                scores = score_people(model, probes, np.unique(labels), self.classes)
         return replace(
             self._outcome(split, named, scores),
             seconds=fitting.seconds + predicting.seconds,
@@ -162,14 +169,14 @@ class _Job:
             predict_seconds=predicting.seconds,
         )
 
-    def _outcome(self, split: Split, named: Any, scores: Scores) -> Outcome:
-        """Reduce a split's answers to what is kept. Without names, the highest score is named."""
+    def _outcome(self, split: Split, named: ArrayLike | None, scores: Scores) -> Outcome:
+        """Reduce a split's output to what is kept. Without names, the highest score is named."""
         split = Split(*split)
         truth = self.people[split.probes].astype(np.int32)
         if named is None and scores is not None:
             predicted = scores.argmax(axis=1).astype(np.int32)
         else:
-            predicted = answers.number_labels(named, self.classes, len(truth))
+            predicted = number_labels(np.asarray(named), self.classes, len(truth))
         outcome = Outcome(split, truth, predicted, 0.0)
         if scores is None:
             return outcome

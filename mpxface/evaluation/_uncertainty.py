@@ -1,6 +1,7 @@
 """Confidence intervals and paired tests that allow for splits sharing their images."""
 
 import math
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +31,30 @@ class Comparison(NamedTuple):
     low: float
     high: float
     p_value: float
+
+
+class MethodComparison(NamedTuple):
+    """One method against the baseline, at one gallery size.
+
+    Attributes
+    ----------
+    method, baseline : str
+    train : int
+        Gallery images per person.
+    difference, low, high, p_value : float
+        As in `Comparison`. The difference is negative if `method` makes fewer errors.
+    p_holm : float
+        The p-value, adjusted for the number of methods tested at this gallery size.
+    """
+
+    method: str
+    baseline: str
+    train: int
+    difference: float
+    low: float
+    high: float
+    p_value: float
+    p_holm: float
 
 
 def error_interval(result: Result, *, level: float = 0.95, over: str = "people") -> Interval:
@@ -104,13 +129,55 @@ def compare(
     (gap, error, n_units), tail = _estimate(result, baseline, over), _tail(level)
     if n_units > 1 and error >= _NEGLIGIBLE:
         student = stats.t(n_units - 1)
-        reach, p_value = float(student.isf(tail)) * error, 2 * student.sf(abs(gap) / error)
-        low, high = max(gap - reach, -1.0), min(gap + reach, 1.0)
+        half_width, p_value = float(student.isf(tail)) * error, 2 * student.sf(abs(gap) / error)
+        low, high = max(gap - half_width, -1.0), min(gap + half_width, 1.0)
         return Comparison(100 * gap, 100 * low, 100 * high, float(p_value))
     if abs(gap) < _NEGLIGIBLE:
         return Comparison(0.0, math.nan, math.nan, 1.0)
     p_value = stats.binomtest(0, n_units).pvalue if over == "people" else math.nan
     return Comparison(100 * gap, math.nan, math.nan, float(p_value))
+
+
+def compare_methods(
+    results: Mapping[str, Sequence[Result]], *, level: float = 0.95, over: str = "people"
+) -> list[MethodComparison]:
+    """Test each method against the first with `compare`, and adjust the p-values with `holm`.
+
+    Parameters
+    ----------
+    results : dict of str to list of Result
+        Each method's, on the same splits. The first method is the baseline.
+    level, over
+        As in `error_interval`.
+
+    Returns
+    -------
+    list of MethodComparison
+        For each gallery size in turn, one for every method but the first.
+
+    Examples
+    --------
+    >>> from mpxface import EigenfaceClassifier, MacropixelClassifier
+    >>> from mpxface.datasets import load_orl
+    >>> from mpxface.evaluation import evaluate
+    >>> X, y = load_orl(image_shape=(32, 32), return_X_y=True)
+    >>> methods = {"eigenfaces": EigenfaceClassifier(), "macropixel": MacropixelClassifier()}
+    >>> results = {name: evaluate(model, X, y, train=2) for name, model in methods.items()}
+    >>> (test,) = compare_methods(results)
+    >>> test.method, test.difference < 0, test.p_holm < 0.05
+    ('macropixel', True, True)
+    """
+    if len({tuple(result.train for result in own) for own in results.values()}) > 1:
+        raise InputError("A paired test needs the same gallery sizes for every method.")
+    methods, comparisons = list(results), []
+    for baseline, *others in zip(*results.values(), strict=True):
+        tests = [compare(other, baseline, level=level, over=over) for other in others]
+        adjusted = holm([test.p_value for test in tests]).tolist()
+        comparisons += [
+            MethodComparison(method, methods[0], baseline.train, *test, p_holm)
+            for method, test, p_holm in zip(methods[1:], tests, adjusted, strict=True)
+        ]
+    return comparisons
 
 
 def holm(p_values: ArrayLike) -> NDArray[np.float64]:
@@ -155,14 +222,16 @@ def _estimate(result: Result, baseline: Result | None, over: str) -> tuple[float
         variance = (1 / n_units + n_probes / n_gallery) * means.var(ddof=1)
     else:
         # Each split has its own centre, since lighting subsets differ by design.
-        pulls = [
+        residuals = [
             np.bincount(outcome.truth, loss - mean, len(result.classes)) / len(loss)
             for outcome, loss, mean in zip(outcomes, losses, means, strict=True)
         ]
         mistakes = (
             _mistakes(result) if baseline is None else _mistakes(result) - _mistakes(baseline)
         )
-        variance = _variance_over_people(np.mean(pulls, axis=0)[tried], mistakes[tried][:, tried])
+        variance = _variance_over_people(
+            np.mean(residuals, axis=0)[tried], mistakes[tried][:, tried]
+        )
     return float(means.mean()), math.sqrt(variance), n_units
 
 
@@ -174,18 +243,18 @@ def _mistakes(result: Result) -> csr_array:
         weights = np.full(is_mistaken.sum(), 1 / (len(is_mistaken) * result.splits))
         parts.append((weights, outcome.truth[is_mistaken], outcome.predicted[is_mistaken]))
     weights, rows, columns = map(np.concatenate, zip(*parts, strict=True))
-    # Were a person who attracts everyone's mistakes not there, most would fall on someone else. So
-    # nobody is held to cause more mistakes than the worst person suffers.
-    most, attracted = np.bincount(rows, weights, 1).max(), np.bincount(columns, weights)[columns]
-    weights *= np.minimum(1, most / attracted)
+    # If a person who is often wrongly named were left out, most of those probes would still be
+    # misidentified. So each column's sum is capped at the largest row's sum.
+    cap, column_sums = np.bincount(rows, weights, 1).max(), np.bincount(columns, weights)[columns]
+    weights *= np.minimum(1, cap / column_sums)
     return csr_array((weights, (rows, columns)), (len(result.classes),) * 2)
 
 
-def _variance_over_people(pulls: NDArray[np.float64], mistakes: csr_array) -> float:
-    """Return the variance of a sum of people's pulls, when each mistake involves two people."""
-    n_people, pairs = len(pulls), mistakes + mistakes.T
+def _variance_over_people(residuals: NDArray[np.float64], mistakes: csr_array) -> float:
+    """Return the variance of the sum of people's residuals, if each mistake involves two."""
+    n_people, pairs = len(residuals), mistakes + mistakes.T
     # Look-alikes fail together, so taking people as independent finds too many differences. The
     # dyadic variance counts a mistake for both, and then takes off what that counted twice.
     twice = ((pairs * pairs).sum() - pairs.sum() ** 2 / (n_people * (n_people - 1))) / 2
-    dyadic = n_people * np.var(pulls + mistakes.sum(axis=0), ddof=1) - twice
-    return float(max(dyadic, n_people * pulls.var(ddof=1)))
+    dyadic = n_people * np.var(residuals + mistakes.sum(axis=0), ddof=1) - twice
+    return float(max(dyadic, n_people * residuals.var(ddof=1)))

@@ -6,6 +6,7 @@ import re
 import sys
 from html.parser import HTMLParser
 from pathlib import Path
+from unittest.mock import Mock
 from xml.etree import ElementTree
 
 import numpy as np
@@ -17,8 +18,9 @@ from mpxface import EigenfaceClassifier, MacropixelClassifier
 from mpxface._registry import METHODS
 from mpxface.datasets import load_orl
 from mpxface.evaluation import compare, error_interval, evaluate
+from mpxface.evaluation._copies import number_photos
 from mpxface.evaluation._mistakes import worst_mistakes
-from mpxface_cli.eval import methods as eval_methods
+from mpxface_cli.eval.methods import make_estimators
 from tests.helpers import write_folders
 
 NAMES = ["<script>x</script>", "$x^{$", "=1+1", "a|b_ & 5%", "[c]\\", "张伟", "bell\a", '"q",\nr']
@@ -136,7 +138,7 @@ def test_a_tie_for_first_place_is_pointed_out(mpxface):
 
 
 def test_all_is_every_method_once():
-    estimators = eval_methods.make_estimators(["lpp", "all"], {"shift": 1}, 5)
+    estimators = make_estimators(["lpp", "all"], {"shift": 1}, 5)
     assert list(estimators) == ["lpp", *(name for name in METHODS if name != "lpp")]
     assert (estimators["dense-lbp"].shift, estimators["macropixel"].random_state) == (1, 5)
 
@@ -180,7 +182,8 @@ def test_a_method_that_fails_loses_no_other_rows(mpxface):
         ("--db nowhere --report missing/out.html", "Cannot write missing/out.html"),
         ("--db nowhere --report mine.py/out.html", "Cannot write"),
         ("--db nowhere --report out.pdf", "must end in .html"),
-        ("--db nowhere --scores small.npz", "is not a file that --scores wrote"),
+        ("--db nowhere --scores small.npz", "small.npz exists and is not a file of scores"),
+        ("--db nowhere --scores s.txt", "must end in .csv or .npz"),
         ("--db nowhere --scores .", "is a directory"),
     ],
 )
@@ -245,12 +248,14 @@ def test_tables_for_papers_keep_names_as_text(mpxface):
     assert {row["person"] for row in people} == {name.replace("=", "'=") for name in NAMES}
 
 
-def test_copies_are_named_once(mpxface, faces, tmp_path):
+def test_copies_are_looked_for_and_named_once(mpxface, faces, tmp_path, monkeypatch):
+    search = Mock(wraps=number_photos)
+    monkeypatch.setattr("mpxface.evaluation._leaks.number_photos", search)
     images = faces[0][:20].copy()
     images[1] = images[0]
     write_folders(tmp_path / "set", images, faces[1][:20])
-    result = mpxface("eval --db set --train 5 --method eigenfaces --method fisherfaces")
-    assert result.stderr.count("Copies of one photo") == 1
+    result = mpxface("eval --db set --train 5 --method eigenfaces --method fisherfaces --metrics")
+    assert search.call_count == result.stderr.count("Copies of one photo") == 1
     assert "s1/0.png and s1/1.png" in result.stderr
 
 
@@ -308,7 +313,9 @@ def test_a_report_of_two_people_and_no_scores_replaces_only_a_report(mpxface):
     assert list(page.pictures) == ["Confusion matrix"]
     assert "No face was misidentified." in page.texts
     Path("r.html").write_text("<p>My own page")
-    assert "r.html exists and is not" in mpxface(f"{EVAL} --report r.html", fails=True).stderr
+    assert (
+        "r.html exists and is not a report" in mpxface(f"{EVAL} --report r.html", fails=True).stderr
+    )
 
 
 def test_a_method_that_exits_costs_no_other_its_row(mpxface):

@@ -1,19 +1,25 @@
-"""Print the results of ``mpxface eval``, or write them as a page."""
+"""Print the results of ``mpxface eval`` in the format that was asked for."""
 
-from pathlib import Path
 from typing import Any
 
 import click
 
 from .. import output
-from . import tables as eval_tables
 from .measures import Measures
-from .tables import Row
+from .tables import (
+    Row,
+    Run,
+    caveats,
+    describe_methods,
+    describe_run,
+    list_errors,
+    list_parameters,
+    make_tables,
+    per_person_table,
+)
 
 
-def print_results(
-    run: dict[str, Any], rows: list[Row], measures: Measures, output_format: str
-) -> None:
+def print_results(run: Run, rows: list[Row], measures: Measures, output_format: str) -> None:
     """Print a row for each method and gallery size, with what is needed to run them again."""
     if output_format == "json":
         output.print_json(run | {"results": rows})
@@ -26,63 +32,34 @@ def print_results(
             ]
         )
     elif output_format == "csv":
-        output.print_csv([_columns(run, row) | _more_columns(row, measures) for row in rows])
+        output.print_csv(
+            [_csv_columns(run, row) | _optional_csv_columns(row, measures) for row in rows]
+        )
     else:
         return _print_tables(run, rows, measures, output_format)
-    for caveat in eval_tables.caveats(rows):
+    for caveat in caveats(rows):
         output.warn(caveat)
 
 
-def save_report(
-    path: Path,
-    run: dict[str, Any],
-    rows: list[Row],
-    measures: Measures,
-    results: dict[str, Any],
-    faces: tuple[Any, Any, tuple[str, ...]],
-) -> None:
-    """Write the page, given the images, labels and file names that were evaluated."""
-    from mpxface.plot.report import write_report
-
-    images, labels, files = faces
-    write_report(
-        path,
-        results,
-        images,
-        labels,
-        files=files,
-        title=f"Evaluation on {run['dataset']}",
-        facts=eval_tables.describe_run(run),
-        alerts=run["warnings"] + eval_tables.list_failures(run["failures"]),
-        tables=eval_tables.make_tables(run, rows, measures),
-        command=run["command"],
-        settings=[
-            *eval_tables.describe_methods(rows),
-            ", ".join(f"{name} {version}" for name, version in run["versions"].items()),
-        ],
-        over=measures.interval,
-    )
-
-
-def _columns(run: dict[str, Any], row: Row) -> Row:
+def _csv_columns(run: Run, row: Row) -> Row:
     first = ("method", "train", "splits", "error_percent", "error_std", "seconds")
     low, high = row["error_interval"] or (None, None)
     return (
         {key: row[key] for key in first}
         | {key: run[key] for key in ("dataset", "size", "seed")}
-        | {"parameters": eval_tables.list_parameters(row)}
+        | {"parameters": list_parameters(row)}
         | {key: run[key] for key in ("detect", "protocol", "people", "smoothing", "probes")}
-        | {"split_errors": eval_tables.list_errors(row)}
+        | {"split_errors": list_errors(row)}
         | {key: run[key] for key in ("every", "distort", "distort_images", "interval")}
         | {"error_low": low, "error_high": high}
         | {key: row[key] for key in ("fit_seconds", "predict_seconds")}
     )
 
 
-def _more_columns(row: Row, measures: Measures) -> Row:
+def _optional_csv_columns(row: Row, measures: Measures) -> Row:
     """Flatten what was asked for, with the same keys whether or not this row has figures."""
 
-    def pick(*path: Any) -> Any:
+    def pick(*path: str | int) -> object:
         value: Any = row
         for key in path:
             value = value and value[key]
@@ -105,14 +82,12 @@ def _more_columns(row: Row, measures: Measures) -> Row:
     return cells
 
 
-def _print_tables(
-    run: dict[str, Any], rows: list[Row], measures: Measures, output_format: str
-) -> None:
-    for line in eval_tables.describe_run(run) + eval_tables.describe_methods(rows):
+def _print_tables(run: Run, rows: list[Row], measures: Measures, output_format: str) -> None:
+    for line in describe_run(run) + describe_methods(rows):
         output.print_note(line, output_format)
-    tables = eval_tables.make_tables(run, rows, measures)
+    tables = make_tables(run, rows, measures)
     if measures.per_person:
-        tables.append(eval_tables.per_person_table(rows))
+        tables.append(per_person_table(rows))
     for table in tables:
         if output_format != "markdown":  # There, each note ends in a blank line.
             click.echo()

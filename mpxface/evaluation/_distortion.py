@@ -19,7 +19,7 @@ def distort(
     distortions: Iterable[Distortion],
     numbers: Iterable[int] | None = None,
 ) -> tuple[NDArray[np.uint8], NDArray[Any], dict[int, list[Split]]]:
-    """Return the images, labels and splits with which `evaluate` measures a disturbance.
+    """Return the images, labels and splits with which `evaluate` measures a distortion's effect.
 
     Parameters
     ----------
