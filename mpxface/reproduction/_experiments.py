@@ -1,15 +1,15 @@
 """The terms in which experiments are declared: plain values that hash, compare and pickle."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from mpxface.exceptions import InputError
 
 
 @dataclass(frozen=True)
-class Data:
+class DataSpec:
     """Some images, and how they are split.
 
     Attributes
@@ -33,7 +33,7 @@ class Data:
         Whether galleries also hold their images moved by a pixel in each direction.
     has_copies : bool
         Whether the database is known to repeat photos, which is then a note and not a warning.
-    stand_in : Data, optional
+    stand_in : DataSpec, optional
         What is used if `source` is missing.
     """
 
@@ -47,61 +47,61 @@ class Data:
     distorted: tuple[int, ...] = ()
     shifted: bool = False
     has_copies: bool = False
-    stand_in: Data | None = None
+    stand_in: DataSpec | None = None
 
 
-class Model(NamedTuple):
+class ModelSpec(NamedTuple):
     """An estimator: a ``--method`` or a class, its parameters, and any steps before it."""
 
     name: str
-    settings: tuple[tuple[str, Any], ...] = ()
-    steps: tuple[Model, ...] = ()
+    settings: tuple[tuple[str, object], ...] = ()
+    steps: tuple[ModelSpec, ...] = ()
 
 
-def model(name: str, *steps: Model, **settings: Any) -> Model:
+def model(name: str, *steps: ModelSpec, **settings: object) -> ModelSpec:
     """Declare an estimator, which takes what `steps` make of the images."""
-    return Model(name, tuple(settings.items()), steps)
+    return ModelSpec(name, tuple(settings.items()), steps)
 
 
 @dataclass(frozen=True)
-class Trial:
+class Experiment:
     """One thing to compute, which gives a list of numbers.
 
     Attributes
     ----------
-    data : Data
-    model : Model
+    data : DataSpec
+    model : ModelSpec
     train : int, optional
         Gallery images per person, unless the data's protocol decides that.
     measure : str
         A name in `mpxface.reproduction._measures.MEASURES`.
     options : tuple of (str, value)
         The measure's own arguments.
-    teacher : Data, optional
-        What the measure learns from, besides the galleries.
+    weight_data : DataSpec, optional
+        For "reused-map", where the weights are learned; by default, on `data`.
     """
 
-    data: Data
-    model: Model
+    data: DataSpec
+    model: ModelSpec
     train: int | None = None
     measure: str = "accuracy"
-    options: tuple[tuple[str, Any], ...] = ()
-    teacher: Data | None = None
+    options: tuple[tuple[str, object], ...] = ()
+    weight_data: DataSpec | None = None
 
 
-class Pick(NamedTuple):
-    """One of a trial's numbers, where a cell is not their mean."""
+class NthValue(NamedTuple):
+    """One of an experiment's numbers, where a cell is not their mean."""
 
-    trial: Trial
+    experiment: Experiment
     place: int
 
 
 #: A row's cells, by their columns' headings.
-Row = Mapping[str, Trial | Pick]
+RowSpec = Mapping[str, Experiment | NthValue]
 
 
 @dataclass(frozen=True)
-class Table:
+class TableSpec:
     """A table or a figure of a paper, or a further one of ours.
 
     Attributes
@@ -122,9 +122,16 @@ class Table:
     name: str
     title: str
     quantity: str
-    rows: Mapping[str, Row]
+    rows: Mapping[str, RowSpec]
     notes: tuple[str, ...] = ()
     extra: bool = False
+
+    def cells(self) -> Iterator[tuple[str, str, Experiment, int | None]]:
+        """Yield each cell's row, column and experiment, and which value it shows, if only one."""
+        for row, cells in self.rows.items():
+            for column, cell in cells.items():
+                experiment, place = cell if isinstance(cell, NthValue) else (cell, None)
+                yield row, column, experiment, place
 
 
 @dataclass(frozen=True)
@@ -136,14 +143,14 @@ class Paper:
     name : str
         What ``mpxface reproduce`` calls it.
     citation : str
-    tables : tuple of Table
+    tables : tuple of TableSpec
     """
 
     name: str
     citation: str
-    tables: tuple[Table, ...]
+    tables: tuple[TableSpec, ...]
 
-    def select(self, names: Iterable[object]) -> list[Table]:
+    def select(self, names: Iterable[object]) -> list[TableSpec]:
         """Return the named tables, or all the paper's own if none is named.
 
         Parameters
@@ -153,7 +160,7 @@ class Paper:
 
         Returns
         -------
-        list of Table
+        list of TableSpec
         """
         known, chosen = {table.name: table for table in self.tables}, {}
         for given in names:

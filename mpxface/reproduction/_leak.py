@@ -1,4 +1,4 @@
-"""Demonstrate the pose thesis's leak. Nothing here can classify a new photo."""
+"""Demonstrate the leak in Mokoena's thesis. Nothing here can classify a new photo."""
 
 import warnings
 from dataclasses import replace
@@ -9,34 +9,35 @@ from numpy.typing import NDArray
 from sklearn.preprocessing import StandardScaler
 
 from mpxface._utils.progress import ProgressCallback
-from mpxface.pose import PatchSIFTPoseClassifier, evaluate_poses
-from mpxface.pose._loading import PosedFaces
-from mpxface.reproduction._experiments import Data
+from mpxface.pose import PatchSIFTPoseClassifier, PosedFaces, evaluate_poses
+from mpxface.reproduction._experiments import DataSpec
 from mpxface.reproduction._loading import load_posed
 
 
-class _Described(PatchSIFTPoseClassifier):
+class _DescriptorClassifier(PatchSIFTPoseClassifier):
     """Takes descriptors for images, so that folds and classifiers share the slow part."""
 
     def _describe(self, images: NDArray[Any]) -> NDArray[Any]:
         return images.reshape(len(images), -1)
 
 
-class _Unscaled(_Described):
-    """Leaves them as they are."""
+class _UnscaledClassifier(_DescriptorClassifier):
+    """Takes descriptors too, and does not standardise them."""
 
     _standardises = False
 
 
-def describe_poses(data: Data, sigma: float, vector: str, n_jobs: int | None) -> PosedFaces:
+def describe_poses(data: DataSpec, sigma: float, vector: str, n_jobs: int | None) -> PosedFaces:
     """Return faces whose images are their descriptors, which learn nothing from other faces."""
     faces = load_posed(data, n_jobs)
-    rows: Any = PatchSIFTPoseClassifier(sigma, vector, n_jobs=n_jobs)._describe(faces.images)
+    rows: NDArray[Any] = PatchSIFTPoseClassifier(sigma, vector, n_jobs=n_jobs)._describe(
+        faces.images
+    )
     return replace(faces, images=rows.reshape(len(rows), -1, 8))
 
 
 def scale_by_true_class(descriptors: NDArray[Any], poses: NDArray[Any]) -> NDArray[Any]:
-    """Return |x - mean| / deviation by each sample's own class: the thesis's equation 3.5."""
+    """Return |x - mean| / deviation by each sample's own class: Mokoena's equation 3.5."""
     rows = descriptors.reshape(len(descriptors), -1).astype(float)
     for pose in np.unique(poses):
         rows[poses == pose] = np.abs(StandardScaler().fit_transform(rows[poses == pose]))
@@ -77,7 +78,7 @@ def score_poses(
         faces = replace(faces, target=np.random.default_rng(seed).permutation(faces.target))
     if scaling == "by class":
         faces = replace(faces, images=scale_by_true_class(faces.images, faces.target))
-    kind = _Described if scaling == "by training fold" else _Unscaled
+    kind = _DescriptorClassifier if scaling == "by training fold" else _UnscaledClassifier
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Hamming distance")
         result = evaluate_poses(

@@ -14,12 +14,12 @@ from mpxface.datasets import REGISTRY, Faces, Split, load, make_splits, protocol
 from mpxface.evaluation import distort
 from mpxface.features import Distortion
 from mpxface.features._distortions import shifted_copies
-from mpxface.pose._loading import PosedFaces, load_poses
-from mpxface.reproduction._experiments import Data
+from mpxface.pose import PosedFaces, load_poses
+from mpxface.reproduction._experiments import DataSpec
 from mpxface.reproduction._sources import locate
 
 
-class Task(NamedTuple):
+class SplitImages(NamedTuple):
     """The arguments of `mpxface.evaluation.evaluate`."""
 
     X: NDArray[Any]
@@ -51,13 +51,13 @@ POSED_PARTS: dict[str | None, tuple[tuple[float, ...], int | None]] = {
 }
 
 
-def load_posed(data: Data, n_jobs: int | None) -> PosedFaces:
+def load_posed(data: DataSpec, n_jobs: int | None) -> PosedFaces:
     """Return the face squares of a database of poses."""
     pans, most_tilt = POSED_PARTS[data.part]
     return load_poses(locate(data.source), poses=pans, within=most_tilt, n_jobs=n_jobs)
 
 
-def load_faces(data: Data, n_jobs: int | None) -> Faces:
+def load_faces(data: DataSpec, n_jobs: int | None) -> Faces:
     """Return the declared part of a database, at the declared size."""
     path = locate(data.source)
     if data.part in POSED_PARTS:
@@ -70,7 +70,7 @@ def load_faces(data: Data, n_jobs: int | None) -> Faces:
     return PARTS[data.part](faces) if data.part else faces
 
 
-def split(faces: Faces, data: Data, sizes: Iterable[int], seed: int) -> Task:
+def split(faces: Faces, data: DataSpec, sizes: Iterable[int], seed: int) -> SplitImages:
     """Make the splits of some gallery sizes, or the protocol's, and then any altered images."""
     if data.protocol == "frontal-pose":
         is_frontal = np.array([bool(re.search(r"\+0\+0\.", file)) for file in faces.files])
@@ -83,21 +83,17 @@ def split(faces: Faces, data: Data, sizes: Iterable[int], seed: int) -> Task:
     splits = {size: each[: data.n_splits] for size, each in splits.items()}
     if data.distortion:
         steps = [Distortion(data.distortion, random_state=seed)]
-        return Task(*distort(faces, splits, steps, data.distorted))
-    task = Task(faces.images, faces.target, splits)
-    return _enroll_shifted(task) if data.shifted else task
+        return SplitImages(*distort(faces, splits, steps, data.distorted))
+    if data.shifted:
+        return _enrol_shifted(faces, splits)
+    return SplitImages(faces.images, faces.target, splits)
 
 
-def as_read(data: Data) -> Data:
-    """Drop what does not affect `load_faces`, so that experiments can share its result."""
-    return Data(data.source, data.part, data.image_shape)
-
-
-def _enroll_shifted(task: Task) -> Task:
+def _enrol_shifted(faces: Faces, splits: dict[int, list[Split]]) -> SplitImages:
     """Replace each image by its nine shifts. Galleries get all, and probes the middle one."""
-    rows = np.arange(9 * len(task.X)).reshape(-1, 9)
+    rows = np.arange(9 * len(faces.images)).reshape(-1, 9)
     splits = {
         size: [Split(rows[gallery].ravel(), rows[probes, 4]) for gallery, probes in each]
-        for size, each in task.splits.items()
+        for size, each in splits.items()
     }
-    return Task(shifted_copies(task.X, 1), task.y.repeat(9), splits)
+    return SplitImages(shifted_copies(faces.images, 1), faces.target.repeat(9), splits)

@@ -8,11 +8,12 @@ from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.pipeline import make_pipeline
 
-from mpxface import features
+import mpxface.features
 from mpxface._registry import METHODS, POSE_METHODS
 from mpxface.classifiers import NearestNeighborClassifier
+from mpxface.features import LocalityPreservingProjection
 from mpxface.metrics import pairwise_emd_hat
-from mpxface.reproduction._experiments import Model
+from mpxface.reproduction._experiments import ModelSpec
 
 
 class NearestHistograms(ClassifierMixin, BaseEstimator):
@@ -38,7 +39,7 @@ class NearestHistograms(ClassifierMixin, BaseEstimator):
 _CLASSIFIERS = {kind.__name__: kind for kind in (NearestNeighborClassifier, NearestHistograms)}
 
 
-def build(model: Model, seed: int, n_jobs: int | None, device: str) -> Any:
+def build(model: ModelSpec, seed: int, n_jobs: int | None, device: str) -> BaseEstimator:
     """Return the estimator, with the seed, threads and device in every step that takes them."""
     steps = [_make(step) for step in (*model.steps, model)]
     estimator = make_pipeline(*steps) if model.steps else steps[0]
@@ -50,7 +51,7 @@ def build(model: Model, seed: int, n_jobs: int | None, device: str) -> Any:
     )
 
 
-def describe(estimator: Any) -> dict[str, str]:
+def describe(estimator: BaseEstimator) -> dict[str, str]:
     """Return all that decides an estimator's answers, defaults included."""
     return {
         name: type(value).__name__ if hasattr(value, "fit") else repr(value)
@@ -59,22 +60,22 @@ def describe(estimator: Any) -> dict[str, str]:
     }
 
 
-def takes_device(estimator: Any) -> bool:
+def takes_device(estimator: BaseEstimator) -> bool:
     """Tell whether any step of an estimator has CUDA kernels for its settings."""
     if hasattr(estimator, "steps"):
         return any(takes_device(step) for _, step in estimator.steps)
     if isinstance(estimator, NearestNeighborClassifier):
         return estimator.metric == "shepard"
-    if isinstance(estimator, features.LocalityPreservingProjection):
+    if isinstance(estimator, LocalityPreservingProjection):
         return "emd" in estimator.graph
     return hasattr(estimator, "device") and getattr(estimator, "preset", None) != "supervised"
 
 
-def _make(model: Model) -> Any:
+def _make(model: ModelSpec) -> BaseEstimator:
     if method := (METHODS | POSE_METHODS).get(model.name):
         estimator = method.make()
     else:
-        estimator = (_CLASSIFIERS.get(model.name) or getattr(features, model.name))()
+        estimator = (_CLASSIFIERS.get(model.name) or getattr(mpxface.features, model.name))()
     return estimator.set_params(**dict(model.settings))
 
 

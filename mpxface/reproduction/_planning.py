@@ -1,4 +1,4 @@
-"""Settle what each trial will read, which trials are the same, and which can share work."""
+"""Settle what each experiment will read, which are the same, and which can share work."""
 
 import dataclasses
 import functools
@@ -6,17 +6,17 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from mpxface.reproduction import _sources as sources
-from mpxface.reproduction._experiments import Data, Trial
+from mpxface.reproduction._cache import code_digest, make_key
+from mpxface.reproduction._experiments import DataSpec, Experiment
 from mpxface.reproduction._models import build, describe, takes_device
-from mpxface.reproduction._store import code_digest, make_key
-from mpxface.reproduction._units import Unit
+from mpxface.reproduction._sources import AvailableData, find_available, source_digest
+from mpxface.reproduction._units import Digests, WorkUnit
 
 
-class Planned(NamedTuple):
-    """A trial as it will run here. If files are `missing`, it has no `trial` and no `key`."""
+class ExperimentPlan(NamedTuple):
+    """An experiment as it will run here. If files are `missing`, the other fields are empty."""
 
-    trial: Trial | None = None
+    experiment: Experiment | None = None
     key: str = ""
     group: str = ""
     stand_ins: tuple[str, ...] = ()
@@ -25,57 +25,61 @@ class Planned(NamedTuple):
 
 
 class Planner:
-    """Plans the trials of one run. The arguments are as in `reproduce`."""
+    """Plans the experiments of one run. The arguments are as in `reproduce`."""
 
     def __init__(self, splits: int | None, seed: int, n_jobs: int | None, device: str) -> None:
         self._splits, self._seed, self._n_jobs, self._device = splits, seed, n_jobs, device
-        self._find, self._digest = functools.cache(sources.find), functools.cache(sources.digest)
+        self._find, self._digest = functools.cache(find_available), functools.cache(source_digest)
         self._build = functools.cache(lambda model: build(model, seed, n_jobs, device))
 
-    def plan(self, trial: Trial) -> Planned:
-        """Find a trial's data, and name it by everything that its result depends on."""
-        found = self._find(trial.data)
-        taught = self._find(Data(trial.teacher.source)) if trial.teacher else sources.Found(None)
-        if found.data is None or taught.missing:
-            return Planned(missing=found.missing + taught.missing)
+    def plan(self, experiment: Experiment) -> ExperimentPlan:
+        """Find an experiment's data, and name it by everything that its result depends on."""
+        found, for_weights = self._find(experiment.data), AvailableData(None)
+        if experiment.weight_data:
+            for_weights = self._find(DataSpec(experiment.weight_data.source))
+        if found.data is None or for_weights.missing:
+            return ExperimentPlan(missing=found.missing + for_weights.missing)
         data = found.data
         if self._splits and data.n_splits:
             data = dataclasses.replace(data, n_splits=min(self._splits, data.n_splits))
-        train = None if data.protocol else trial.train
-        trial = dataclasses.replace(trial, data=data, teacher=taught.data, train=train)
-        estimator = self._build(trial.model)
+        train = None if data.protocol else experiment.train
+        experiment = dataclasses.replace(
+            experiment, data=data, weight_data=for_weights.data, train=train
+        )
+        estimator = self._build(experiment.model)
         common = make_key(
             code_digest(),
-            self._digests(trial),
+            self._digests(experiment),
             dataclasses.asdict(data),
             describe(estimator),
-            trial.measure,
-            dict(trial.options),
+            experiment.measure,
+            dict(experiment.options),
             self._seed,
         )
         key = make_key(common, train)
         # Where sizes share no work, smaller units lose less to an interruption.
         group = common if hasattr(estimator, "predict_splits") else key
-        return Planned(trial, key, group, found.stand_ins, (), found.data.n_splits)
+        return ExperimentPlan(experiment, key, group, found.stand_ins, (), found.data.n_splits)
 
-    def uses_device(self, plans: Iterable[Planned]) -> bool:
+    def uses_device(self, plans: Iterable[ExperimentPlan]) -> bool:
         """Tell whether any of the estimators takes a device."""
-        return any(takes_device(self._build(each.trial.model)) for each in plans if each.trial)
+        models = {plan.experiment.model for plan in plans if plan.experiment}
+        return any(takes_device(self._build(model)) for model in models)
 
-    def units(self, plans: Iterable[Planned]) -> list[Unit]:
-        """Gather trials into units, each distinct one once."""
-        groups: dict[str, dict[str, Trial]] = defaultdict(dict)
+    def units(self, plans: Iterable[ExperimentPlan]) -> list[WorkUnit]:
+        """Gather experiments into units, each distinct one once."""
+        groups: dict[str, dict[str, Experiment]] = defaultdict(dict)
         for each in plans:
-            if each.trial:
-                groups[each.group][each.key] = each.trial
-        return [self._unit(trials) for trials in groups.values()]
+            if each.experiment:
+                groups[each.group][each.key] = each.experiment
+        return [self._unit(experiments) for experiments in groups.values()]
 
-    def _unit(self, trials: dict[str, Trial]) -> Unit:
-        first = dataclasses.replace(next(iter(trials.values())), train=None)
-        keys = sorted(trials, key=lambda key: trials[key].train or 0)
-        return Unit(
+    def _unit(self, experiments: dict[str, Experiment]) -> WorkUnit:
+        first = dataclasses.replace(next(iter(experiments.values())), train=None)
+        keys = sorted(experiments, key=lambda key: experiments[key].train or 0)
+        return WorkUnit(
             first,
-            tuple((key, trials[key].train) for key in keys),
+            tuple((key, experiments[key].train) for key in keys),
             self._digests(first),
             code_digest(),
             self._seed,
@@ -83,6 +87,7 @@ class Planner:
             self._device,
         )
 
-    def _digests(self, trial: Trial) -> tuple[tuple[str, str], ...]:
-        names = trial.data.source, trial.data.split_files, trial.teacher and trial.teacher.source
+    def _digests(self, experiment: Experiment) -> Digests:
+        data, weight_data = experiment.data, experiment.weight_data
+        names = data.source, data.split_files, weight_data and weight_data.source
         return tuple((name, self._digest(name)) for name in names if name)

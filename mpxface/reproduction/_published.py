@@ -6,7 +6,7 @@ from importlib import resources
 from typing import NamedTuple
 
 
-class Published(NamedTuple):
+class PublishedTable(NamedTuple):
     """What a paper gives for one table. ``published.toml`` explains the fields."""
 
     reference: str | None
@@ -15,11 +15,11 @@ class Published(NamedTuple):
     figures: dict[tuple[str, str], float]
 
 
-def read_published(paper: str) -> dict[str, Published]:
+def read_published(paper: str) -> dict[str, PublishedTable]:
     """Return a paper's entries by table, with their figures by row and column."""
     text = resources.files(__package__).joinpath("published.toml").read_text(encoding="utf-8")
     return {
-        name: Published(
+        name: PublishedTable(
             entry["reference"],
             entry.get("claim"),
             entry.get("approximate"),

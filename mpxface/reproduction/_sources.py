@@ -8,7 +8,7 @@ from typing import NamedTuple
 from mpxface._io.trees import walk
 from mpxface.datasets import REGISTRY, RegisteredSet
 from mpxface.exceptions import DatasetUnavailableError
-from mpxface.reproduction._experiments import Data
+from mpxface.reproduction._experiments import DataSpec
 
 _CAI = REGISTRY["cai-pie-32"]
 
@@ -36,30 +36,30 @@ for _name in ("ORL", "Yale", "PIE"):
 _REDUCED = {"CroppedYale_48x42.zip": "A 42x48 reduction, in place of CroppedYale.zip at 168x192."}
 
 
-class Found(NamedTuple):
+class AvailableData(NamedTuple):
     """The data that can be used here, if any, and what a reader must be told of it."""
 
-    data: Data | None
+    data: DataSpec | None
     stand_ins: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
 
 
-def find(data: Data) -> Found:
+def find_available(data: DataSpec) -> AvailableData:
     """Return `data` if its files are here, or else what stands in for it. Nothing is downloaded."""
     source = SOURCES[data.source]
     if (path := source.locate()) is None:
         if data.stand_in is None:
-            return Found(None, missing=(_needs(source),))
-        other = find(data.stand_in)
+            return AvailableData(None, missing=(_needs(source),))
+        other = find_available(data.stand_in)
         if other.data is None:
-            return Found(None, missing=(_needs(source), *other.missing))
+            return AvailableData(None, missing=(_needs(source), *other.missing))
         note = f"{_title(SOURCES[other.data.source])}, in place of {_needs(source)}."
-        return Found(other.data, (note, *other.stand_ins))
+        return AvailableData(other.data, (note, *other.stand_ins))
     notes = [_REDUCED[path.name]] if path.name in _REDUCED else []
     if data.split_files and not SOURCES[data.split_files].locate():
         notes.append(f"Random splits, in place of {_needs(SOURCES[data.split_files])}.")
         data = replace(data, split_files=None)
-    return Found(replace(data, stand_in=None), tuple(notes))
+    return AvailableData(replace(data, stand_in=None), tuple(notes))
 
 
 def locate(name: str) -> Path:
@@ -69,7 +69,7 @@ def locate(name: str) -> Path:
     return path
 
 
-def digest(name: str) -> str:
+def source_digest(name: str) -> str:
     """Return a hash of a source's file, or of the names and bytes of its folder's files."""
     root, total = locate(name), hashlib.sha256()
     for path in sorted(map(Path, walk(root))) if root.is_dir() else [root]:

@@ -2,7 +2,6 @@ import pytest
 
 from mpxface.exceptions import InputError
 from mpxface.reproduction import PAPERS
-from mpxface.reproduction._experiments import Pick
 from mpxface.reproduction._measures import MEASURES
 from mpxface.reproduction._models import build
 from mpxface.reproduction._published import read_published
@@ -12,7 +11,7 @@ each_paper = pytest.mark.parametrize("paper", PAPERS.values(), ids=PAPERS)
 
 
 def cells(table):
-    return {(row, column): cell for row, own in table.rows.items() for column, cell in own.items()}
+    return {(row, column): experiment for row, column, experiment, _ in table.cells()}
 
 
 @each_paper
@@ -26,23 +25,22 @@ def test_every_published_figure_has_an_experiment_and_our_own_tables_have_none(p
 
 
 @each_paper
-def test_every_trial_names_things_that_exist(paper):
-    found = [cell for table in paper.tables for cell in cells(table).values()]
-    trials = {cell.trial if isinstance(cell, Pick) else cell for cell in found}
-    assert {trial.measure for trial in trials} <= set(MEASURES)
-    assert {trial.data.source for trial in trials} <= set(SOURCES)
-    for model in {trial.model for trial in trials}:
+def test_every_experiment_names_things_that_exist(paper):
+    experiments = {each for table in paper.tables for each in cells(table).values()}
+    assert {experiment.measure for experiment in experiments} <= set(MEASURES)
+    assert {experiment.data.source for experiment in experiments} <= set(SOURCES)
+    for model in {experiment.model for experiment in experiments}:
         parameters = build(model, 7, 1, "cpu").get_params()
         assert {parameters[name] for name in parameters if name.endswith("random_state")} <= {7}
 
 
-def test_the_thesis_prints_the_same_figure_wherever_we_declare_the_same_trial():
+def test_the_thesis_prints_the_same_figure_wherever_we_declare_the_same_experiment():
     published, figures = read_published("macropixel"), {}
     for table in PAPERS["macropixel"].select([f"5.{n}" for n in range(4, 14)]):
         assert set(published[table.name].figures) == set(cells(table))
-        for place, trial in cells(table).items():
+        for place, experiment in cells(table).items():
             figure = published[table.name].figures[place]
-            assert figures.setdefault(trial, figure) == figure
+            assert figures.setdefault(experiment, figure) == figure
 
 
 def test_table_5_7_adds_up_to_the_differences_that_the_thesis_prints():

@@ -6,11 +6,9 @@ from mpxface import MacropixelClassifier, SparseBinaryPatternClassifier
 from mpxface.datasets import load, make_splits, protocol_splits
 from mpxface.evaluation import evaluate
 from mpxface.exceptions import InputError
-from mpxface.pose import PatchSIFTPoseClassifier, evaluate_poses
-from mpxface.pose._loading import PosedFaces
-from mpxface.reproduction import _measures as measures
+from mpxface.pose import PatchSIFTPoseClassifier, PosedFaces, evaluate_poses
 from mpxface.reproduction import reproduce
-from mpxface.reproduction._experiments import Data, Model
+from mpxface.reproduction._experiments import DataSpec, ModelSpec
 from mpxface.reproduction._leak import describe_poses, score_poses
 from mpxface.reproduction._loading import PARTS, load_faces, load_posed, split
 from mpxface.reproduction._models import NearestHistograms, build
@@ -83,7 +81,7 @@ def test_a_map_is_never_tested_on_its_own_images(data, monkeypatch):
         return evaluate(estimator, X, y, splits=splits, **options)
 
     monkeypatch.setattr(MacropixelClassifier, "fit", spy_on_fit)
-    monkeypatch.setattr(measures, "evaluate", spy_on_evaluate)
+    monkeypatch.setattr("mpxface.reproduction._measures.evaluate", spy_on_evaluate)
     cell = reproduce("macropixel", "5.8", splits=5).tables["5.8"]["ORL 32x32, ORL map", 2]
     assert cell.splits == 5
     assert [seen & probes for seen, probes in zip(learned, tested, strict=True)] == [set()] * 5
@@ -123,7 +121,7 @@ def test_sub_ar_is_the_first_session_of_15_men_and_15_women(data):
 @repeats_photos
 def test_every_disturbance_alters_the_papers_images_and_no_others(data):
     write_ar(data)
-    noisy = Data("ar", "subAR", n_splits=1, distortion="noise", distorted=(2, 6, 9))
+    noisy = DataSpec("ar", "subAR", n_splits=1, distortion="noise", distorted=(2, 6, 9))
     faces = load_faces(noisy, 1)
     X, _, splits = split(faces, noisy, [4], 0)
     used = np.concatenate(splits[4][0])
@@ -134,7 +132,7 @@ def test_every_disturbance_alters_the_papers_images_and_no_others(data):
 
 
 def test_shifted_copies_go_only_into_the_gallery(data):
-    shifted = Data("orl", image_shape=(14, 12), n_splits=1, shifted=True)
+    shifted = DataSpec("orl", image_shape=(14, 12), n_splits=1, shifted=True)
     faces = load_faces(shifted, 1)
     X, y, splits = split(faces, shifted, [2], 0)
     (gallery, probes), (plain,) = splits[2][0], make_splits(faces.target, 2, 1)[2]
@@ -165,7 +163,7 @@ def test_shared_descriptors_give_what_pose_eval_does(data):
     codes = {-45: "rd", -22.5: "qr", 22.5: "ql", 45: "ra", 0: "fa"}
     heads = zip(*posed(range(2), list(codes)), strict=True)
     write_images(data / "colorferet", {f"{p:05}_930831_{codes[a]}.png": x for x, a, p in heads})
-    feret, model = Data("feret", "four poses"), PatchSIFTPoseClassifier(vector="global")
+    feret, model = DataSpec("feret", "four poses"), PatchSIFTPoseClassifier(vector="global")
     described = describe_poses(feret, model.sigma, model.vector, None)
     assert sorted(described.target) == [-45, -45, -22.5, -22.5, 22.5, 22.5, 45, 45]
     expected = evaluate_poses(model, load_posed(feret, None)).accuracy
@@ -179,14 +177,14 @@ def test_a_device_goes_to_the_estimators_that_take_one(yale, monkeypatch):
         devices.extend(unit.device for unit in units)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("mpxface.reproduction._runner.map_on", note_devices)
+    monkeypatch.setattr("mpxface.reproduction._computing.map_on", note_devices)
     with pytest.raises(KeyboardInterrupt):
         reproduce("macropixel", "5.6", device="cuda", client="stand-in")
     with pytest.warns(UserWarning, match="run on the CPU"), pytest.raises(KeyboardInterrupt):
         reproduce("som-gmm", 2, device="cuda", client="stand-in")
     assert devices == ["cuda"] * 5
-    assert build(Model("macropixel"), 0, None, "cuda").device == "cuda"
-    assert build(Model("NearestNeighborClassifier"), 0, None, "cuda").device == "cpu"
+    assert build(ModelSpec("macropixel"), 0, None, "cuda").device == "cuda"
+    assert build(ModelSpec("NearestNeighborClassifier"), 0, None, "cuda").device == "cpu"
 
 
 @pytest.mark.parametrize(

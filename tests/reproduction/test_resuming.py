@@ -8,11 +8,11 @@ import pytest
 
 import mpxface
 from mpxface.exceptions import MpxfaceError
-from mpxface.reproduction import _sources as sources
 from mpxface.reproduction import reproduce
-from mpxface.reproduction._experiments import Data, Trial, model
+from mpxface.reproduction._cache import ExperimentResult, ResultCache
+from mpxface.reproduction._experiments import DataSpec, Experiment, model
 from mpxface.reproduction._planning import Planner
-from mpxface.reproduction._store import Outcome, Store
+from mpxface.reproduction._sources import source_digest
 from tests.helpers import run_python
 from tests.reproduction.files import write_ar, write_crops
 
@@ -55,17 +55,19 @@ def test_data_counts_by_its_content_and_not_its_place(yale, tmp_path, monkeypatc
 
 def test_a_folder_counts_by_its_files_and_their_names(data):
     write_ar(data, 1)
-    digests = [sources.digest("ar")]
+    digests = [source_digest("ar")]
     (data / "AR/m-001-01.bmp").rename(data / "AR/m-001-00.bmp")
-    digests.append(sources.digest("ar"))
+    digests.append(source_digest("ar"))
     shutil.copy(data / "AR/m-001-02.bmp", data / "AR/m-001-00.bmp")
-    assert len({*digests, sources.digest("ar")}) == 3
+    assert len({*digests, source_digest("ar")}) == 3
 
 
 def test_settings_count_by_their_values(yale):
     def key(device="cpu", **settings):
-        trial = Trial(Data("cai-yale-32", n_splits=2), model("macropixel", **settings), 2)
-        return Planner(None, 0, None, device).plan(trial).key
+        experiment = Experiment(
+            DataSpec("cai-yale-32", n_splits=2), model("macropixel", **settings), 2
+        )
+        return Planner(None, 0, None, device).plan(experiment).key
 
     assert key() == key(n_repeats=100)
     assert len({key(), key(n_repeats=99), key(stride=2), key("cuda")}) == 4
@@ -74,7 +76,7 @@ def test_settings_count_by_their_values(yale):
 def test_an_edit_to_the_code_changes_its_hash(tmp_path):
     ignored = shutil.ignore_patterns("__pycache__")
     shutil.copytree(Path(mpxface.__file__).parent, tmp_path / "mpxface", ignore=ignored)
-    script = "from mpxface.reproduction._store import code_digest; print(code_digest())"
+    script = "from mpxface.reproduction._cache import code_digest; print(code_digest())"
     before = run_python("-c", script, cwd=tmp_path).stdout
     with (tmp_path / "mpxface/kernels/simd.py").open("a") as file:
         file.write("LANES = 4\n")
@@ -83,7 +85,7 @@ def test_an_edit_to_the_code_changes_its_hash(tmp_path):
 
 def test_results_of_other_code_are_not_reused(yale, monkeypatch):
     run()
-    for module in ("planning", "units"):
+    for module in ("_planning", "_computing"):
         monkeypatch.setattr(f"mpxface.reproduction.{module}.code_digest", lambda: "other")
     assert counts(run()) == (21, 0)
 
@@ -120,15 +122,15 @@ def test_damaged_results_are_computed_again(yale):
 
 
 def test_readers_never_see_half_of_a_concurrent_write(tmp_path):
-    outcome = Outcome([0.1] * 2000, 2000)
+    result = ExperimentResult([0.1] * 2000, 2000)
 
     def write_and_read(_):
-        store = Store(tmp_path / "results")
-        store.put("key", outcome)
-        return store.get("key")
+        cache = ResultCache(tmp_path / "results")
+        cache.put("key", result)
+        return cache.get("key")
 
     with ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(write_and_read, range(40))) == [outcome] * 40
+        assert list(pool.map(write_and_read, range(40))) == [result] * 40
     assert [path.name for path in (tmp_path / "results").iterdir()] == ["key.json"]
 
 
@@ -152,6 +154,6 @@ def test_a_worker_refuses_other_code_or_data(yale, monkeypatch):
         (with_other_code, "another mpxface"),
         (with_other_data, r"Yale_32x32\.mat is not what it was"),
     ):
-        monkeypatch.setattr("mpxface.reproduction._runner.map_on", mapper)
+        monkeypatch.setattr("mpxface.reproduction._computing.map_on", mapper)
         with pytest.raises(MpxfaceError, match=cause):
             run(client="stand-in")

@@ -4,26 +4,35 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from mpxface.reproduction._experiments import Data, Model, Paper, Table, Trial, model
+from mpxface.reproduction._experiments import (
+    DataSpec,
+    Experiment,
+    ModelSpec,
+    Paper,
+    TableSpec,
+    model,
+)
 
 _NEAREST = "NearestNeighborClassifier"
 
 
-class _Set(NamedTuple):
+class _DisturbedSet(NamedTuple):
     """A database, its groups' gallery sizes, and the images of each person that are disturbed."""
 
     name: str
-    data: Data
+    data: DataSpec
     sizes: Iterable[int]
     disturbed: tuple[int, ...]
 
-    def under(self, kind: str | None) -> Data:
+    def under(self, kind: str | None) -> DataSpec:
         return replace(self.data, distortion=kind, distorted=self.disturbed if kind else ())
 
 
-_AR = _Set("AR", Data("ar", "subAR", n_splits=20), range(4, 9), (2, 6, 9))
-_YALE_B = _Set("Yale B", Data("yaleb", "subYB", n_splits=20), range(6, 11), (2, 6, 10, 14))
-_ORL = Data("cai-orl-64", n_splits=20)
+_AR = _DisturbedSet("AR", DataSpec("ar", "subAR", n_splits=20), range(4, 9), (2, 6, 9))
+_YALE_B = _DisturbedSet(
+    "Yale B", DataSpec("yaleb", "subYB", n_splits=20), range(6, 11), (2, 6, 10, 14)
+)
+_ORL = DataSpec("cai-orl-64", n_splits=20)
 _KINDS = ("noise", "barrel", "warp", "pincushion", "translation", "rotation")
 
 _FIRST = {
@@ -44,7 +53,7 @@ _UNPOOLED = {
         _NEAREST, model("HOG"), model("LocalityPreservingProjection", graph="block-emd", n_bins=192)
     )
 }
-_RIVALS = {
+_BASELINES = {
     "F1, Algorithm 1": _FIRST["F1, Algorithm 1"],
     "F3, Algorithm 2": _SECOND["F3, Algorithm 2"],
     "SIFT": model("sift-match"),
@@ -72,19 +81,22 @@ _NOT_POOLED = "Its row for Algorithm 1 without pooling is not implemented."
 _NO_EMD = "Its row for Algorithm 2 without EMD is not implemented."
 
 
-def _rivals(name: str, faces: _Set) -> Table:
-    return Table(
+def _baselines(name: str, faces: _DisturbedSet) -> TableSpec:
+    return TableSpec(
         name,
         f"Other approaches, on {faces.name}",
         "Accuracy % by gallery images per person",
-        {method: {"7": Trial(faces.data, estimator, 7)} for method, estimator in _RIVALS.items()},
+        {
+            method: {"7": Experiment(faces.data, estimator, 7)}
+            for method, estimator in _BASELINES.items()
+        },
         (_DIMENSION, "Its three neural networks are not implemented."),
     )
 
 
 def _groups(
-    first: int, faces: _Set, models: Mapping[str, Model], n_tables: int = 6
-) -> Iterator[Table]:
+    first: int, faces: _DisturbedSet, models: Mapping[str, ModelSpec], n_tables: int = 6
+) -> Iterator[TableSpec]:
     """Yield a table for clean images and each disturbance. The last takes any that are left."""
     kinds = [None, *_KINDS]
     for place in range(n_tables):
@@ -97,14 +109,15 @@ def _groups(
             _NOT_POOLED: first + place == 3,
             _NO_EMD: models is _SECOND,
         }
-        yield Table(
+        yield TableSpec(
             str(first + place),
             f"Algorithm {1 if models is _FIRST else 2} on {faces.name}, "
             + " and ".join(kind or "undisturbed" for kind in own),
             "Accuracy % by gallery images per person",
             {
                 f"{kind}, {name}" if own[1:] else name: {
-                    str(size): Trial(faces.under(kind), estimator, size) for size in faces.sizes
+                    str(size): Experiment(faces.under(kind), estimator, size)
+                    for size in faces.sizes
                 }
                 for kind in own
                 for name, estimator in {**models, **unpooled}.items()
@@ -117,19 +130,19 @@ PAPER = Paper(
     "emd-lpp",
     "Yu, Yu, Pang, Li and Wu (2018), Complexity, article 8917393",
     (
-        _rivals("1", _AR),
-        _rivals("2", _YALE_B),
+        _baselines("1", _AR),
+        _baselines("2", _YALE_B),
         *_groups(3, _AR, _FIRST, n_tables=7),
         *_groups(10, _AR, _SECOND),
         *_groups(16, _YALE_B, _FIRST),
         *_groups(22, _YALE_B, _SECOND),
-        Table(
+        TableSpec(
             "fig8",
             "The histograms' bins, on AR with 7 gallery images per person",
             "Accuracy % by bins",
             {
                 name: {
-                    str(n_bins): Trial(
+                    str(n_bins): Experiment(
                         replace(_AR.data, stand_in=_YALE_B.data),
                         model(method, features=features, n_bins=n_bins),
                         7,
@@ -147,13 +160,13 @@ PAPER = Paper(
                 "The paper picks its 12 bins from this curve, on the test images.",
             ),
         ),
-        Table(
+        TableSpec(
             "disturbances",
             "Tables 16 to 27 at 7 gallery images per person, and our robust preset",
             "Accuracy % by disturbance",
             {
                 name: {
-                    kind or "none": Trial(_YALE_B.under(kind), estimator, 7)
+                    kind or "none": Experiment(_YALE_B.under(kind), estimator, 7)
                     for kind in (None, *_KINDS)
                 }
                 for name, estimator in (
@@ -163,16 +176,16 @@ PAPER = Paper(
             (_DIMENSION, _STRENGTH),
             extra=True,
         ),
-        Table(
+        TableSpec(
             "variants",
             "Other features, presets and distances",
             "Accuracy % by database and gallery images per person",
             {
                 name: {
-                    "ORL 64x64, 4": Trial(_ORL, estimator, 4),
-                    "Yale B, 7": Trial(_YALE_B.data, estimator, 7),
+                    "ORL 64x64, 4": Experiment(_ORL, estimator, 4),
+                    "Yale B, 7": Experiment(_YALE_B.data, estimator, 7),
                 }
-                for name, estimator in (_FIRST | _SECOND | _RIVALS | _VARIANTS).items()
+                for name, estimator in (_FIRST | _SECOND | _BASELINES | _VARIANTS).items()
             },
             extra=True,
         ),

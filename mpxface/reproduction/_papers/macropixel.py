@@ -1,21 +1,21 @@
-"""Chapter 5 of the macropixel thesis."""
+"""Chapter 5 of Li's thesis."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from mpxface.reproduction._experiments import Data, Paper, Row, Table, Trial, model
+from mpxface.reproduction._experiments import DataSpec, Experiment, Paper, RowSpec, TableSpec, model
 
 _ERRORS = "Error % by gallery images per person"
 _NO_OVERLAP = 4
 
 
-class _Set(NamedTuple):
+class _CropSet(NamedTuple):
     """A database at one size, and how many maps are learned where it tests its own."""
 
     name: str
     side: int
-    data: Data
+    data: DataSpec
     sizes: Iterable[int]
     n_maps: int
 
@@ -23,10 +23,12 @@ class _Set(NamedTuple):
         return f"{self.name} {self.side}x{self.side}"
 
 
-def _cai(name: str, sizes: Iterable[int], n_maps: int) -> list[_Set]:
-    data = Data("", n_splits=50, split_files=f"{name.lower()}-splits", has_copies=name == "Yale")
+def _cai(name: str, sizes: Iterable[int], n_maps: int) -> list[_CropSet]:
+    data = DataSpec(
+        "", n_splits=50, split_files=f"{name.lower()}-splits", has_copies=name == "Yale"
+    )
     return [
-        _Set(name, side, replace(data, source=f"cai-{name.lower()}-{side}"), sizes, n_maps)
+        _CropSet(name, side, replace(data, source=f"cai-{name.lower()}-{side}"), sizes, n_maps)
         for side in (32, 64)
     ]
 
@@ -35,34 +37,38 @@ def _cai(name: str, sizes: Iterable[int], n_maps: int) -> list[_Set]:
 _YALE_32, _YALE_64 = _YALE = _cai("Yale", range(2, 9), 11)
 _ORL_32, _ORL_64 = _ORL = _cai("ORL", range(2, 9), 5)
 _PIE_32, _PIE_64 = _PIE = _cai("PIE", (5, 10, 20, 30, 50, 70, 80, 90, 110, 130), 1)
-_JPEG = _Set("PIE JPEG", 32, Data("pie-jpeg", n_splits=3), (5, 10), 1)
+_JPEG = _CropSet("PIE JPEG", 32, DataSpec("pie-jpeg", n_splits=3), (5, 10), 1)
 
 
-def _row(faces: _Set, stride: int = _NO_OVERLAP, **settings: Any) -> Row:
+def _row(faces: _CropSet, stride: int = _NO_OVERLAP, **settings: int) -> RowSpec:
     """Declare weights that are learned from each gallery, or none if there are no settings."""
-    estimator = model("macropixel", stride=stride, **settings or {"weights": None})
+    weighting: Mapping[str, object] = settings or {"weights": None}
+    estimator = model("macropixel", stride=stride, **weighting)
     return {
-        str(size): Trial(faces.data, estimator, size, "error")
+        str(size): Experiment(faces.data, estimator, size, "error")
         for size in faces.sizes
         if size > settings.get("weight_images", 0)
     }
 
 
 def _independent(
-    faces: _Set, stride: int = _NO_OVERLAP, nt: int = 2, wt: int = 1, teacher: _Set | None = None
-) -> Row:
+    faces: _CropSet,
+    stride: int = _NO_OVERLAP,
+    nt: int = 2,
+    wt: int = 1,
+    map_from: _CropSet | None = None,
+) -> RowSpec:
     """Declare weights that are learned beforehand, from `nt` images of each person."""
     estimator = model("macropixel", stride=stride, weight_images=wt)
-    options = ("per_person", nt), ("n_maps", 1 if teacher else faces.n_maps)
+    options = ("per_person", nt), ("n_maps", 1 if map_from else faces.n_maps)
+    weight_data = map_from.data if map_from else None
     return {
-        str(size): Trial(
-            faces.data, estimator, size, "reused-map", options, teacher.data if teacher else None
-        )
+        str(size): Experiment(faces.data, estimator, size, "reused-map", options, weight_data)
         for size in faces.sizes
     }
 
 
-def _weighted(sets: list[_Set]) -> dict[str, Row]:
+def _weighted(sets: list[_CropSet]) -> dict[str, RowSpec]:
     return {
         f"{faces}, {name}": row
         for faces in sets
@@ -70,7 +76,7 @@ def _weighted(sets: list[_Set]) -> dict[str, Row]:
     }
 
 
-def _overlapped(sets: list[_Set]) -> dict[str, Row]:
+def _overlapped(sets: list[_CropSet]) -> dict[str, RowSpec]:
     return {
         f"{faces}, {name}": _row(faces, stride)
         for faces in sets
@@ -78,14 +84,14 @@ def _overlapped(sets: list[_Set]) -> dict[str, Row]:
     }
 
 
-def _compact(faces: _Set, stride: int, teacher: _Set | None = None) -> dict[str, Row]:
+def _compact(faces: _CropSet, stride: int, map_from: _CropSet | None = None) -> dict[str, RowSpec]:
     rows = {
         f"{faces}, original": _row(faces),
         f"{faces}, stride {stride}, {faces.name} map": _independent(faces, stride),
     }
-    if teacher:
-        name = f"{faces}, stride {stride}, {teacher.name} map"
-        rows[name] = _independent(faces, stride, teacher=teacher)
+    if map_from:
+        name = f"{faces}, stride {stride}, {map_from.name} map"
+        rows[name] = _independent(faces, stride, map_from=map_from)
     return rows
 
 
@@ -100,14 +106,14 @@ PAPER = Paper(
     "macropixel",
     "Li (2018), Face Recognition Using Convolutional Macropixel Comparison Approach",
     (
-        Table(
+        TableSpec(
             "5.4",
             "Weights from each gallery, with WT templates per person, on Yale 64x64",
             _ERRORS,
             {"original": _row(_YALE_64)}
             | {f"WT={wt}": _row(_YALE_64, weight_images=wt) for wt in range(1, 8)},
         ),
-        Table(
+        TableSpec(
             "5.5",
             "Maps learned beforehand from NT images per person, on Yale 64x64",
             _ERRORS,
@@ -119,7 +125,7 @@ PAPER = Paper(
             },
             (_MAPS,),
         ),
-        Table(
+        TableSpec(
             "5.6",
             "Weights on Yale 32x32",
             _ERRORS,
@@ -130,17 +136,17 @@ PAPER = Paper(
             },
             (_MAPS,),
         ),
-        Table(
+        TableSpec(
             "5.7",
             "Weights averaged over X repeats, on Yale 64x64",
             _ERRORS,
             {f"X={repeats}": _row(_YALE_64, n_repeats=repeats) for repeats in (100, 25, 50, 200)},
         ),
-        Table("5.8", "Maps learned beforehand, on ORL", _ERRORS, _weighted(_ORL), (_MAPS,)),
-        Table("5.9", "Maps learned beforehand, on PIE", _ERRORS, _weighted(_PIE), (_MAPS,)),
-        Table("5.10", "Overlap, on Yale and ORL", _ERRORS, _overlapped(_YALE + _ORL)),
-        Table("5.11", "Overlap, on PIE", _ERRORS, _overlapped(_PIE)),
-        Table(
+        TableSpec("5.8", "Maps learned beforehand, on ORL", _ERRORS, _weighted(_ORL), (_MAPS,)),
+        TableSpec("5.9", "Maps learned beforehand, on PIE", _ERRORS, _weighted(_PIE), (_MAPS,)),
+        TableSpec("5.10", "Overlap, on Yale and ORL", _ERRORS, _overlapped(_YALE + _ORL)),
+        TableSpec("5.11", "Overlap, on PIE", _ERRORS, _overlapped(_PIE)),
+        TableSpec(
             "5.12",
             "Overlap and maps together, on Yale and ORL",
             _ERRORS,
@@ -150,20 +156,20 @@ PAPER = Paper(
             | _compact(_ORL_64, 1, _YALE_64),
             (_MAPS, _CHOSEN),
         ),
-        Table(
+        TableSpec(
             "5.13",
             "Overlap and maps together, on PIE",
             _ERRORS,
             _compact(_PIE_32, 1) | _compact(_PIE_64, 1, _YALE_64),
             (_MAPS, _CHOSEN),
         ),
-        Table(
+        TableSpec(
             "fig5.4",
             "How the weights converge, on Yale 64x64",
             "Total change of the map at repeat X",
             {
                 f"NT={size}": {
-                    str(repeat): Trial(
+                    str(repeat): Experiment(
                         replace(_YALE_64.data, n_splits=10),
                         model("macropixel", stride=_NO_OVERLAP, n_repeats=repeat),
                         size,
@@ -175,7 +181,7 @@ PAPER = Paper(
             },
             ("The thesis does not give its gallery size or say how it totals the change.",),
         ),
-        Table(
+        TableSpec(
             "own-weights",
             "Weights from each gallery at every stride, as MacropixelClassifier learns them",
             _ERRORS,
@@ -188,7 +194,7 @@ PAPER = Paper(
             },
             extra=True,
         ),
-        Table(
+        TableSpec(
             "pie-jpeg",
             "Overlap and maps on the JPEG copy of PIE",
             _ERRORS,

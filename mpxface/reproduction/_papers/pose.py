@@ -1,10 +1,8 @@
-"""Chapter 4 of the pose thesis."""
+"""Chapter 4 of Mokoena's thesis."""
 
-from typing import Any
+from mpxface.reproduction._experiments import DataSpec, Experiment, Paper, RowSpec, TableSpec, model
 
-from mpxface.reproduction._experiments import Data, Paper, Row, Table, Trial, model
-
-_FERET = Data("feret", "four poses", stand_in=Data("pointing04", "four pans"))
+_FERET = DataSpec("feret", "four poses", stand_in=DataSpec("pointing04", "four pans"))
 _CLASSIFIERS = {
     "kNN, Hamming": {"classifier": "knn", "metric": "hamming"},
     "kNN": {"classifier": "knn"},
@@ -14,19 +12,21 @@ _CLASSIFIERS = {
 }
 
 
-def _trial(name: str, sigma: float = 3.0, vector: str = "strongest", **options: Any) -> Trial:
+def _experiment(
+    name: str, sigma: float = 3.0, vector: str = "strongest", **options: object
+) -> Experiment:
     estimator = model("patch-sift", sigma=sigma, vector=vector, **_CLASSIFIERS[name])
-    return Trial(_FERET, estimator, measure="pose", options=tuple(options.items()))
+    return Experiment(_FERET, estimator, measure="pose", options=tuple(options.items()))
 
 
-def _leaky_and_honest(name: str, sigma: float, n_folds: int = 10) -> Row:
+def _leaky_and_honest(name: str, sigma: float, n_folds: int = 10) -> RowSpec:
     return {
-        "leaky": _trial(name, sigma, scaling="by class", mixed_folds=n_folds),
-        "leaky, labels shuffled": _trial(
+        "leaky": _experiment(name, sigma, scaling="by class", mixed_folds=n_folds),
+        "leaky, labels shuffled": _experiment(
             name, sigma, scaling="by class", mixed_folds=n_folds, shuffle=True
         ),
-        "honest": _trial(name, sigma, mixed_folds=n_folds),
-        "honest, people apart": _trial(name, sigma),
+        "honest": _experiment(name, sigma, mixed_folds=n_folds),
+        "honest, people apart": _experiment(name, sigma),
     }
 
 
@@ -39,7 +39,7 @@ PAPER = Paper(
     "pose",
     "Mokoena (2018), Patch-based Pose Invariant Face Feature Classification",
     (
-        Table(
+        TableSpec(
             "4.1",
             "Four classifiers on FERET, with and without the leak",
             "Accuracy %",
@@ -55,25 +55,25 @@ PAPER = Paper(
                 "Its network had one split of 128 samples; ours has ten folds.",
             ),
         ),
-        Table(
+        TableSpec(
             "scaling",
             "An SVM before and after the descriptors are scaled, on FERET",
             "Accuracy %",
             {
                 "SVM, sigma 3": {
-                    "unscaled": _trial("SVM", scaling="none", mixed_folds=10),
-                    "leaky": _trial("SVM", scaling="by class", mixed_folds=10),
-                    "honest": _trial("SVM", mixed_folds=10),
+                    "unscaled": _experiment("SVM", scaling="none", mixed_folds=10),
+                    "leaky": _experiment("SVM", scaling="by class", mixed_folds=10),
+                    "honest": _experiment("SVM", mixed_folds=10),
                 }
             },
             (_LEAK, "The thesis does not say which SVM, sigma or folds these are."),
         ),
-        Table(
+        TableSpec(
             "vectors",
             "Ways to make one vector of a face, without the leak and with people apart",
             "Accuracy % by classifier",
             {
-                vector: {name: _trial(name, vector=vector) for name in _CLASSIFIERS}
+                vector: {name: _experiment(name, vector=vector) for name in _CLASSIFIERS}
                 for vector in ("strongest", "mean", "global", "per_patch")
             },
             extra=True,

@@ -2,25 +2,33 @@
 
 from dataclasses import replace
 
-from mpxface.reproduction._experiments import Data, Model, Paper, Row, Table, Trial, model
+from mpxface.reproduction._experiments import (
+    DataSpec,
+    Experiment,
+    ModelSpec,
+    Paper,
+    RowSpec,
+    TableSpec,
+    model,
+)
 
 _FILTERS = ("point", "box", "triangle", "hermite", "cubic")
 _SIZES = "2x3 3x4 5x6 6x7 7x8 8x10 9x11 10x12 11x13 13x16 15x18 17x21 19x23 21x26 23x28"
 
 
-def _orl(protocol: str) -> Data:
-    embedded = Data("orl", protocol=protocol, n_splits=10)
+def _orl(protocol: str) -> DataSpec:
+    embedded = DataSpec("orl", protocol=protocol, n_splits=10)
     return replace(embedded, source="orl-original", stand_in=embedded)
 
 
-def _error(estimator: Model, protocol: str = "ten-fold") -> Row:
-    return {"error": Trial(_orl(protocol), estimator, measure="error")}
+def _error(estimator: ModelSpec, protocol: str = "ten-fold") -> RowSpec:
+    return {"error": Experiment(_orl(protocol), estimator, measure="error")}
 
 
-def _resampled(sizes: str) -> dict[str, Row]:
+def _resampled(sizes: str) -> dict[str, RowSpec]:
     return {
         size: {
-            name: Trial(
+            name: Experiment(
                 _orl("ten-fold"),
                 model(
                     "resample-gmm",
@@ -39,7 +47,7 @@ PAPER = Paper(
     "som-gmm",
     "Lenc and Král (2011), Automatic Face Recognition: Methods Improvement and Evaluation",
     (
-        Table(
+        TableSpec(
             "1",
             "Eigenfaces, and one map with mixtures, on ORL",
             "Error %",
@@ -53,7 +61,7 @@ PAPER = Paper(
                 "The paper averages all ten images of a person; we average only the gallery's.",
             ),
         ),
-        Table(
+        TableSpec(
             "2",
             "Two maps with mixtures, on ORL",
             "Error %",
@@ -64,15 +72,17 @@ PAPER = Paper(
                 for first, second in ((10, 8), (12, 10))
             },
         ),
-        Table("3", "Re-sampling with mixtures, on ORL", "Error % by filter", _resampled(_SIZES)),
-        Table(
+        TableSpec(
+            "3", "Re-sampling with mixtures, on ORL", "Error % by filter", _resampled(_SIZES)
+        ),
+        TableSpec(
             "small",
             "Sizes that the first rows of table 3 may really be",
             "Error % by filter",
             _resampled("2x2 3x3 4x6"),
             extra=True,
         ),
-        Table(
+        TableSpec(
             "variants",
             "Other methods and settings on the same ten folds",
             "Error %",

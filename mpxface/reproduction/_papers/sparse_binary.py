@@ -2,24 +2,33 @@
 
 from collections.abc import Mapping
 
-from mpxface.reproduction._experiments import Data, Model, Paper, Pick, Row, Table, Trial, model
+from mpxface.reproduction._experiments import (
+    DataSpec,
+    Experiment,
+    ModelSpec,
+    NthValue,
+    Paper,
+    RowSpec,
+    TableSpec,
+    model,
+)
 
 _THUMBNAIL = 40, 30
-_SUBSETS = Data("yaleb", "ten people", (45, 45), "lighting-subsets")
-_AR = Data(
+_SUBSETS = DataSpec("yaleb", "ten people", (45, 45), "lighting-subsets")
+_AR = DataSpec(
     "ar",
     "hundred people",
     _THUMBNAIL,
     "ar-neutral",
-    stand_in=Data("yaleb", None, _THUMBNAIL, "frontal-light"),
+    stand_in=DataSpec("yaleb", None, _THUMBNAIL, "frontal-light"),
 )
-_PUT = Data(
+_PUT = DataSpec(
     "put",
     None,
     _THUMBNAIL,
     n_splits=10,
     shifted=True,
-    stand_in=Data("pointing04", "near frontal", _THUMBNAIL, "frontal-pose", shifted=True),
+    stand_in=DataSpec("pointing04", "near frontal", _THUMBNAIL, "frontal-pose", shifted=True),
 )
 
 _PROPOSED = model("sparse-binary")
@@ -47,44 +56,48 @@ _WAVELETS = (
 _MODES = ("reflect", "constant", "zero", "periodic", "periodization")
 
 _BY_SUBSET, _BY_RANK = "Accuracy % by subset", "Probes % whose person is within each rank"
-_RIVALS = "The paper gives no settings for its kernels and Gabor filters, so those rows use ours."
+_GUESSED = "The paper gives no settings for its kernels and Gabor filters, so those rows use ours."
 _CHOSEN = "The paper picks its setting from this curve, on the AR images that it then tests on."
 
 
-def _subsets(models: Mapping[str, Model]) -> dict[str, Row]:
+def _subsets(models: Mapping[str, ModelSpec]) -> dict[str, RowSpec]:
     return {
-        name: {str(place + 1): Pick(Trial(_SUBSETS, estimator), place) for place in range(5)}
+        name: {
+            str(place + 1): NthValue(Experiment(_SUBSETS, estimator), place) for place in range(5)
+        }
         for name, estimator in models.items()
     }
 
 
-def _curves(data: Data, models: Mapping[str, Model]) -> dict[str, Row]:
+def _curves(data: DataSpec, models: Mapping[str, ModelSpec]) -> dict[str, RowSpec]:
     train = None if data.protocol else 2
     return {
-        name: {str(n + 1): Pick(Trial(data, estimator, train, "ranks"), n) for n in range(10)}
+        name: {
+            str(n + 1): NthValue(Experiment(data, estimator, train, "ranks"), n) for n in range(10)
+        }
         for name, estimator in models.items()
     }
 
 
-def _on_ar(estimator: Model) -> Pick:
-    return Pick(Trial(_AR, estimator, measure="ranks"), 0)
+def _on_ar(estimator: ModelSpec) -> NthValue:
+    return NthValue(Experiment(_AR, estimator, measure="ranks"), 0)
 
 
 PAPER = Paper(
     "sparse-binary",
     "Sudhakaran and James (2016), Low Resolution Sparse Binary Face Patterns",
     (
-        Table(
+        TableSpec(
             "1",
             "Yale B's lighting subsets",
             _BY_SUBSET,
             _subsets(_METHODS),
             (
                 "The paper's figures are fractions of ten people's images: we take the first.",
-                _RIVALS,
+                _GUESSED,
             ),
         ),
-        Table(
+        TableSpec(
             "fig2",
             "Window size W and cell size X, without the wavelet, on AR",
             "Accuracy % by W",
@@ -99,7 +112,7 @@ PAPER = Paper(
             },
             (_CHOSEN,),
         ),
-        Table(
+        TableSpec(
             "fig3",
             "Wavelets, on AR",
             "Accuracy %",
@@ -109,16 +122,19 @@ PAPER = Paper(
             },
             (_CHOSEN,),
         ),
-        Table("fig4a", "Match curves, on AR", _BY_RANK, _curves(_AR, _METHODS), (_RIVALS,)),
-        Table(
+        TableSpec("fig4a", "Match curves, on AR", _BY_RANK, _curves(_AR, _METHODS), (_GUESSED,)),
+        TableSpec(
             "fig4b",
             "Match curves with shifted gallery copies, on PUT",
             _BY_RANK,
             _curves(_PUT, _METHODS),
-            ("The paper does not say which two images it enrolls, or how far it shifts.", _RIVALS),
+            (
+                "The paper does not say which two images it enrolls, or how far it shifts.",
+                _GUESSED,
+            ),
         ),
-        Table("fig5", "Each step alone, on AR", _BY_RANK, _curves(_AR, _STEPS)),
-        Table(
+        TableSpec("fig5", "Each step alone, on AR", _BY_RANK, _curves(_AR, _STEPS)),
+        TableSpec(
             "variants",
             "Other readings of the method, on table 1's subsets",
             _BY_SUBSET,

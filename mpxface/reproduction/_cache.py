@@ -1,4 +1,4 @@
-"""Keep finished trials, each in a file of its own that is named after all that decides it."""
+"""Keep each experiment's result in a file that is named after all that decides it."""
 
 import functools
 import hashlib
@@ -7,7 +7,7 @@ import sys
 import warnings
 from importlib import metadata
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from mpxface._io.saving import replacing
 
@@ -15,19 +15,19 @@ _PACKAGE = Path(__file__).parents[1]
 _LIBRARIES = ("cv2", "llvmlite", "numba", "numpy", "PIL", "pywt", "scipy", "sklearn")
 
 
-class Outcome(NamedTuple):
-    """A trial's numbers, and how many splits they come from."""
+class ExperimentResult(NamedTuple):
+    """An experiment's numbers, and how many splits they come from."""
 
     values: list[float]
     splits: int
 
 
-def make_key(*parts: Any) -> str:
+def make_key(*parts: object) -> str:
     """Return a hash of values that JSON can hold."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
-def _hash_sources() -> dict[str, str]:
+def _hash_code() -> dict[str, str]:
     # What the declarations say is in each key already.
     declarations = Path(__file__).parent / "_papers"
     return {
@@ -38,7 +38,7 @@ def _hash_sources() -> dict[str, str]:
 
 
 # Read on import, since a file that is edited later is not the code that runs.
-_SOURCES = _hash_sources()
+_CODE_HASHES = _hash_code()
 
 
 @functools.cache
@@ -48,31 +48,31 @@ def code_digest() -> str:
     versions = {
         name: metadata.version(name) for module in _LIBRARIES for name in providers.get(module, ())
     }
-    return make_key(_SOURCES, versions, sys.version_info[:2])
+    return make_key(_CODE_HASHES, versions, sys.version_info[:2])
 
 
-class Store:
-    """A folder of outcomes, which any number of runs can share."""
+class ResultCache:
+    """A folder of results, which any number of runs can share."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._has_warned = False
 
-    def get(self, key: str) -> Outcome | None:
-        """Return an outcome, or None if it is absent or damaged."""
+    def get(self, key: str) -> ExperimentResult | None:
+        """Return a result, or None if it is absent or damaged."""
         try:
             entry = json.loads((self.folder / f"{key}.json").read_bytes())
-            outcome = Outcome(*entry["outcome"])
-            return outcome if entry["check"] == make_key(key, outcome) else None
+            result = ExperimentResult(*entry["outcome"])
+            return result if entry["check"] == make_key(key, result) else None
         except OSError, ValueError, LookupError, TypeError:
             return None
 
-    def put(self, key: str, outcome: Outcome) -> None:
-        """Write an outcome whole or not at all. A run goes on if it cannot be written."""
+    def put(self, key: str, result: ExperimentResult) -> None:
+        """Write a result whole or not at all. A run goes on if it cannot be written."""
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             with replacing(self.folder / f"{key}.json") as draft:
-                draft.write_text(json.dumps({"outcome": outcome, "check": make_key(key, outcome)}))
+                draft.write_text(json.dumps({"outcome": result, "check": make_key(key, result)}))
         except OSError as error:
             if not self._has_warned:
                 self._has_warned = True
