@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.ticker import MaxNLocator
-from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import coo_array, csr_array, sparray
 
 from mpxface._utils.validation import check_integer
 from mpxface.evaluation import Result
@@ -22,8 +23,8 @@ _NAMES_PER_INCH = 8.5
 
 
 def plot_confusion(
-    counts: Result | Any,
-    names: Sequence[Any] | NDArray[Any] | None = None,
+    counts: Result | list[Result] | ArrayLike | sparray,
+    names: Sequence[object] | NDArray[Any] | None = None,
     *,
     ax: Axes | None = None,
     most: int | None = None,
@@ -46,6 +47,10 @@ def plot_confusion(
     Returns
     -------
     Axes
+
+    See Also
+    --------
+    mpxface.evaluation.Result : Its `confusion` holds these counts.
     """
     if isinstance(counts, list) and counts and isinstance(counts[0], Result):
         if counts[1:]:
@@ -65,11 +70,11 @@ def plot_confusion(
 
     ax, cells, n_classes = axes_or_new(ax), matrix.tocoo(), len(labels)
     room = max(2, int(_NAMES_PER_INCH * min(ax.bbox.size) / ax.figure.dpi))
-    for is_right, palette in ((True, RIGHT_SHADES), (False, WRONG_SHADES)):
+    for is_right, shades in ((True, RIGHT_SHADES), (False, WRONG_SHADES)):
         own = np.flatnonzero(((cells.row == cells.col) == is_right) & (cells.data > 0))
         # The largest counts go last, and so on top.
         own = own[np.argsort(cells.data[own])]
-        drawn = _draw_cells(ax, cells.row[own], cells.col[own], cells.data[own], n_classes, palette)
+        drawn = _draw_cells(ax, cells, own, shades)
     if n_classes > _MOST_NUMBERED and len(own):
         ticks = MaxNLocator(5, integer=True, min_n_ticks=1)
         ax.figure.colorbar(drawn, ax=ax, label="Mistakes", shrink=0.5, ticks=ticks)
@@ -84,10 +89,12 @@ def plot_confusion(
 
 
 def _draw_cells(
-    ax: Axes, rows: Any, columns: Any, values: Any, n_classes: int, palette: str
-) -> Any:
+    ax: Axes, cells: coo_array, chosen: NDArray[np.intp], shades: str
+) -> ScalarMappable:
+    rows, columns, values = cells.row[chosen], cells.col[chosen], cells.data[chosen]
+    n_classes = cells.shape[0]
     # The palest shades would hide a count of one.
-    colours = ListedColormap(colormaps[palette](np.linspace(0.3, 0.95, 256)))
+    colours = ListedColormap(colormaps[shades](np.linspace(0.3, 0.95, 256)))
     peak = max(2, values.max(initial=0))
     scale = Normalize(min(1, values.min(initial=1)), peak)
     if n_classes > _MOST_CELLS:

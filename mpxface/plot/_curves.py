@@ -1,10 +1,10 @@
 """Draw the curves of one or more results."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 from scipy.special import ndtr, ndtri
 
@@ -33,6 +33,11 @@ def plot_cmc(results: Results, *, ax: Axes | None = None) -> Axes:
     Returns
     -------
     Axes
+
+    See Also
+    --------
+    plot_confusion : Who was mistaken for whom at rank 1.
+    plot_open_set : Identification when some probes are strangers.
     """
     ax, lines = axes_or_new(ax), list(_named(results))
     for number, (name, result) in enumerate(lines):
@@ -58,6 +63,10 @@ def plot_roc(results: Results, *, ax: Axes | None = None) -> Axes:
     Returns
     -------
     Axes
+
+    See Also
+    --------
+    plot_det : The same rates, on scales that spread out small errors.
     """
     curves = [(name, result.verification) for name, result in _named(results)]
     return _draw_accepts(axes_or_new(ax), curves, "False accepts, %", "True accepts, %")
@@ -74,6 +83,10 @@ def plot_open_set(results: Results, *, ax: Axes | None = None) -> Axes:
     Returns
     -------
     Axes
+
+    See Also
+    --------
+    plot_roc : Verification, where each probe claims to be one person.
     """
     curves = []
     for name, result in _named(results):
@@ -97,6 +110,10 @@ def plot_det(results: Results, *, ax: Axes | None = None) -> Axes:
     Returns
     -------
     Axes
+
+    See Also
+    --------
+    plot_roc : The same rates, as true against false accepts.
     """
     ax, curves = axes_or_new(ax), [(name, each.verification) for name, each in _named(results)]
     least_rejects = min(50 / curve.splits[0].n_genuine for _, curve in curves)
@@ -132,6 +149,10 @@ def plot_error_by_gallery_size(
     Returns
     -------
     Axes
+
+    See Also
+    --------
+    mpxface.evaluation.error_interval : The intervals as numbers.
     """
     ax, methods = axes_or_new(ax), _by_method(results)
     for number, (name, own) in enumerate(methods.items()):
@@ -158,7 +179,7 @@ def _draw_accepts(ax: Axes, curves: list[tuple[str, MeanRoc]], xlabel: str, ylab
     return finish_lines(ax, names, xlabel=xlabel, ylabel=ylabel)
 
 
-def _plain_numbers(*axes: Any) -> None:
+def _plain_numbers(*axes: Axis) -> None:
     for axis in axes:
         axis.set_major_formatter(
             FuncFormatter(lambda value, _: np.format_float_positional(value, 8, trim="-"))

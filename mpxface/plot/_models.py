@@ -6,10 +6,14 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
+from mpxface._estimators.fused import FusedMacropixelClassifier
+from mpxface._estimators.macropixel import MacropixelClassifier
 from mpxface._estimators.macropixel.grid import Grid
+from mpxface._utils.typing import Estimator, Label
 from mpxface._utils.validation import (
     as_array,
     check_choice,
@@ -22,9 +26,11 @@ from mpxface.plot._faces import shade_votes, show_face
 from mpxface.plot._palette import VERMILION, WEIGHT_SHADES
 from mpxface.plot._style import axes_or_new, literal
 
+type VotingModel = MacropixelClassifier | FusedMacropixelClassifier
+
 
 def plot_weight_map(
-    model: Any, faces: ArrayLike, *, ax: Axes | None = None, channel: str | None = None
+    model: VotingModel, faces: ArrayLike, *, ax: Axes | None = None, channel: str | None = None
 ) -> Axes:
     """Draw each location's weight, at the centre of its patch, over the mean face.
 
@@ -41,16 +47,20 @@ def plot_weight_map(
     Returns
     -------
     Axes
+
+    See Also
+    --------
+    plot_vote_map : Where one face's votes came from.
     """
     _check_votes(model)
-    if isinstance(model.weights_, dict):
-        channel = channel or max(model.channel_weights_, key=model.channel_weights_.get)
+    if isinstance(model, FusedMacropixelClassifier):
+        channel = channel or max(model.channel_weights_, key=model.channel_weights_.__getitem__)
         check_choice("channel", channel, tuple(model.weights_))
         weights, boxes = model.weights_[channel], model.location_boxes_[channel]
     else:
         check_choice("channel", channel, (None,))
         grid = Grid.checked(model.image_shape_, model.patch_size, model.shift, model.stride)
-        weights, boxes = model.weights_, grid.boxes()
+        weights, boxes = model.weights_, grid.boxes().astype(float)
     ax = show_face(axes_or_new(ax), _as_stack(model, faces).mean(axis=0))
     (top, bottom), (left, right) = _edges(boxes[:, 0, ::2]), _edges(boxes[0, :, 1::2])
     extent = left, right, bottom, top
@@ -62,7 +72,7 @@ def plot_weight_map(
 
 
 def plot_vote_map(
-    model: Any, face: ArrayLike, person: Any = None, *, ax: Axes | None = None
+    model: VotingModel, face: ArrayLike, person: Label | None = None, *, ax: Axes | None = None
 ) -> Axes:
     """Draw which parts of a face voted for someone.
 
@@ -78,6 +88,11 @@ def plot_vote_map(
     Returns
     -------
     Axes
+
+    See Also
+    --------
+    plot_weight_map : How much each location's vote counts, for every face.
+    mpxface.Gallery.explain : Such maps for a photo's best candidates in a gallery file.
     """
     _check_votes(model)
     stack, people = _as_stack(model, [face]), model.classes_.tolist()
@@ -92,7 +107,7 @@ def plot_vote_map(
 
 
 def plot_eigenfaces(
-    model: Any,
+    model: Estimator,
     n_faces: int = 12,
     *,
     ax: Axes | None = None,
@@ -116,20 +131,20 @@ def plot_eigenfaces(
     Axes
     """
     check_is_fitted(model)
-    owners = [part for part in _parts(model) if hasattr(part, "components_")]
-    if not owners:
+    projections = [part.components_ for part in _parts(model) if hasattr(part, "components_")]
+    if not projections:
         raise InputError(f"{type(model).__name__} has no components_. Use EigenfaceClassifier.")
-    axes = owners[0].components_[: check_integer("n_faces", n_faces, 1)]
+    axes = projections[0][: check_integer("n_faces", n_faces, 1)]
     shape = _tile_shape(axes.shape[1], image_shape or getattr(model, "image_shape_", None))
     peaks = np.abs(axes).max(axis=1, keepdims=True)
     n_columns = math.ceil(math.sqrt(len(axes)))
     tiles = np.full((math.ceil(len(axes) / n_columns) * n_columns, axes.shape[1]), np.nan)
     tiles[: len(axes)] = axes / np.where(peaks, peaks, 1)
-    return _show_tiles(ax, tiles.reshape(-1, n_columns, *shape), vmin=-1, vmax=1)
+    return _show_tiles(ax, tiles.reshape(-1, n_columns, *shape), Normalize(-1, 1))
 
 
 def plot_som(
-    model: Any, *, ax: Axes | None = None, window: int | tuple[int, int] | None = None
+    model: Estimator, *, ax: Axes | None = None, window: int | tuple[int, int] | None = None
 ) -> Axes:
     """Draw each node of a self-organising map as a window of pixels, in its place on the grid.
 
@@ -156,7 +171,7 @@ def plot_som(
     raise InputError(f"{type(model).__name__} has no self-organising map. Use SOMGMMClassifier.")
 
 
-def _parts(model: Any) -> Iterator[Any]:
+def _parts(model: object) -> Iterator[object]:
     """Yield a model, and then the fitted steps and maps inside it."""
     yield model
     inner = [getattr(model, name) for name in ("pipeline_", "map_") if hasattr(model, name)]
@@ -165,13 +180,13 @@ def _parts(model: Any) -> Iterator[Any]:
         yield from _parts(part)
 
 
-def _check_votes(model: Any) -> None:
+def _check_votes(model: object) -> None:
     if not hasattr(model, "vote_maps"):
         raise InputError(f"{type(model).__name__} casts no votes. Use MacropixelClassifier.")
     check_is_fitted(model)
 
 
-def _as_stack(model: Any, faces: Any) -> NDArray[Any]:
+def _as_stack(model: VotingModel, faces: ArrayLike | list[ArrayLike]) -> NDArray[Any]:
     images, shape = as_array(faces), model.image_shape_
     if images.shape[1:] not in (shape, (math.prod(shape),)):
         raise InputError(
@@ -187,7 +202,7 @@ def _edges(spans: NDArray[Any]) -> tuple[float, float]:
     return centres[0] - width / 2, centres[-1] + width / 2
 
 
-def _tile_shape(n_values: int, shape: Any) -> tuple[int, int]:
+def _tile_shape(n_values: int, shape: int | tuple[int, int] | None) -> tuple[int, int]:
     height, width = check_extent("The shape", shape or math.isqrt(n_values))
     if height * width != n_values:
         raise InputError(
@@ -197,10 +212,10 @@ def _tile_shape(n_values: int, shape: Any) -> tuple[int, int]:
     return height, width
 
 
-def _show_tiles(ax: Axes | None, tiles: NDArray[Any], **limits: Any) -> Axes:
+def _show_tiles(ax: Axes | None, tiles: NDArray[Any], scale: Normalize | None = None) -> Axes:
     """Draw (n_rows, n_columns, height, width) tiles as one image, with gaps between them."""
     spaced = np.pad(tiles.astype(float), ((0, 0), (0, 0), (0, 1), (0, 1)), constant_values=np.nan)
     ax, sheet = axes_or_new(ax), np.vstack([np.hstack(row) for row in spaced])[:-1, :-1]
-    ax.imshow(sheet, "gray", interpolation="none", **limits)
+    ax.imshow(sheet, "gray", scale, interpolation="none")
     ax.set_axis_off()
     return ax

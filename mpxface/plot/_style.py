@@ -26,7 +26,7 @@ def line_style(number: int) -> dict[str, Any]:
     return {"color": COLOURS[colour], "linestyle": _DASHES[turn % len(_DASHES)]}
 
 
-def literal(name: Any, longest: int = 24) -> str:
+def literal(name: object, longest: int = 24) -> str:
     """Return a name in a form that Matplotlib shows as it is, without its middle if it is long."""
     text = printable(str(name))
     if len(text) > longest:

@@ -3,22 +3,24 @@
 import base64
 import functools
 import io
-import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from importlib import resources
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import jinja2
 import matplotlib.style
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.typing import RcStyleType
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from mpxface._io.saving import replacing
 from mpxface._utils.grey import to_8_bit, to_grey_levels
 from mpxface._utils.text import printable
+from mpxface._utils.typing import StrPath
 from mpxface._utils.validation import as_array, check_labels
 from mpxface.evaluation import Result
 from mpxface.evaluation._mistakes import worst_mistakes
@@ -39,17 +41,31 @@ _MOST_FACES, _MOST_NAMED, _MOST_CONFUSED, _MOST_LISTED = 24, 40, 20, 12
 _FACE_PIXELS = 160
 _CURVE_INCHES, _MATRIX_INCHES = (4.8, 3.5), (6.4, 6.2)
 # Text stays text, which the browser can set in any script, and a user's own style stays out.
-_STYLE: Any = ["default", {"svg.fonttype": "none", "svg.hashsalt": MARK, "savefig.dpi": 150}]
+_STYLE: RcStyleType = [
+    "default",
+    {"svg.fonttype": "none", "svg.hashsalt": MARK, "savefig.dpi": 150},
+]
 
 
-class _Picture(NamedTuple):
+class _TextTable(Protocol):
+    @property
+    def title(self) -> str: ...
+    @property
+    def rows(self) -> Sequence[Mapping[str, str]]: ...
+    @property
+    def notes(self) -> Sequence[str]: ...
+    @property
+    def n_text_columns(self) -> int: ...
+
+
+class _CaptionedPlot(NamedTuple):
     title: str
     caption: str
     source: str
 
 
 def write_report(
-    path: str | os.PathLike[str],
+    path: StrPath,
     results: Mapping[str, Sequence[Result]],
     X: ArrayLike,
     y: ArrayLike,
@@ -58,7 +74,7 @@ def write_report(
     title: str = "Evaluation",
     facts: Sequence[str] = (),
     alerts: Sequence[str] = (),
-    tables: Sequence[Any] = (),
+    tables: Sequence[_TextTable] = (),
     command: str = "",
     settings: Sequence[str] = (),
     over: str = "people",
@@ -120,7 +136,7 @@ def write_report(
 def _template() -> jinja2.Template:
     # Asking for the context keeps Jinja from passing the template's own text through this.
     @jinja2.pass_context
-    def finalize(_: Any, value: Any) -> Any:
+    def finalize(_: object, value: object) -> object:
         return value if hasattr(value, "__html__") else printable(str(value))
 
     environment = jinja2.Environment(
@@ -137,37 +153,33 @@ def _template() -> jinja2.Template:
 
 def _draw_curves(
     results: Mapping[str, Sequence[Result]], smallest: dict[str, Result], over: str
-) -> list[_Picture]:
+) -> list[_CaptionedPlot]:
     pictures, (first, *others) = [], results.values()
     if first[1:]:
         # Methods without scores go last, so that the others keep their colours in every plot.
         ordered = dict(sorted(results.items(), key=lambda item: not item[1][0].is_scored))
         draw = functools.partial(plot_error_by_gallery_size, ordered, over=over)
         caption = "Up to four methods get 95% intervals."
-        pictures.append(_Picture("Error against gallery size", caption, _encode_curves(draw)))
-    # One method gets a line for each gallery size, and several get one each.
-    lines: Any = {name: each for name, each in smallest.items() if each.is_scored}
-    if not lines:
+        pictures.append(_CaptionedPlot("Error against gallery size", caption, _encode_curves(draw)))
+    scored = {name: each for name, each in smallest.items() if each.is_scored}
+    if not scored:
         return pictures
-    has_strangers = all(result.open_set for result in lines.values())
-    lines = lines if others or not first[1:] else first
+    has_strangers = all(result.open_set for result in scored.values())
+    # One method gets a line for each gallery size, and several get one each.
+    lines = scored if others or not first[1:] else first
     drawings = [
         ("Cumulative match", "Probes whose person is within a rank.", plot_cmc),
         ("Verification ROC", "Every probe claims to be everyone enrolled.", plot_roc),
-        (
-            "Verification DET",
-            "Dots are the splits' mean equal error rates.",
-            plot_det,
-        ),
+        ("Verification DET", "Dots are the splits' mean equal error rates.", plot_det),
         ("Open set", "Strangers are people left out of the fit.", plot_open_set),
     ]
     return pictures + [
-        _Picture(title, caption, _encode_curves(functools.partial(draw_lines, lines)))
+        _CaptionedPlot(title, caption, _encode_curves(functools.partial(draw_lines, lines)))
         for title, caption, draw_lines in drawings[: 3 + has_strangers]
     ]
 
 
-def _draw_matrices(result: Result) -> list[_Picture]:
+def _draw_matrices(result: Result) -> list[_CaptionedPlot]:
     views: list[tuple[str, int | None]] = [("Confusion matrix", None)]
     if len(result.classes) > _MOST_NAMED and result.error_percent:
         views.append((f"{_MOST_CONFUSED} people with the commonest mistakes", _MOST_CONFUSED))
@@ -177,7 +189,7 @@ def _draw_matrices(result: Result) -> list[_Picture]:
         plot_confusion(result, ax=figure.subplots(), most=most)
         caption = "Right answers are blue and mistakes red, summed over the splits."
         pictures.append(
-            _Picture(
+            _CaptionedPlot(
                 title,
                 "Counts of those people's probes." if most else caption,
                 _encode_figure(figure),
@@ -186,13 +198,13 @@ def _draw_matrices(result: Result) -> list[_Picture]:
     return pictures
 
 
-def _encode_curves(draw: Callable[..., Any]) -> str:
+def _encode_curves(draw: Callable[..., Axes]) -> str:
     figure = Figure(_CURVE_INCHES, layout="constrained")
     ax = draw(ax=figure.subplots())
-    if (n_lines := len(ax.get_lines())) > 4:
+    if (n_lines := len(ax.get_lines())) > 4 and (legend := ax.get_legend()):
         # So long a legend would cover the lines.
-        ax.get_legend().remove()
-        n_columns = 3 if max(len(line.get_label()) for line in ax.get_lines()) < 21 else 1
+        legend.remove()
+        n_columns = 3 if max(len(text.get_text()) for text in legend.texts) < 21 else 1
         figure.legend(loc="outside lower center", ncols=n_columns, fontsize=8, frameon=False)
         figure.set_figheight(_CURVE_INCHES[1] + 0.17 * -(-n_lines // n_columns))
     return _encode_figure(figure)
@@ -201,15 +213,15 @@ def _encode_curves(draw: Callable[..., Any]) -> str:
 def _encode_figure(figure: Figure) -> str:
     encoded = io.BytesIO()
     figure.savefig(encoded, format="svg", metadata={"Date": None})
-    return _as_address(encoded, "svg+xml")
+    return _as_data_url(encoded, "svg+xml")
 
 
 def _encode_face(image: NDArray[Any]) -> str:
     encoded, picture = io.BytesIO(), Image.fromarray(to_8_bit(to_grey_levels(image)))
     picture.thumbnail((_FACE_PIXELS, _FACE_PIXELS))
     picture.save(encoded, "PNG")
-    return _as_address(encoded, "png")
+    return _as_data_url(encoded, "png")
 
 
-def _as_address(encoded: io.BytesIO, kind: str) -> str:
+def _as_data_url(encoded: io.BytesIO, kind: str) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(encoded.getvalue()).decode()}"

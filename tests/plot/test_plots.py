@@ -3,6 +3,7 @@ import io
 import numpy as np
 import pytest
 from matplotlib import pyplot, rc_context
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from scipy.sparse import eye_array
 from sklearn.decomposition import PCA
@@ -14,6 +15,9 @@ from mpxface import plot
 from mpxface.evaluation import error_interval, evaluate
 from mpxface.exceptions import InputError
 from mpxface.features import SelfOrganizingMap
+from mpxface.plot._explanation import draw_explanation
+from mpxface.plot._palette import COLOURS
+from tests.helpers import run_python
 
 
 @pytest.fixture
@@ -102,6 +106,32 @@ def test_a_vote_map_sums_to_the_score(faces, ax, person, column):
     votes = plot.plot_vote_map(model, probe, person, ax=ax).images[1].get_array()
     assert votes.sum() == pytest.approx(model.decision_function([probe])[0, column])
     assert ax.get_title().startswith(f"{column + 1}: ")
+
+
+def test_an_explanation_gives_each_candidate_their_own_face_votes_and_colour():
+    probe, *faces = np.random.default_rng(0).integers(0, 256, (3, 8, 8), np.uint8)
+    # Of three people, the last wins the left column, and the first wins one pixel.
+    votes = np.array([[[0, 0, 3], [1, 0, 0]], [[0, 0, 4], [0, 2, 0]]], float)
+    shown = probe, [("$Ann", 0.5), ("Bo", 0.1)], np.array(faces)
+    figure = draw_explanation(*shown, match="$Ann", threshold=0.2, votes=votes, columns=[2, 0])
+    assert figure.get_suptitle() == "Match: $Ann (score 0.500, threshold 0.200)"
+    for panel, face in zip(figure.axes, [probe, *faces, probe, probe, probe], strict=True):
+        np.testing.assert_array_equal(panel.images[0].get_array(), face)
+    winners, ann, bo = figure.axes[3:]
+    colours = winners.images[1].get_array()
+    np.testing.assert_allclose(colours[0, :, :3], [to_rgb(each) for each in COLOURS[:2]])
+    assert colours[1, 1, 3] == 0
+    np.testing.assert_array_equal(ann.images[1].get_array(), votes[..., 2])
+    assert (ann.get_title(), bo.get_title()) == ("70% of the votes", "10% of the votes")
+    assert ann.images[1].get_clim() == bo.images[1].get_clim()
+
+    without_votes = draw_explanation(*shown, match=None, threshold=0.6)
+    assert (len(without_votes.axes), without_votes.get_suptitle()[:7]) == (3, "Unknown")
+
+
+def test_the_palette_does_not_load_matplotlib():
+    script = "import sys, mpxface.plot._palette; print('matplotlib' in sys.modules)"
+    assert run_python("-c", script).stdout.strip() == "False"
 
 
 def test_eigenfaces_are_the_principal_axes(faces, ax):
