@@ -32,5 +32,5 @@ def shade_votes(ax: Axes, votes: NDArray[np.float64], column: int, colour: str) 
 def shade_winners(ax: Axes, votes: NDArray[np.float64], columns: Sequence[int]) -> None:
     """Colour each region of the face in `ax` that one of the people in `columns` won."""
     colours = np.zeros((votes.shape[-1], 4))
-    colours[list(columns)] = to_rgba_array(COLOURS[: len(columns)], alpha=0.55)
+    colours[list(columns)] = to_rgba_array(COLOURS, alpha=0.55)[: len(columns)]
     ax.imshow(colours[votes.argmax(axis=-1)], extent=ax.images[0].get_extent())
