@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from mpxface._io.saving import FileKind, marked_with
 from mpxface.exceptions import InputError
 
 from .measures import Measures
@@ -21,6 +20,7 @@ if TYPE_CHECKING:
 
 def check_report_path(path: Path) -> Path:
     """Return where to write a report, or raise if it cannot or must not be written there."""
+    from mpxface._io.saving import FileKind, marked_with
     from mpxface.plot.report import MARK
 
     if path.suffix.lower() not in (".html", ".htm"):

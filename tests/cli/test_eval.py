@@ -305,7 +305,7 @@ def test_fixed_lists_of_gallery_and_probes(mpxface):
             "Person 's3' has probes but no image in the gallery",
         ),
         ("--gallery gallery.csv --probes leak.csv", "is also in the gallery"),
-        ("--gallery gallery.csv --probes orl", "Give one size"),
+        ("--gallery gallery.csv --probes orl", "with one size, such as --size 32x32"),
         ("--protocol ar-neutral", "such as M-001-14.bmp, and these images have none"),
         ("--db put --protocol frontal-light", "s1/0.png is not one"),
         ("--people 41", "from 1 to 40"),
