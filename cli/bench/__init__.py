@@ -1,1 +1,5 @@
-"""``mpxface bench``, with the other libraries that it measures mpxface against."""
+"""``mpxface bench``.
+
+`speed` holds the suites that `timing` runs, and `errors` the tables of ``--errors``. Both measure
+mpxface beside `peers`, which do the same jobs with other libraries.
+"""

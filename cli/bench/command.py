@@ -1,6 +1,9 @@
 """``mpxface bench``."""
 
 import dataclasses
+import pkgutil
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import click
 
@@ -8,30 +11,20 @@ from mpxface._registry import METHODS, POSE_METHODS
 
 from .. import output
 from ..options import format_option
+from .errors import TABLES
+from .speed import GPU_SUITE, SUITES
 
-_SUITES = (
-    "matching",
-    "fused",
-    "threads",
-    "splits",
-    "thesis",
-    "som",
-    "subspaces",
-    "patterns",
-    "emd",
-    "pose",
-    "photos",
-    "gallery",
-    "methods",
-    "commands",
-)
+if TYPE_CHECKING:
+    from .timing import Measurement
+
+_SUITE_LIST = "\n".join(f"{name:10} {suite.summary}" for name, suite in SUITES.items())
 
 
-@click.command()
+@click.command(epilog=f"\b\nSuites:\n{_SUITE_LIST}")
 @click.option(
     "--suite",
     "suites",
-    type=click.Choice(_SUITES),
+    type=click.Choice(SUITES),
     multiple=True,
     help="Run only this suite; repeatable. [default: all]",
 )
@@ -50,7 +43,7 @@ _SUITES = (
 )
 @click.option(
     "--errors",
-    type=click.Choice(["accuracy", "ablation", "open-set", "robustness"]),
+    type=click.Choice(TABLES),
     help="Instead of times, print error rates on the benchmark sets in MPXFACE_DATA.",
 )
 @click.option(
@@ -72,23 +65,8 @@ def bench(
 ) -> None:
     """Time mpxface beside its peers, and check that the answers agree.
 
-    \b
-    matching  fit + predict against NumPy's matrix product, and FAISS if installed
-    fused     the fused classifier's predict against the thesis's method
-    threads   all cores against one
-    splits    a 350-split table against refitting for each split
-    thesis    the thesis's timed operation, with peak memory
-    som       maps against MiniSom if installed; re-sampling and mixtures
-    subspaces Eigenfaces and Fisherfaces against OpenCV and scikit-learn
-    patterns  LBP against scikit-image if installed; Shepard, LBP histograms and filters
-    emd       EMD and HOG against OpenCV and scikit-image
-    pose      dense SIFT against OpenCV's on the same grid
-    photos    identify against scripts of OpenCV's cascade and LBPH
-    gallery   adding, identifying and removing with 100,000 faces enrolled
-    methods   every method's fit and predict against a plain version, smallest lead first
-    commands  every command's time and memory
-
-    The exit status is 1 if any answers disagree.
+    The exit status is 1 if any answers disagree. FAISS, MiniSom and scikit-image are used if they
+    are installed.
     """
     suites += ("methods",) if methods and "methods" not in suites else ()
     if bool(errors) + bool(suites) + (device == "cuda") > 1:
@@ -97,21 +75,21 @@ def bench(
         )
     if errors:
         _print_errors(errors, jobs, quick, output_format)
-    else:
-        _print_times(("cuda",) if device == "cuda" else suites, methods, jobs, quick, output_format)
+        return
+    from .speed.gpu import describe_gpu
+    from .timing import describe_machine
+
+    rows = _run_suites(["cuda"] if device == "cuda" else suites or [*SUITES], methods, jobs, quick)
+    machine = describe_machine() + (f"; {describe_gpu()}" if device == "cuda" else "")
+    _print_times(rows, machine, output_format)
+    if wrong := [row for row in rows if row.disagrees]:
+        raise click.ClickException(f"The answers differ from {wrong[0].peer} on {wrong[0].case}.")
 
 
 def _print_errors(table: str, jobs: int | None, quick: bool, output_format: str) -> None:
-    from . import catalogue as benchmark
-
-    tables = {
-        "accuracy": benchmark.accuracy_table,
-        "ablation": benchmark.ablation_table,
-        "open-set": benchmark.open_set_table,
-        "robustness": benchmark.robustness_table,
-    }
+    make_rows = pkgutil.resolve_name(f"{__package__}.errors.{TABLES[table]}")
     with output.show_progress() as progress, output.announce_compilation():
-        rows = tables[table](jobs, quick, progress)
+        rows = make_rows(jobs, quick, progress)
     if output_format == "json":
         output.print_json({"versions": output.versions(), "results": rows})
     elif output_format == "csv":
@@ -120,24 +98,24 @@ def _print_errors(table: str, jobs: int | None, quick: bool, output_format: str)
         output.print_table([{key: _cell(value) for key, value in row.items()} for row in rows])
 
 
-def _cell(value: object) -> str:
-    return "" if value is None else f"{value:.2f}" if isinstance(value, float) else str(value)
+def _run_suites(
+    names: Sequence[str], methods: Sequence[str], jobs: int | None, quick: bool
+) -> list[Measurement]:
+    from mpxface._compute.threads import count_threads
 
+    from .timing import Runner
 
-def _print_times(
-    suites: tuple[str, ...],
-    methods: tuple[str, ...],
-    jobs: int | None,
-    quick: bool,
-    output_format: str,
-) -> None:
-    from .catalogue import describe_gpu, describe_machine, run_suites
-
+    rows: list[Measurement] = []
     with output.show_progress() as progress, output.announce_compilation():
-        rows = run_suites(
-            suites or _SUITES, n_jobs=jobs, quick=quick, methods=methods, progress=progress
-        )
-    machine = describe_machine() + (f"; {describe_gpu()}" if "cuda" in suites else "")
+        for name in names:
+            suite = GPU_SUITE if name == "cuda" else SUITES[name]
+            n_threads = count_threads(jobs if suite.uses_all_cores else jobs or 1)
+            run = pkgutil.resolve_name(f"{__package__}.speed.{suite.function}")
+            rows += run(Runner(name, n_threads, quick, progress, methods))
+    return rows
+
+
+def _print_times(rows: Sequence[Measurement], machine: str, output_format: str) -> None:
     records = [dataclasses.asdict(row) | {"speedup": row.speedup} for row in rows]
     if output_format == "json":
         output.print_json({"machine": machine, "versions": output.versions(), "results": records})
@@ -145,30 +123,25 @@ def _print_times(
         output.print_csv(records)
     else:
         click.echo(f"{machine}\n")
-        output.print_table(
-            [
-                {
-                    "case": row.case,
-                    "peer": row.peer or "",
-                    "threads": str(row.threads),
-                    "our s": f"{row.seconds:.3g}",
-                    "peer s": _number(row.peer_seconds, "{:.3g}"),
-                    "speed-up": _number(row.speedup, "{:.2f}x"),
-                    "agree": _number(row.agreement, "{:.2%}"),
-                    "peak MB": _number(row.peak_megabytes, "{:.0f}"),
-                    "at 10x": _number(row.growth, "{:.1f}x"),
-                }
-                for row in rows
-            ],
-            n_text_columns=2,
-        )
-        click.echo()
-        for row in rows:
-            if row.note:
-                click.echo(f"{row.case}: {row.note}")
-    if wrong := [row for row in rows if row.disagrees]:
-        raise click.ClickException(f"The answers differ from {wrong[0].peer} on {wrong[0].case}.")
+        output.print_table(list(map(_time_cells, rows)), n_text_columns=2)
+        click.echo("\n".join(["", *(f"{row.case}: {row.note}" for row in rows if row.note)]))
 
 
-def _number(value: float | None, template: str) -> str:
-    return "" if value is None else template.format(value)
+def _time_cells(row: Measurement) -> dict[str, str]:
+    return {
+        "case": row.case,
+        "peer": _cell(row.peer),
+        "threads": _cell(row.threads),
+        "our s": _cell(row.seconds, "{:.3g}"),
+        "peer s": _cell(row.peer_seconds, "{:.3g}"),
+        "speed-up": _cell(row.speedup, "{:.2f}x"),
+        "agree": _cell(row.agreement, "{:.2%}"),
+        "peak MB": _cell(row.peak_megabytes, "{:.0f}"),
+        "at 10x": _cell(row.growth, "{:.1f}x"),
+    }
+
+
+def _cell(value: str | float | None, template: str = "{:.2f}") -> str:
+    if value is None:
+        return ""
+    return template.format(value) if isinstance(value, float) else str(value)

@@ -1,44 +1,63 @@
-"""Time rival functions fairly on a noisy machine."""
+"""A benchmark case, and the runner that times it fairly on a noisy machine."""
 
-import contextlib
 import math
 import platform
 import time
 import tracemalloc
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import joblib
+import numpy as np
 from llvmlite import binding
+from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
-from mpxface._utils.opencv import import_opencv
+from mpxface._utils.progress import ProgressCallback
 from mpxface.kernels.simd import LANES
 
+from .progress import track
 
-@dataclass(frozen=True)
+#: Growth is the time on this many times the input, over the time itself.
+GROWTH = 10
+
+#: What a job returns: scores, names, a fitted model or anything else.
+type Answer = Any
+type Job = Callable[[], Answer]
+
+
+class Peer(NamedTuple):
+    """Another way to do a case's job."""
+
+    name: str
+    job: Job
+    #: The share of the answers that must agree. None if it is not quite the same method.
+    required_agreement: float | None = None
+    #: Takes our answer and the peer's, and says which parts agree, or what share of them.
+    compare: Callable[[Answer, Answer], ArrayLike] = np.equal
+
+
+class Rounds(NamedTuple):
+    """How often to repeat a case: after `least` rounds, none starts once `seconds` are spent."""
+
+    most: int
+    least: int = 2
+    seconds: float = math.inf
+
+
+class Case(NamedTuple):
+    """A job of ours to time, and any peer to time beside it."""
+
+    title: str
+    job: Job
+    peer: Peer | None = None
+    rounds: Rounds = Rounds(15, seconds=5)
+
+
+@dataclass
 class Measurement:
-    """One row of ``mpxface bench``.
-
-    Attributes
-    ----------
-    suite, case : str
-    threads : int
-    seconds : float
-        Our best time.
-    peer : str, optional
-    peer_seconds : float, optional
-    agreement : float, optional
-        The share of answers that are the same on both sides.
-    required_agreement : float
-        Below this, the two sides did not compute the same thing.
-    note : str
-    peak_megabytes : float, optional
-        What we allocated at once or, for a command, its process's resident size.
-    growth : float, optional
-        How many times as long we take on ten times the input.
-    """
+    """One row of ``mpxface bench``. Times are each side's best."""
 
     suite: str
     case: str
@@ -46,9 +65,11 @@ class Measurement:
     seconds: float
     peer: str | None = None
     peer_seconds: float | None = None
+    #: The share of answers that are the same on both sides.
     agreement: float | None = None
     required_agreement: float = 1.0
     note: str = ""
+    #: What we allocated at once or, for a command, its process's resident size.
     peak_megabytes: float | None = None
     growth: float | None = None
 
@@ -63,44 +84,59 @@ class Measurement:
         return self.agreement is not None and self.agreement < self.required_agreement
 
 
-def race(
-    rivals: Sequence[Callable[[], Any]],
-    n_rounds: int,
-    most_seconds: float = math.inf,
-    least_rounds: int = 2,
-) -> list[tuple[float, Any]]:
-    """Return each function's best time and its answer.
+@dataclass(frozen=True)
+class Runner:
+    """Times one suite's cases, with BLAS and OpenMP held to the threads that both sides get."""
 
-    The functions take turns, so that a slow spell of the machine falls on all of them. Noise only
-    ever adds time, so the best round says most about the code. After `least_rounds`, none
-    starts once `most_seconds` are spent.
+    suite: str
+    n_threads: int
+    #: Whether to use small inputs, whose times mean little.
+    quick: bool
+    progress: ProgressCallback
+    #: The methods to time, if not all.
+    methods: Sequence[str] = ()
+
+    def measure(self, case: Case) -> tuple[Measurement, list[Answer]]:
+        """Return a case's row, and our answer followed by any peer's."""
+        peer = case.peer
+        with threadpool_limits(self.n_threads):
+            seconds, answers = _best_times([case.job, *([peer.job] if peer else [])], case.rounds)
+        row = Measurement(self.suite, case.title, self.n_threads, seconds[0])
+        if peer:
+            row.peer, row.peer_seconds = peer.name, seconds[1]
+            if peer.required_agreement is not None:
+                row.required_agreement = peer.required_agreement
+                row.agreement = float(np.mean(np.asarray(peer.compare(*answers))))
+        return row, answers
+
+    def measure_all(self, cases: Collection[Case]) -> list[Measurement]:
+        """Return a row for each case."""
+        return [self.measure(case)[0] for case in self.track(cases)]
+
+    def track[Item](self, items: Collection[Item]) -> Iterator[Item]:
+        """Yield each item, and show the suite's progress through them."""
+        return track(items, self.progress, f"Timing {self.suite}")
+
+
+def _best_times(jobs: Sequence[Job], rounds: Rounds) -> tuple[list[float], list[Answer]]:
+    """Return each job's best time, and its answer.
+
+    The jobs take turns, so that a slow spell of the machine falls on all of them. Noise only ever
+    adds time, so the best round says most about the code.
     """
-    times: list[list[float]] = [[] for _ in rivals]
-    answers: list[Any] = [None] * len(rivals)
-    for n_done in range(n_rounds):
-        if n_done >= least_rounds and sum(map(sum, times)) > most_seconds:
+    times: list[list[float]] = [[] for _ in jobs]
+    answers: list[Answer] = [None] * len(jobs)
+    for n_done in range(rounds.most):
+        if n_done >= rounds.least and sum(map(sum, times)) > rounds.seconds:
             break
-        for number, rival in enumerate(rivals):
+        for number, job in enumerate(jobs):
             start = time.perf_counter()
-            answers[number] = rival()
+            answers[number] = job()
             times[number].append(time.perf_counter() - start)
-    return list(zip(map(min, times), answers, strict=True))
+    return [min(each) for each in times], answers
 
 
-@contextlib.contextmanager
-def on_threads(n_threads: int) -> Iterator[None]:
-    """Hold BLAS, OpenMP and OpenCV to the same threads as we are."""
-    cv2 = import_opencv()
-    original = cv2.getNumThreads()
-    cv2.setNumThreads(n_threads)
-    try:
-        with threadpool_limits(n_threads):
-            yield
-    finally:
-        cv2.setNumThreads(original)
-
-
-def trace_memory(job: Callable[[], Any]) -> float:
+def trace_memory(job: Job) -> float:
     """Return the most megabytes that a job holds at once in arrays and Python objects."""
     tracemalloc.start()
     try:

@@ -6,7 +6,9 @@ import pytest
 
 from mpxface._registry import METHODS
 from mpxface.datasets import REGISTRY, load
-from mpxface_cli.bench import accuracy, peers, suites
+from mpxface_cli.bench.errors import accuracy
+from mpxface_cli.bench.peers import macropixel
+from mpxface_cli.bench.speed import SUITES
 
 
 def test_datasets_says_where_each_is_and_on_what_terms(mpxface, tmp_path, monkeypatch):
@@ -40,7 +42,7 @@ def test_bench_times_every_suite_and_compares_answers(mpxface):
         # It has no build there. On 3.14, its absence is a failure.
         warnings.filterwarnings("ignore", "Skipped a comparison.*scikit-image")
     rows = json.loads(mpxface("bench --quick --format json").stdout)["results"]
-    assert {row["suite"] for row in rows} == set(suites._SUITES) - {"cuda"}
+    assert {row["suite"] for row in rows} == set(SUITES) - {"cuda"}
     for row in rows:
         assert row["seconds"] > 0
         if row["peer"]:
@@ -50,18 +52,18 @@ def test_bench_times_every_suite_and_compares_answers(mpxface):
 
 
 def test_bench_fails_when_a_peer_disagrees(mpxface, monkeypatch):
-    search = peers._numpy_search
-    monkeypatch.setattr(peers, "_numpy_search", lambda queries, rows: search(-queries, rows))
+    search = macropixel._numpy_search
+    monkeypatch.setattr(macropixel, "_numpy_search", lambda queries, rows: search(-queries, rows))
     result = mpxface("bench --quick --suite matching", fails=True)
     assert "NumPy matmul + argmax" in result.stdout
     assert "The answers differ" in result.stderr
 
 
-def test_the_accuracy_table_sets_every_method_beside_the_rivals(mpxface):
+def test_the_accuracy_table_sets_every_method_beside_the_peers(mpxface):
     pytest.importorskip("cv2", exc_type=ImportError)
     (row,) = json.loads(mpxface("bench --errors accuracy --quick --format json").stdout)["results"]
-    for rival in ("macropixel", "LBPH", "Fisherfaces", "HOG + ridge"):
-        assert row["fused"] < row[rival] < 70
+    for peer in ("macropixel", "LBPH", "Fisherfaces", "HOG + ridge"):
+        assert row["fused"] < row[peer] < 70
 
 
 def test_the_ablation_table_has_a_row_per_ingredient(mpxface):

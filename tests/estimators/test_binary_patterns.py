@@ -20,7 +20,7 @@ from mpxface.datasets import load, load_orl, protocol_splits
 from mpxface.evaluation import evaluate
 from mpxface.exceptions import InputError
 from mpxface.features import BlockWavelet
-from mpxface_cli.bench.rivals import OpenCVRecogniser
+from mpxface_cli.bench.peers.opencv import OpenCVRecogniser
 from tests import oracles
 
 THUMBNAIL_METHODS = [SparseBinaryPatternClassifier, DenseLBPClassifier]

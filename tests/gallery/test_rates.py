@@ -9,17 +9,17 @@ from scipy import ndimage
 from mpxface import Gallery
 from mpxface.datasets import load
 from mpxface.gallery import _matching as matching
-from mpxface_cli.bench.galleries import ORL, POINTING, YALE, Collection
-from mpxface_cli.bench.mixed import Origin, measure_mixed, read_origins
-from mpxface_cli.bench.open_set import measure
+from mpxface_cli.bench.errors.mixed import Domain, measure_mixed, read_domains
+from mpxface_cli.bench.errors.open_set import measure_open_set
+from mpxface_cli.bench.errors.photos import ORL, POINTING, YALE, PhotoSet
 
-read = functools.cache(Collection.read)
+read = functools.cache(PhotoSet.read)
 
 
 # A smaller gallery gives fewer trials in each draw.
 @pytest.mark.parametrize(("n_people", "n_draws"), [(10, 3), (2, 15), (1, 30)])
 def test_embedded_faces(n_people, n_draws):
-    rates = measure(read(ORL), n_people, 3, n_draws)
+    rates = measure_open_set(read(ORL), n_people, 3, n_draws)
     assert rates["named"] >= 80
     assert rates["accepted"] <= 1
     assert rates["worst accepted"] <= 8
@@ -28,7 +28,7 @@ def test_embedded_faces(n_people, n_draws):
 def test_yale_photos(benchmark_file):
     benchmark_file("yalefaces.zip")
     assert len(read(YALE)) == 165 - 9
-    rates = measure(read(YALE), 8, 3, n_draws=30)
+    rates = measure_open_set(read(YALE), 8, 3, n_draws=30)
     assert rates["named"] >= 80
     assert rates["accepted"] <= 1
     assert rates["worst accepted"] <= 8
@@ -37,7 +37,7 @@ def test_yale_photos(benchmark_file):
 @pytest.mark.parametrize("n_people", [8, 2])
 def test_pointing_frames(benchmark_file, n_people):
     benchmark_file("pointing04_tilt0.zip")
-    rates = measure(read(POINTING), n_people, 3, n_draws=30)
+    rates = measure_open_set(read(POINTING), n_people, 3, n_draws=30)
     assert rates["named"] >= 75
     assert rates["accepted"] <= 1
     if n_people == 2 and rates["worst accepted"] > 8:
@@ -50,10 +50,10 @@ def test_strangers_from_the_odd_camera_of_the_embedded_faces(shortlists, monkeyp
     if shortlists:
         monkeypatch.setattr(matching, "MAX_CONTEST_FACES", 20)
         monkeypatch.setattr(matching, "SHORTLIST_FACES", 24)
-    ((_, people),) = read_origins(quick=True)
+    ((_, people),) = read_domains(quick=True)
     # A closer, softer and darker camera.
     close = [ndimage.zoom(c[:, 14:62, 8:56] // 2, (1, 4 / 3, 4 / 3), order=1) for c in people[10:]]
-    odd, main = Origin("Close", close), Origin("Far", people[:10])
+    odd, main = Domain("Close", close), Domain("Far", people[:10])
     rates = measure_mixed([odd], [odd, main], n_draws=3 if shortlists else 10)
     assert rates["named"] >= 60
     assert rates["accepted"] <= 2

@@ -1,63 +1,63 @@
 """How many known faces a `Gallery` names, and how many strangers, at its own threshold."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mpxface._utils.progress import Meter, ProgressCallback
+from mpxface._utils.progress import ProgressCallback
 from mpxface._utils.sampling import rank_within_people
 
-from .galleries import ORL, POINTING, YALE, Shot, ask_gallery
-from .internals import DEFAULT_FAR
+from ..internals import DEFAULT_FAR
+from ..peers.opencv import LBPH_OPTIONS, OpenCVRecogniser
+from ..progress import track
 from .mixed import mixed_rows
-from .rivals import LBPH_OPTIONS, OpenCVRecogniser
+from .photos import ORL, POINTING, YALE, SearchedPhoto, ask_gallery
+from .rows import Row
 
 _N_DRAWS = 30
 
 
-def open_set_table(
-    n_jobs: int | None, quick: bool, progress: ProgressCallback
-) -> list[dict[str, Any]]:
+def open_set_table(n_jobs: int | None, quick: bool, progress: ProgressCallback) -> list[Row]:
     """Return percentages named and accepted, with a row per data set and size of gallery."""
-    rows = []
-    for collection in (ORL,) if quick else (YALE, POINTING, ORL):
-        if not (shots := collection.read()):
+    rows: list[Row] = []
+    n_draws = 1 if quick else _N_DRAWS
+    for photo_set in (ORL,) if quick else (YALE, POINTING, ORL):
+        if not (photos := photo_set.read()):
             continue
-        half = (len({shot.person for shot in shots}) + 1) // 2
+        half = (len({photo.person for photo in photos}) + 1) // 2
         sizes = [(half, 3)] if quick else [(half, 3), (5, 3), (2, 3), (1, 3), (5, 1), (1, 1)]
-        meter = Meter(progress, f"Measuring {collection.title}", len(sizes))
-        for n_people, n_photos in sizes:
-            rates = measure(shots, n_people, n_photos, 1 if quick else _N_DRAWS, n_jobs)
-            rows.append({"data": collection.title, "people": n_people, "photos": n_photos} | rates)
-            meter.advance(1)
-    return rows + mixed_rows(1 if quick else _N_DRAWS, n_jobs, quick, progress)
+        for n_people, n_photos in track(sizes, progress, f"Measuring {photo_set.title}"):
+            rates = measure_open_set(photos, n_people, n_photos, n_draws, n_jobs)
+            rows.append({"data": photo_set.title, "people": n_people, "photos": n_photos, **rates})
+    return rows + mixed_rows(n_draws, n_jobs, quick, progress)
 
 
-def measure(
-    shots: Sequence[Shot], n_people: int, n_photos: int, n_draws: int, n_jobs: int | None = None
-) -> dict[str, Any]:
+def measure_open_set(
+    photos: Sequence[SearchedPhoto],
+    n_people: int,
+    n_photos: int,
+    n_draws: int,
+    n_jobs: int | None = None,
+) -> Row:
     """Enrol random people and photos, and try all the other photos on each such gallery."""
-    names, people = np.unique([shot.person for shot in shots], return_inverse=True)
-    is_usable = np.array([shot.subject is not None for shot in shots])
-    crops = np.array([crop for shot in shots for crop in shot.crops])
-    photo_of_crop = np.repeat(np.arange(len(shots)), [len(shot.crops) for shot in shots])
-    random = np.random.default_rng(0)
+    names, people = np.unique([photo.person for photo in photos], return_inverse=True)
+    is_usable = np.array([photo.subject is not None for photo in photos])
+    crops = np.array([crop for photo in photos for crop in photo.crops])
+    photo_of_crop = np.repeat(np.arange(len(photos)), [len(photo.crops) for photo in photos])
+    truth, random = names[people[photo_of_crop]], np.random.default_rng(0)
     # For each draw and method: known photos named and tried, strangers accepted and tried.
     counts = np.zeros((n_draws, 2, 4))
     for draw in counts:
         is_known = np.isin(people, random.choice(len(names), n_people, replace=False))
         is_given = is_known & (rank_within_people(people, random.random(len(people))) < n_photos)
         enrolled = np.flatnonzero(is_given & is_usable)
-        faces, labels = (
-            np.array([shots[i].subject for i in enrolled.tolist()]),
-            names[people[enrolled]],
-        )
+        faces = np.array([photos[i].subject for i in enrolled.tolist()])
+        labels = names[people[enrolled]]
         answers = ask_gallery(faces, labels, crops, n_jobs), _ask_lbph(faces, labels, crops)
         for row, given in zip(draw, answers, strict=True):
-            is_right = np.bincount(photo_of_crop, given == names[people[photo_of_crop]], len(shots))
-            has_name = np.bincount(photo_of_crop, given != "", len(shots))
+            is_right = np.bincount(photo_of_crop, given == truth, len(photos))
+            has_name = np.bincount(photo_of_crop, given != "", len(photos))
             known, strangers = is_right[is_known & ~is_given] > 0, has_name[~is_known] > 0
             row[:] = known.sum(), len(known), strangers.sum(), len(strangers)
     totals = counts.sum(axis=0)
@@ -71,7 +71,9 @@ def measure(
     }
 
 
-def _ask_lbph(faces: NDArray[np.uint8], labels: NDArray[np.str_], probes: Any) -> NDArray[np.str_]:
+def _ask_lbph(
+    faces: NDArray[np.uint8], labels: NDArray[np.str_], probes: NDArray[np.uint8]
+) -> NDArray[np.str_]:
     """Set LBPH's threshold at the default rate, trying each enrolled person as a stranger."""
     if len(set(labels)) == 1:
         return np.full(len(probes), "")

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
 
 from sklearn.decomposition import PCA, KernelPCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -13,38 +12,36 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 
 from mpxface._registry import METHODS
+from mpxface._utils.typing import Classifier, Estimator
 
-from . import plain_classifiers as classifiers
-from . import plain_features as features
-from .duels import has_peer
-from .rivals import OpenCVRecogniser
+from . import features, has_peer
+from .classifiers import KeypointMatcher, MixturePerPerson, NumPyShepard, RidgeOnSIFT
+from .features import Array
+from .macropixel import NumPyFusedMacropixels, NumPyMacropixels
+from .opencv import OpenCVRecogniser
 
-
-class Peer(NamedTuple):
-    """An unfitted classifier of 8-bit stacks, and the libraries that it is made of."""
-
-    name: str
-    model: Any
+type _Step = Estimator | Callable[[Array], Array]
 
 
-def make_peer(method: str, ours: Any, gallery: Any) -> Peer | None:
-    """Return the peer of one of our estimators on a gallery, or None if there is none."""
-    if method.startswith("som-") and not has_peer("minisom", "minisom"):
-        return None
+def make_peer(method: str, ours: Estimator, gallery: Array) -> tuple[str, Classifier | None]:
+    """Return the libraries that a method's peer is made of, and it unfitted, if there is one."""
     name, steps = _steps(method, ours, gallery)
-    steps = [FunctionTransformer(step) if callable(step) else step for step in steps]
-    return Peer(name, make_pipeline(*steps) if steps[1:] else steps[0]) if steps else None
+    if not steps or (method.startswith("som-") and not has_peer("minisom", "minisom")):
+        return "", None
+    pipeline = make_pipeline(*(FunctionTransformer(s) if callable(s) else s for s in steps))
+    return name, pipeline if steps[1:] else pipeline[0]
 
 
-def _steps(method: str, ours: Any, gallery: Any) -> tuple[str, list[Any]]:
+def _steps(method: str, ours: Estimator, gallery: Array) -> tuple[str, list[_Step]]:
+    parameters = ours.get_params()
     flatten, sklearn = features.flatten, "scikit-learn"
-    nearest: Callable[..., Any] = functools.partial(KNeighborsClassifier, 1, algorithm="brute")
+    nearest = functools.partial(KNeighborsClassifier, 1, algorithm="brute")
     fisher = [LinearDiscriminantAnalysis("eigen", 0.5), nearest(metric="cosine")]
     match method:
         case "macropixel":
-            return "NumPy", [classifiers.Macropixels()]
+            return "NumPy", [NumPyMacropixels()]
         case "fused":
-            return "NumPy", [classifiers.FusedMacropixels()]
+            return "NumPy", [NumPyFusedMacropixels()]
         case "eigenfaces":
             return sklearn, [flatten, PCA(), nearest()]
         case "average-eigenfaces":
@@ -62,28 +59,28 @@ def _steps(method: str, ours: Any, gallery: Any) -> tuple[str, list[Any]]:
             return f"OpenCV + {sklearn}", [filter_all, *inner]
         case "som-gmm" | "som-histogram":
             counts = method == "som-histogram"
-            codes = features.MapCodes(ours.map_size, ours.step, ours.n_steps, counts)
-            last = [PCA(), *fisher] if counts else [classifiers.Mixtures()]
-            return f"MiniSom + {sklearn}", [codes, *last]
+            side, step, n_steps = (parameters[name] for name in ("map_size", "step", "n_steps"))
+            last = [PCA(), *fisher] if counts else [MixturePerPerson()]
+            return f"MiniSom + {sklearn}", [features.MapCodes(side, step, n_steps, counts), *last]
         case "resample-gmm":
-            return f"OpenCV + {sklearn}", [features.thumbnails, classifiers.Mixtures()]
+            return f"OpenCV + {sklearn}", [features.opencv_thumbnails, MixturePerPerson()]
         case "sparse-binary":
-            patterns = functools.partial(features.patterns, radii=(1,))
-            coding = [features.block_wavelet, patterns, flatten, features.WinnerTakeAll()]
-            return "PyWavelets + NumPy", [*coding, classifiers.Shepard()]
+            patterns = functools.partial(features.numpy_patterns, radii=(1,))
+            coding: list[_Step] = [features.block_wavelet, patterns, flatten]
+            return "PyWavelets + NumPy", [*coding, features.WinnerTakeAll(), NumPyShepard()]
         case "dense-lbp":
-            return "NumPy", [features.patterns, flatten, classifiers.Shepard()]
+            return "NumPy", [features.numpy_patterns, flatten, NumPyShepard()]
         case "lbp-histogram":
-            return "OpenCV", [OpenCVRecogniser("LBPH", None, ours.n_jobs)]
+            return "OpenCV", [OpenCVRecogniser("LBPH", None, parameters["n_jobs"])]
         case "lpp" | "emd-lpp" | "block-emd-lpp":
             graph = "euclidean" if method == "lpp" else method.removesuffix("-lpp")
             return f"NumPy + {sklearn}", [features.GraphProjection(graph), nearest()]
         case "sift-match":
-            return "OpenCV", [classifiers.KeypointMatcher()]
+            return "OpenCV", [KeypointMatcher()]
         case "dense-sift":
-            return f"OpenCV + {sklearn}", [classifiers.RidgeOnSIFT()]
+            return f"OpenCV + {sklearn}", [RidgeOnSIFT()]
         case "patch-sift":
             svm = OneVsRestClassifier(SVC(kernel="poly", degree=2, gamma=1 / 16, coef0=1))
-            describe = functools.partial(features.patch_sift, side=ours.side)
+            describe = functools.partial(features.patch_sift, side=parameters["side"])
             return f"OpenCV + {sklearn}", [describe, StandardScaler(), svm]
     return "", []

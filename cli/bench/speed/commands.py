@@ -10,13 +10,10 @@ from pathlib import Path
 
 from PIL import Image
 
-from mpxface._compute.threads import count_threads
-from mpxface._utils.progress import Meter, ProgressCallback
 from mpxface.exceptions import MpxfaceError
 
-from .methods import GROWTH, unseen_faces
-from .photos import save_photo
-from .timing import Measurement
+from ..inputs import jittered_faces, save_photo
+from ..timing import GROWTH, Measurement, Runner
 
 # Each runs in a folder of faces/ by person, heads/ by pose, inbox/ and photo.jpg.
 _FIXED = ("--help", "datasets", "reproduce --list")
@@ -38,23 +35,20 @@ _QUICK = ("--help",), ("eval --db faces --size 9x9 --train 2 --splits 1",)
 _PHOTOS_PER_PERSON = 5
 
 
-def time_commands(
-    n_jobs: int | None, quick: bool, report: ProgressCallback
-) -> Iterator[Measurement]:
+def time_commands(runner: Runner) -> Iterator[Measurement]:
     """Time the commands on 20 people and 100 probes, and for their growth on ten times as many."""
     if sys.platform == "win32":
         raise MpxfaceError("The commands suite measures memory in a way that Windows lacks.")
-    (fixed, growing), n_threads = _QUICK if quick else (_FIXED, _GROWING), count_threads(n_jobs)
+    quick, n_threads = runner.quick, runner.n_threads
+    fixed, growing = _QUICK if quick else (_FIXED, _GROWING)
     # The small inputs go more than once, since a first run may have to compile.
     scales = (1, GROWTH) if quick else (1, 1, 1, GROWTH)
-    meter = Meter(report, "Timing commands", len(scales) * len(growing))
     runs: dict[str, list[tuple[float, float]]] = {command: [] for command in (*fixed, *growing)}
-    for scale in scales:
+    for scale in runner.track(scales):
         with tempfile.TemporaryDirectory() as folder:
             _write_inputs(Path(folder), scale * (2 if quick else 20))
             for command in runs if scale == 1 else growing:
                 runs[command].append(_run(command, folder, n_threads))
-                meter.advance(command in growing)
     for command, found in runs.items():
         seconds, peak_megabytes = min(found[: len(scales) - 1])
         growth = found[-1][0] / seconds if command in growing else None
@@ -66,7 +60,7 @@ def time_commands(
 def _write_inputs(folder: Path, n_people: int) -> None:
     n_images = n_people * _PHOTOS_PER_PERSON
     gallery, probes = (
-        unseen_faces(92, 112, min(n_people, 40), n_images, photos, 0)[0]
+        jittered_faces(92, 112, min(n_people, 40), n_images, photos, 0)[0]
         for photos in (range(5), range(5, 10))
     )
     for number, (enrolled, probe) in enumerate(zip(gallery, probes, strict=True)):

@@ -1,12 +1,14 @@
-"""Each method's features as a NumPy, OpenCV or MiniSom user would write them, for timing."""
+"""Each method's features as the users of other libraries would write them."""
 
 import itertools
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import pywt
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
+from PIL import Image
 from scipy import linalg, sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.decomposition import PCA
@@ -16,7 +18,9 @@ from sklearn.neighbors import kneighbors_graph
 from mpxface._utils.opencv import import_opencv
 from mpxface.features._patches import FACE_PARTS
 
-Array = NDArray[Any]
+from .distances import earth_movers
+
+type Array = NDArray[Any]
 
 _NEIGHBOURS = ((0, 0), (0, 1), (0, 2), (1, 2), (2, 2), (2, 1), (2, 0), (1, 0))
 
@@ -26,13 +30,25 @@ def flatten(images: Array) -> Array:
     return images.reshape(len(images), -1)
 
 
-def thumbnails(images: Array) -> Array:
+def opencv_thumbnails(images: Array) -> Array:
     """Shrink each image to 8x10."""
     cv2 = import_opencv()
     return np.array([cv2.resize(i, (8, 10), interpolation=cv2.INTER_AREA).ravel() for i in images])
 
 
-def patterns(images: Array, radii: tuple[int, ...] = (1, 2)) -> Array:
+def pillow_thumbnails(images: Array) -> Array:
+    """Shrink each image to 8x10."""
+    return np.array([Image.fromarray(i).resize((8, 10), Image.Resampling.BOX) for i in images])
+
+
+def skimage_patterns(images: Array) -> list[Array]:
+    """Return the local binary patterns of radius 1."""
+    from skimage.feature import local_binary_pattern
+
+    return [local_binary_pattern(image, 8, 1) for image in images]
+
+
+def numpy_patterns(images: Array, radii: tuple[int, ...] = (1, 2)) -> Array:
     """Return (n_images, n_radii, height, width) local binary patterns."""
     _, height, width = images.shape
     codes = np.zeros((len(radii), *images.shape), np.uint8)
@@ -57,15 +73,11 @@ def block_wavelet(images: Array) -> Array:
 def gabor_magnitudes(images: Array, bank: list[list[Array]]) -> Array:
     """Filter with `gabor_bank`, and standardise every fourth pixel's magnitudes."""
     cv2 = import_opencv()
-    sizes = np.array(
-        [
-            cv2.magnitude(*(cv2.filter2D(image, cv2.CV_32F, part) for part in pair))[
-                ::4, ::4
-            ].ravel()
-            for image in images
-            for pair in bank
-        ]
+    magnitudes = (
+        cv2.magnitude(*(cv2.filter2D(image, cv2.CV_32F, part) for part in pair))
+        for image, pair in itertools.product(images, bank)
     )
+    sizes = np.array([each[::4, ::4].ravel() for each in magnitudes])
     sizes -= sizes.mean(axis=1, keepdims=True)
     return (sizes / (sizes.std(axis=1, keepdims=True) + 1e-9)).reshape(len(images), -1)
 
@@ -85,13 +97,25 @@ def gabor_bank() -> list[list[Array]]:
     ]
 
 
-def hog(images: Array) -> Array:
-    """Return OpenCV's (n_images, 25, 16, 12) histograms of the pixels that fill whole cells."""
+def opencv_hog(images: Array) -> list[Array]:
+    """Describe the pixels that fill 20x20 whole cells, in blocks of 4x4 cells of 12 bins."""
     cell = images.shape[2] // 20, images.shape[1] // 20
     block, (width, height) = (4 * cell[0], 4 * cell[1]), (20 * cell[0], 20 * cell[1])
     describer = import_opencv().HOGDescriptor((width, height), block, block, cell, 12)
-    found = [describer.compute(np.ascontiguousarray(image[:height, :width])) for image in images]
-    return np.reshape(found, (len(images), 25, 16, 12))
+    return [describer.compute(np.ascontiguousarray(image)) for image in images[:, :height, :width]]
+
+
+def _hog_blocks(images: Array) -> Array:
+    return np.reshape(opencv_hog(images), (len(images), 25, 16, 12))
+
+
+def skimage_hog(images: Array) -> list[Array]:
+    """Describe 20x20 cells of 12 bins."""
+    from skimage.feature import hog
+
+    cell = images.shape[1] // 20, images.shape[2] // 20
+    # Its blocks always overlap, so a single one is the least work that it can be given.
+    return [hog(image, 12, cell, cells_per_block=(20, 20), block_norm="L2") for image in images]
 
 
 def dense_sift(images: Array, cells: int = 8, cell_size: int = 12) -> Array:
@@ -117,10 +141,20 @@ def patch_sift(images: Array, side: int) -> Array:
     return np.array(list(map(describe, images)))
 
 
+def train_minisom(start: Array, samples: Array) -> Array:
+    """Return a square map's nodes after one step on each sample."""
+    from minisom import MiniSom
+
+    som = MiniSom(*start.shape, sigma=len(start) / 2, learning_rate=0.5)
+    som.get_weights()[:] = start
+    som.train(samples.astype(float), len(samples))
+    return som.get_weights()
+
+
 class WinnerTakeAll(TransformerMixin, BaseEstimator):
     """The sparse code, a bit plane at a time."""
 
-    def fit(self, X: Array, y: Any = None) -> Self:
+    def fit(self, X: Array, y: object = None) -> Self:
         """Draw the wiring."""
         orders = [np.random.default_rng(seed).permutation(X.shape[1]) for seed in (0, 1)]
         self.wiring_ = np.resize(orders, (5, 3, 2 * X.shape[1] // 15))
@@ -135,16 +169,16 @@ class WinnerTakeAll(TransformerMixin, BaseEstimator):
         return flatten(out)
 
 
+@dataclass(eq=False)
 class MapCodes(TransformerMixin, BaseEstimator):
     """MiniSom on 5x5 windows: their nodes' brightness, or histograms of them in 4x3 cells."""
 
-    def __init__(self, side: int, step: int, n_steps: int, counts: bool) -> None:
-        self.side = side
-        self.step = step
-        self.n_steps = n_steps
-        self.counts = counts
+    side: int
+    step: int
+    n_steps: int
+    counts: bool
 
-    def fit(self, X: Array, y: Any = None) -> Self:
+    def fit(self, X: Array, y: object = None) -> Self:
         """Train the map."""
         from minisom import MiniSom
 
@@ -158,9 +192,8 @@ class MapCodes(TransformerMixin, BaseEstimator):
     def transform(self, X: Array) -> Array:
         """Code each image."""
         windows = self._windows(X)
-        winners = pairwise_distances_argmin(windows.reshape(-1, 25), self.nodes_).reshape(
-            len(X), -1
-        )
+        winners = pairwise_distances_argmin(windows.reshape(-1, 25), self.nodes_)
+        winners = winners.reshape(len(X), -1)
         if not self.counts:
             return self.nodes_.mean(axis=1)[winners]
         rows, columns = np.indices(windows.shape[1:3]).reshape(2, -1)
@@ -184,13 +217,13 @@ class GraphProjection(TransformerMixin, BaseEstimator):
     def __init__(self, graph: str) -> None:
         self.graph = graph
 
-    def fit(self, X: Array, y: Any = None) -> Self:
+    def fit(self, X: Array, y: object = None) -> Self:
         """Find the axes."""
         rows = self._features(X)
         if self.graph == "euclidean":
             graphs = [kneighbors_graph(rows, 5)]
         else:
-            by_block = list(map(_earth_movers, hog(X).sum(axis=2).swapaxes(0, 1)))
+            by_block = list(map(earth_movers, _hog_blocks(X).sum(axis=2).swapaxes(0, 1)))
             distances = by_block if self.graph == "block-emd" else [sum(by_block)]
             graphs = [kneighbors_graph(each, 5, metric="precomputed") for each in distances]
         joins = sum(graph.maximum(graph.T) for graph in graphs)
@@ -206,14 +239,4 @@ class GraphProjection(TransformerMixin, BaseEstimator):
         return (self._features(X) - self.mean_) @ self.axes_.T
 
     def _features(self, images: Array) -> Array:
-        return flatten(hog(images) if self.graph == "block-emd" else images).astype(float)
-
-
-def _earth_movers(histograms: Array) -> Array:
-    """Take our own two laps round the bins on all pairs at once, which far outruns cv2.EMD."""
-    surpluses = histograms.T[:, :, None] - histograms.T[:, None]
-    spare = lack = total = np.zeros_like(surpluses[0])
-    for turn, surplus in enumerate([*surpluses, *surpluses]):
-        spare, lack = np.maximum(surplus + lack, 0), np.minimum(surplus + spare, 0)
-        total = total + spare - lack if turn >= len(surpluses) else total
-    return total + np.abs(surpluses.sum(axis=0))
+        return flatten(_hog_blocks(images) if self.graph == "block-emd" else images).astype(float)
