@@ -96,7 +96,17 @@ def test_commands_run(page, mpxface, users_files, request, subtests):
         with subtests.test(shlex.join(words)):
             parse(words)
             skip_unless_runnable(words, request)
-            assert mpxface(words if page.name == "README.md" else shortened(words)).output
+            assert mpxface(shortened(words)).output
+
+
+def test_the_readme_shows_what_its_first_command_prints(mpxface):
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    command, shown = re.search(r"runs: mpxface (.*?)\n.*?```text\n(.*?)```", readme, re.S).groups()
+    printed, shown = (
+        re.sub(r" +[\d.]+$", "", text, flags=re.MULTILINE)  # The last column is a time.
+        for text in (mpxface(command).stdout, shown)
+    )
+    assert printed == shown
 
 
 def test_the_table_of_methods_is_the_registrys():
