@@ -48,8 +48,7 @@ def plot_cmc(results: Results, *, ax: Axes | None = None) -> Axes:
     ticks = [step * 10**power for power in range(7) for step in steps]
     ax.set(xscale="log", xticks=[tick for tick in ticks if tick <= n_people], xlim=(1, n_people))
     _plain_numbers(ax.xaxis)
-    names = [name for name, _ in lines]
-    return finish_lines(ax, names, xlabel="Rank", ylabel="Identified, %")
+    return finish_lines(ax, "Rank", "Identified, %")
 
 
 def plot_roc(results: Results, *, ax: Axes | None = None) -> Axes:
@@ -130,8 +129,7 @@ def plot_det(results: Results, *, ax: Axes | None = None) -> Axes:
     ax.set(xticks=_DET_TICKS, yticks=_DET_TICKS)
     ax.set(xlim=(least_accepts, 80), ylim=(min(least_rejects, 1), min(most_rejects + 5, 99.5)))
     _plain_numbers(ax.xaxis, ax.yaxis)
-    names = [name for name, _ in curves]
-    return finish_lines(ax, names, xlabel="False accepts, %", ylabel="False rejects, %")
+    return finish_lines(ax, "False accepts, %", "False rejects, %")
 
 
 def plot_error_by_gallery_size(
@@ -166,7 +164,7 @@ def plot_error_by_gallery_size(
             shade(sizes, low, high, color=style["color"], alpha=0.15, linewidth=0 if own[1:] else 8)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.set_ylim(bottom=0)
-    return finish_lines(ax, list(methods), xlabel="Gallery images per person", ylabel="Error, %")
+    return finish_lines(ax, "Gallery images per person", "Error, %")
 
 
 def _draw_accepts(ax: Axes, curves: list[tuple[str, MeanRoc]], xlabel: str, ylabel: str) -> Axes:
@@ -175,8 +173,7 @@ def _draw_accepts(ax: Axes, curves: list[tuple[str, MeanRoc]], xlabel: str, ylab
         ax.plot(*rates, label=name, drawstyle="steps-post", **line_style(number))
     ax.set(xscale="log", xlim=(min(50, *(100 / each.n_impostors for _, each in curves)), 100))
     _plain_numbers(ax.xaxis)
-    names = [name for name, _ in curves]
-    return finish_lines(ax, names, xlabel=xlabel, ylabel=ylabel)
+    return finish_lines(ax, xlabel, ylabel)
 
 
 def _plain_numbers(*axes: Axis) -> None:

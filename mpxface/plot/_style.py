@@ -1,6 +1,5 @@
 """What the plots share: their axes, line styles, and a user's text."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -35,12 +34,12 @@ def literal(name: object, longest: int = 24) -> str:
     return " " * text.startswith("_") + text.replace("$", r"\$")
 
 
-def finish_lines(ax: Axes, names: Sequence[str], **settings: Any) -> Axes:
+def finish_lines(ax: Axes, xlabel: str, ylabel: str) -> Axes:
     """Label a plot of lines, with a legend if they have names."""
-    ax.set(**settings)
+    ax.set(xlabel=xlabel, ylabel=ylabel)
     ax.grid(color="0.9")
     ax.set_axisbelow(True)
     ax.spines[["top", "right"]].set_visible(False)
-    if any(names):
+    if ax.get_legend_handles_labels()[0]:
         ax.legend(loc="best", fontsize="small", ncols=1 + len(ax.get_lines()) // 12)
     return ax

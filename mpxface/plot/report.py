@@ -47,7 +47,7 @@ _STYLE: RcStyleType = [
 ]
 
 
-class _TextTable(Protocol):
+class _TableLike(Protocol):
     @property
     def title(self) -> str: ...
     @property
@@ -74,7 +74,7 @@ def write_report(
     title: str = "Evaluation",
     facts: Sequence[str] = (),
     alerts: Sequence[str] = (),
-    tables: Sequence[_TextTable] = (),
+    tables: Sequence[_TableLike] = (),
     command: str = "",
     settings: Sequence[str] = (),
     over: str = "people",

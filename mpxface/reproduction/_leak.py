@@ -53,26 +53,11 @@ def score_poses(
     mixed_folds: int | None = None,
     shuffle: bool = False,
 ) -> float:
-    """Cross-validate on descriptors.
+    """Cross-validate on the descriptors from `describe_poses`, and return the accuracy %.
 
-    Parameters
-    ----------
-    estimator : PatchSIFTPoseClassifier
-    faces : PosedFaces
-        From `describe_poses`.
-    seed : int
-    progress : callable, optional
-    scaling : {"by training fold", "by class", "none"}
-        "by class" is the leak.
-    mixed_folds : int, optional
-        Use so many folds that share people, instead of five that keep them apart.
-    shuffle : bool, default=False
-        Shuffle the poses first, so that there is nothing to learn.
-
-    Returns
-    -------
-    float
-        The accuracy %.
+    `scaling` is "by training fold", "none", or "by class", which is the leak. Five folds keep
+    people apart, unless `mixed_folds` asks for so many that share them. `shuffle` permutes the
+    poses first, so that there is nothing to learn.
     """
     if shuffle:
         faces = replace(faces, target=np.random.default_rng(seed).permutation(faces.target))

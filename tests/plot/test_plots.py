@@ -60,6 +60,7 @@ def test_errors_come_with_their_intervals_on_a_new_figure(results):
     with rc_context({"backend": "agg"}):
         ax = plot.plot_error_by_gallery_size(results)
     pyplot.close(ax.figure)
+    assert ax.get_legend() is None
     assert ax.lines[0].get_xydata().tolist() == [[r.train, r.error_percent] for r in results]
     band = ax.collections[0].get_paths()[0].vertices
     assert set(band[band[:, 0] == 3, 1]) == set(error_interval(results[1]))
