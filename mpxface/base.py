@@ -4,13 +4,14 @@ import functools
 import math
 from abc import ABCMeta, abstractmethod
 from collections.abc import Callable
-from typing import Any, Concatenate
+from typing import Any, Concatenate, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
 from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.utils import Tags
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -49,52 +50,58 @@ def unfitted_on_error[Estimator, **Arguments, Result](
     return guarded
 
 
-class FaceEstimator(BaseEstimator):
+class StackEstimator(BaseEstimator):
+    """Base of estimators that take a stack of images as well as rows."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        return tags
+
+
+class FaceEstimator(StackEstimator):
     """Base of estimators that take grey images of one size, as a stack or as flat rows."""
 
     image_shape: tuple[int, int] | None
     # Sums of the squares of larger values could overflow float32.
     _largest_pixel = 1e12
 
-    def _check_unlabelled(self, X: Any) -> NDArray[Any]:
+    def _check_unlabelled(self, X: ArrayLike) -> NDArray[Any]:
         """Record the image shape, and return the images as a stack."""
-        X, stacked_shape = _flatten(X)
-        return self._record_shape(check_rows(self, X), stacked_shape)
+        table, stacked_shape = _flatten(X)
+        (rows,) = _check_rows(self, table)
+        return self._record_shape(rows, stacked_shape)
 
-    def _record_shape(self, rows: NDArray[Any], stacked_shape: Any) -> NDArray[Any]:
+    def _record_shape(
+        self, rows: NDArray[Any], stacked_shape: tuple[int, int] | None
+    ) -> NDArray[Any]:
         image_shape = _resolve_shape(rows.shape[1], stacked_shape, self.image_shape)
         check_face_shape(image_shape)
         check_pixels(rows, self._largest_pixel)
         self.image_shape_ = image_shape
         return rows.reshape(-1, *image_shape)
 
-    def _check_images(self, X: Any) -> tuple[NDArray[Any], tuple[int, ...]]:
+    def _check_images(self, X: ArrayLike) -> tuple[NDArray[Any], tuple[int, ...]]:
         """Return images of the fitted shape as a stack, and the shape in which they came."""
         check_fitted(self)
-        X = _with_shape(X)
-        layout = X.shape
-        X, stacked_shape = _flatten(X)
+        given = _with_shape(X)
+        table, stacked_shape = _flatten(given)
         fitted = f"the model was fitted on images {describe_shape(self.image_shape_)}"
-        if stacked_shape not in (None, self.image_shape_):
+        if stacked_shape and stacked_shape != self.image_shape_:
             raise InputError(
                 f"The probes' shape differs: they are {describe_shape(stacked_shape)}, but "
                 f"{fitted}. Resize them to match."
             )
-        shape = X.shape
+        shape = table.shape
         if len(shape) == 2 and shape[1] != self.n_features_in_:
             raise InputError(
                 f"X has {shape[1]} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input: {fitted}. Pass a stack of images of "
                 "that shape; for a single image, pass [image]."
             )
-        X = check_rows(self, X, reset=False)
-        check_pixels(X, self._largest_pixel)
-        return X.reshape(-1, *self.image_shape_), layout
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.three_d_array = True
-        return tags
+        (rows,) = _check_rows(self, table, reset=False)
+        check_pixels(rows, self._largest_pixel)
+        return rows.reshape(-1, *self.image_shape_), given.shape
 
 
 class ScoringClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
@@ -143,7 +150,7 @@ class ScoringClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         scores = self._score_people(self._check_probes(X))
         return self.classes_[scores.argmax(axis=1)]
 
-    def _meaningful_scores(self, X: Any) -> NDArray[np.float64]:
+    def _meaningful_scores(self, X: ArrayLike) -> NDArray[np.float64]:
         probes = self._check_probes(X)
         self._check_scorable(len(self.classes_))
         return self._score_people(probes)
@@ -162,7 +169,7 @@ class ScoringClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         """Return (n_probes, n_classes) scores for checked probes."""
 
     @abstractmethod
-    def _check_probes(self, X: Any) -> NDArray[Any]:
+    def _check_probes(self, X: ArrayLike) -> NDArray[Any]:
         """Return X as an array, or raise."""
 
 
@@ -172,22 +179,24 @@ class FaceClassifier(ScoringClassifier, FaceEstimator):
     def _number_labels(self, y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
         return number_people(y)
 
-    def _check_gallery(self, X: Any, y: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    def _check_gallery(self, X: ArrayLike, y: ArrayLike) -> tuple[NDArray[Any], NDArray[np.intp]]:
         """Record the image shape and the classes, and return the images and their class numbers."""
-        X, stacked_shape = _flatten(X)
-        X, y = check_rows(self, X, y)
-        classes, people = self._number_labels(y)
-        images = self._record_shape(X, stacked_shape)
+        table, stacked_shape = _flatten(X)
+        rows, labels = _check_rows(self, table, y)
+        classes, people = self._number_labels(labels)
+        images = self._record_shape(rows, stacked_shape)
         self.classes_ = classes
         return images, people
 
-    def _check_probes(self, X: Any) -> NDArray[Any]:
+    def _check_probes(self, X: ArrayLike) -> NDArray[Any]:
         return self._check_images(X)[0]
 
 
-def with_threads(estimator: Any, n_threads: int) -> Any:
+def with_threads[Model](estimator: Model, n_threads: int) -> Model:
     """Return an estimator like this one, in which any `n_jobs` that is None is this number."""
-    parameters = estimator.get_params() if hasattr(estimator, "set_params") else {}
+    if not (hasattr(estimator, "get_params") and hasattr(estimator, "set_params")):
+        return estimator
+    parameters = estimator.get_params()
     names = [name for name in parameters if name.split("__")[-1] == "n_jobs"]
     unset = {name: n_threads for name in names if parameters[name] is None}
     return clone(estimator).set_params(**unset) if unset else estimator
@@ -202,84 +211,89 @@ def number_people(y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
     return np.unique(y, return_inverse=True)
 
 
-def check_fitted(estimator: Any) -> None:
+def check_fitted(estimator: BaseEstimator) -> None:
     """Raise as ``check_is_fitted`` does, without the cost of its reading the tags."""
     if not hasattr(estimator, "n_features_in_"):
         check_is_fitted(estimator)
 
 
-def check_rows(estimator: Any, X: Any, *y: Any, reset: bool = True) -> Any:
-    """Do as ``validate_data`` does, but for looking at the values.
+def _check_rows(
+    estimator: BaseEstimator, X: ArrayLike, *y: ArrayLike | None, reset: bool = True
+) -> list[NDArray[Any]]:
+    """Return the rows, and any labels, as ``validate_data`` does, but without reading the values.
 
-    Its search for data frames outlasts matching one probe, so plain arrays are spared it.
+    Its search for data frames takes longer than matching one probe, so plain arrays skip it.
     """
-    is_plain = (
+    if (
         _is_array(X, 2, "uif")
         and X.itemsize <= 8
         and all(_is_array(labels, 1, _LABEL_KINDS) and len(labels) == len(X) for labels in y)
         and not hasattr(estimator, "feature_names_in_")
         and (reset or X.shape[1] == estimator.n_features_in_)
-    )
-    if is_plain:
+    ):
         estimator.n_features_in_ = X.shape[1]
-        return (X, *y) if y else X
+        return [X, *map(np.asarray, y)]
     checked = validate_data(estimator, X, *y, reset=reset, ensure_all_finite=False)
     rows, *labels = checked if y else [checked]
     # Neither Numba nor LAPACK takes longdouble. What overflows here is refused as infinite.
     with np.errstate(over="ignore"):
         rows = rows.astype(float) if rows.itemsize > 8 else rows
-    return (rows, *labels) if y else rows
+    return [rows, *labels]
 
 
-def _is_array(value: Any, n_axes: int, kinds: str) -> bool:
-    is_array = type(value) is np.ndarray and value.ndim == n_axes
-    return is_array and value.dtype.kind in kinds and value.size > 0
+def _is_array(value: object, n_axes: int, kinds: str) -> TypeGuard[NDArray[Any]]:
+    if type(value) is not np.ndarray:
+        return False
+    return value.ndim == n_axes and value.dtype.kind in kinds and value.size > 0
 
 
-def check_vectors(estimator: Any, X: Any, *y: Any, reset: bool = True) -> Any:
-    """Check the input of an estimator of vectors, as `check_rows` does.
+def check_vectors(
+    estimator: BaseEstimator, X: ArrayLike, *y: ArrayLike | None, reset: bool = True
+) -> list[NDArray[Any]]:
+    """Check the input of an estimator of vectors, and return the rows and then any labels.
 
     Any images are flattened, held to the fitted shape, and brought into the fitted units.
     """
-    X, shape = _flatten(X)
+    table, shape = _flatten(X)
     if reset:
         estimator._stacked_shape = shape
     elif shape and estimator._stacked_shape not in (None, shape):
         raise InputError(
             f"X has images of shape {shape}, not {estimator._stacked_shape} as fitted."
         )
-    checked = check_rows(estimator, X, *y, reset=reset)
-    rows, *labels = checked if y else [checked]
+    rows, *labels = _check_rows(estimator, table, *y, reset=reset)
     if not get_config()["assume_finite"]:
         check_pixels(rows, _MAX_FEATURE_VALUE, "Sample")
     if reset:
         estimator._units = PixelUnits.of(rows)
     if estimator._units:
         rows = estimator._units.convert(rows)
-    return (rows, *labels) if y else rows
+    return [rows, *labels]
 
 
-def _with_shape(X: Any) -> Any:
+def _with_shape(X: ArrayLike) -> Any:
     """Stack a list or a column of images, and leave tables for scikit-learn to check."""
     return as_array(X) if len(getattr(X, "shape", ())) < 2 and not issparse(X) else X
 
 
-def _flatten(X: Any) -> tuple[Any, Any]:
+def _flatten(X: ArrayLike) -> tuple[Any, tuple[int, int] | None]:
     """Return X with one row per image, and (height, width) if it came as a stack."""
-    X = _with_shape(X)
-    if X.shape[:1] == (0,):
+    given = _with_shape(X)
+    if given.shape[:1] == (0,):
         raise InputError("X is empty: it has 0 samples, and at least one image is needed.")
-    if len(X.shape) < 3:
-        return X, None
-    if X.shape[3:] not in ((), (1,)):
+    if len(given.shape) < 3:
+        return given, None
+    if given.shape[3:] not in ((), (1,)):
         raise InputError(
-            f"X has shape {tuple(X.shape)}, but grey images of shape (n, height, width) are "
+            f"X has shape {tuple(given.shape)}, but grey images of shape (n, height, width) are "
             "needed. Convert colour images to grey, or drop the channel axis."
         )
-    return np.asarray(X).reshape(len(X), -1), tuple(X.shape[1:3])
+    return np.asarray(given).reshape(len(given), -1), (given.shape[1], given.shape[2])
 
 
-def _resolve_shape(n_pixels: int, stacked_shape: Any, image_shape: Any) -> tuple[int, int]:
+def _resolve_shape(
+    n_pixels: int, stacked_shape: tuple[int, int] | None, image_shape: tuple[int, int] | None
+) -> tuple[int, int]:
     if image_shape is not None:
         image_shape = check_pair("image_shape", image_shape)
         if stacked_shape not in (None, image_shape) or math.prod(image_shape) != n_pixels:

@@ -4,13 +4,16 @@ import functools
 import inspect
 from abc import abstractmethod
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn import config_context
-from sklearn.pipeline import make_pipeline
+from sklearn.base import BaseEstimator
+from sklearn.pipeline import Pipeline, make_pipeline
 
+from mpxface._utils.batches import batch_slices
 from mpxface.base import FaceClassifier, FaceEstimator, unfitted_on_error
 
 # Images go through the steps this many pixels at a time, since features can be far larger.
@@ -49,7 +52,7 @@ class ChainClassifier(FaceClassifier):
         self.pipeline_ = pipeline
         return self
 
-    def set_params(self, **params: Any) -> Self:
+    def set_params(self, **params: object) -> Self:
         """Set parameters. Those that say where the work is done also reach the fitted steps."""
         super().set_params(**params)
         for _, step in self.pipeline_.steps if hasattr(self, "pipeline_") else ():
@@ -67,7 +70,7 @@ class ChainClassifier(FaceClassifier):
         return any(getattr(step, "_scores_are_relative", False) for step in self.pipeline_)
 
     @abstractmethod
-    def _steps(self) -> list[Any]:
+    def _steps(self) -> list[BaseEstimator]:
         """Return the unfitted transformers and, last, the classifier."""
 
     def _examples(
@@ -76,11 +79,11 @@ class ChainClassifier(FaceClassifier):
         """Return what the pipeline is fitted on."""
         return images, people
 
-    def _fit_arguments(self, images: NDArray[Any]) -> dict[str, Any]:
+    def _fit_arguments(self, images: NDArray[Any]) -> dict[str, object]:
         """Return any further arguments of the pipeline's `fit`."""
         return {}
 
-    def _make(self, kind: Any, **given: Any) -> Any:
+    def _make(self, kind: type, **given: object) -> BaseEstimator:
         """Make a step with those of our parameters that it has too."""
         shared = _parameter_names(type(self)) & _parameter_names(kind)
         ours = {name: getattr(self, name) for name in shared}
@@ -98,21 +101,20 @@ def _parameter_names(kind: type) -> frozenset[str]:
     return frozenset(inspect.signature(kind).parameters)
 
 
-def _as_input(pipeline: Any, images: NDArray[Any]) -> NDArray[Any]:
+def _as_input(pipeline: Pipeline, images: NDArray[Any]) -> NDArray[Any]:
     return images if isinstance(pipeline[0], FaceEstimator) else images.reshape(len(images), -1)
 
 
-def _features(pipeline: Any, images: NDArray[Any]) -> Iterator[NDArray[Any]]:
+def _features(pipeline: Pipeline, images: NDArray[Any]) -> Iterator[NDArray[Any]]:
     """Yield what the last step takes, a chunk at a time."""
-    step = max(64, _CHUNK_PIXELS // images[0].size)
-    for start in range(0, len(images), step):
-        chunk = _as_input(pipeline, images[start : start + step])
+    for rows in batch_slices(len(images), max(64, _CHUNK_PIXELS // images[0].size)):
+        chunk = _as_input(pipeline, images[rows])
         for _, transformer in pipeline.steps[:-1]:
             chunk = transformer.transform(chunk)
         yield chunk
 
 
-def _plain_arrays() -> Any:
+def _plain_arrays() -> AbstractContextManager[None]:
     """Spare the steps a second check of the pixels, and a user's global settings."""
     return config_context(
         assume_finite=True, transform_output="default", enable_metadata_routing=False

@@ -9,17 +9,26 @@ import math
 import sys
 import warnings
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from types import ModuleType
+from typing import Any, ClassVar, Literal, overload
 
+import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from mpxface._compute.threads import count_threads
+from mpxface._utils.batches import batch_slices
 from mpxface._utils.validation import check_device
 from mpxface.exceptions import DeviceError
 from mpxface.kernels.simd import LANES, aligned_empty
-
-#: Consecutive rows of some arrays, each time with the number of the first.
-Pieces = list[tuple[int, list[Any]]]
+from mpxface.kernels.typing import (
+    DeviceArray,
+    EMDKernels,
+    LBPKernels,
+    MacropixelKernels,
+    Pieces,
+    ShepardKernels,
+    SoftVoteKernels,
+)
 
 _PIECE_BYTES = 2**28
 # What galleries leave free on a GPU, for tables and for the pieces that did not fit.
@@ -36,7 +45,19 @@ class Device:
     #: How many times larger a task has to be than one that keeps a CPU core busy.
     task_scale: ClassVar[int] = 1
 
-    def kernels(self, family: str) -> Any:
+    @overload
+    def kernels(self, family: Literal["macropixel"]) -> MacropixelKernels: ...
+    @overload
+    def kernels(self, family: Literal["soft_votes"]) -> SoftVoteKernels: ...
+    @overload
+    def kernels(self, family: Literal["lbp"]) -> LBPKernels: ...
+    @overload
+    def kernels(self, family: Literal["emd"]) -> EMDKernels: ...
+    @overload
+    def kernels(self, family: Literal["shepard"]) -> ShepardKernels: ...
+    @overload
+    def kernels(self, family: Literal["runtime"]) -> ModuleType: ...
+    def kernels(self, family: str) -> object:
         """Return this device's module of a family of kernels."""
         return importlib.import_module(f"mpxface.kernels.{family}_{self.name}")
 
@@ -44,17 +65,17 @@ class Device:
         """Return how many items a kernel should take side by side: if possible, `most` or fewer."""
         return LANES
 
-    def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> Any:
+    def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> DeviceArray:
         """Allocate an array that only kernels will touch."""
         return aligned_empty(shape, dtype)
 
-    def put(self, array: NDArray[Any]) -> Any:
+    def put(self, array: NDArray[Any]) -> DeviceArray:
         """Return an array that kernels can read many times without its being copied again."""
         return array
 
-    def get(self, array: Any) -> NDArray[Any]:
+    def get(self, array: DeviceArray) -> NDArray[Any]:
         """Return one of the device's arrays for NumPy to read."""
-        return array
+        return array if isinstance(array, np.ndarray) else array.copy_to_host()
 
     def keep(self, *arrays: NDArray[Any]) -> Pieces:
         """Store a gallery's arrays, which have the same length, for any number of calls."""
@@ -68,7 +89,7 @@ class CudaDevice(Device):
     task_scale = 64
 
     @property
-    def _runtime(self) -> Any:
+    def _runtime(self) -> ModuleType:
         return self.kernels("runtime")
 
     def block_width(self, n_items: int, most: int) -> int:
@@ -77,31 +98,27 @@ class CudaDevice(Device):
         n_warps, most_warps = math.ceil(n_items / warp), max(1, min(most, _WIDEST_BLOCK) // warp)
         return warp * math.ceil(n_warps / math.ceil(n_warps / most_warps))
 
-    def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> Any:
+    def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> DeviceArray:
         """Allocate on the GPU."""
         return self._runtime.empty(shape, dtype)
 
-    def put(self, array: NDArray[Any]) -> Any:
+    def put(self, array: NDArray[Any]) -> DeviceArray:
         """Copy to the GPU."""
         return self._runtime.upload(array)
-
-    def get(self, array: Any) -> NDArray[Any]:
-        """Copy from the GPU."""
-        return array.copy_to_host()
 
     def keep(self, *arrays: NDArray[Any]) -> Pieces:
         """Put as many pieces on the GPU as fit. The rest are copied whenever they are read."""
         row_bytes = sum(array[:1].nbytes for array in arrays)
-        step, room = max(1, _PIECE_BYTES // row_bytes), self._runtime.free_bytes() - _WORKING_BYTES
+        room = self._runtime.free_bytes() - _WORKING_BYTES
         pieces: Pieces = []
-        for first in range(0, len(arrays[0]), step):
-            parts = [array[first : first + step] for array in arrays]
+        for rows in batch_slices(len(arrays[0]), _PIECE_BYTES // row_bytes):
+            parts = [array[rows] for array in arrays]
             room -= len(parts[0]) * row_bytes
-            pieces.append((first, list(map(self.put, parts)) if room >= 0 else parts))
+            pieces.append((rows.start, [self.put(part) if room >= 0 else part for part in parts]))
         return pieces
 
 
-def choose_device(name: Any, n_jobs: int | None = None) -> Device:
+def choose_device(name: object, n_jobs: int | None = None) -> Device:
     """Return the device that a user names, or raise if it cannot be used."""
     check_device(name)
     n_threads = count_threads(n_jobs)

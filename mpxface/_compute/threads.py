@@ -12,12 +12,12 @@ import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from numbers import Integral
-from typing import Any
 
 import joblib
 import numba
 from threadpoolctl import ThreadpoolController
 
+from mpxface._utils.batches import batch_slices
 from mpxface.exceptions import InputError
 
 
@@ -38,7 +38,7 @@ def count_threads(n_jobs: int | None) -> int:
     return min(n_jobs, n_cores) if n_jobs > 0 else max(1, allowed + 1 + n_jobs)
 
 
-def limit_blas(n_jobs: int | None) -> contextlib.AbstractContextManager[Any]:
+def limit_blas(n_jobs: int | None) -> contextlib.AbstractContextManager[object]:
     """Hold matrix products to `n_jobs` threads. The limit is process-wide, so None sets none."""
     if n_jobs is None:
         return contextlib.nullcontext()
@@ -83,8 +83,7 @@ def in_batches[Task](items: Iterable[Task], size: int, seconds: float) -> Iterat
 
 def run_in_slices(work: Callable[[slice], None], length: int, step: int, n_threads: int) -> None:
     """Call `work` on slices that cover `length` items, each of `step` or at least one."""
-    step = max(1, step)
-    run_tasks(work, (slice(start, start + step) for start in range(0, length, step)), n_threads)
+    run_tasks(work, batch_slices(length, step), n_threads)
 
 
 def run_tasks[Task](work: Callable[[Task], None], tasks: Iterable[Task], n_threads: int) -> None:
@@ -106,14 +105,14 @@ def run_tasks[Task](work: Callable[[Task], None], tasks: Iterable[Task], n_threa
         except BaseException as error:
             errors.append(error)
 
-    helpers = [threading.Thread(target=drain) for _ in range(min(n_threads, len(waiting)) - 1)]
+    others = [threading.Thread(target=drain) for _ in range(min(n_threads, len(waiting)) - 1)]
     try:
-        for helper in helpers:
-            helper.start()
+        for other in others:
+            other.start()
         drain()
     finally:
         waiting.clear()
-    for helper in helpers:
-        helper.join()
+    for other in others:
+        other.join()
     if errors:
         raise errors[0]

@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
 
+from mpxface._utils.typing import Seed
 from mpxface._utils.validation import ANY_SIZE_REMEDY, check_integer, describe_shape
 from mpxface.chain import ChainClassifier
 from mpxface.classifiers import NearestNeighborClassifier
@@ -91,7 +93,7 @@ class SparseBinaryPatternClassifier(_ThumbnailClassifier):
         overlap: int = 2,
         wiring: str = "global",
         shift: int = 0,
-        random_state: Any = 0,
+        random_state: Seed = 0,
         image_shape: tuple[int, int] | None = None,
         n_jobs: int | None = None,
         device: str = "cpu",
@@ -115,7 +117,7 @@ class SparseBinaryPatternClassifier(_ThumbnailClassifier):
         """The codes that each cell counts."""
         return self.pipeline_[-2].wiring_
 
-    def _steps(self) -> list[Any]:
+    def _steps(self) -> list[BaseEstimator]:
         return [
             *([] if self.wavelet is None else [self._make(BlockWavelet)]),
             self._make(LocalBinaryPattern, pad=False, image_shape=None),
@@ -177,7 +179,7 @@ class DenseLBPClassifier(_ThumbnailClassifier):
         self.n_jobs = n_jobs
         self.device = device
 
-    def _steps(self) -> list[Any]:
+    def _steps(self) -> list[BaseEstimator]:
         shepard = self._make(NearestNeighborClassifier, metric="shepard")
         return [self._make(LocalBinaryPattern), shepard]
 
@@ -233,5 +235,5 @@ class LBPHistogramClassifier(ChainClassifier):
         self.n_jobs = n_jobs
         self.device = device
 
-    def _steps(self) -> list[Any]:
+    def _steps(self) -> list[BaseEstimator]:
         return [self._make(LBPHistogram), NearestNeighborClassifier("cosine", n_jobs=self.n_jobs)]

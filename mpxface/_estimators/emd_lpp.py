@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
 
 from mpxface._utils.validation import check_choice, check_integer
 from mpxface.chain import ChainClassifier
@@ -96,7 +97,7 @@ class LPPClassifier(ChainClassifier):
         self.image_shape = image_shape
         self.n_jobs = n_jobs
 
-    def _steps(self) -> list[Any]:
+    def _steps(self) -> list[BaseEstimator]:
         check_choice("features", self.features, tuple(_FEATURES))
         check_choice("preset", self.preset, tuple(_PRESETS))
         check_choice("metric", self.metric, (None, "euclidean", "cosine"))
@@ -110,7 +111,7 @@ class LPPClassifier(ChainClassifier):
         nearest = NearestNeighborClassifier(self.metric or metric, n_jobs=self.n_jobs)
         return [*map(self._make, _FEATURES[self.features]), projection, nearest]
 
-    def _fit_arguments(self, images: NDArray[Any]) -> dict[str, Any]:
+    def _fit_arguments(self, images: NDArray[Any]) -> dict[str, object]:
         if self._graph == "euclidean" or self.preset == "supervised":
             return {}
         n_bins = check_integer("n_bins", self.n_bins, 4)

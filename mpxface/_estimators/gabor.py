@@ -1,8 +1,6 @@
 """Any face classifier, on the output of a bank of Gabor filters."""
 
-from typing import Any
-
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
 from mpxface._estimators.subspace import EigenfaceClassifier
 from mpxface.base import ScoringClassifier
@@ -46,7 +44,7 @@ class GaborClassifier(ChainClassifier):
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: ScoringClassifier | None = None,
         *,
         n_scales: int = 5,
         n_orientations: int = 8,
@@ -61,7 +59,7 @@ class GaborClassifier(ChainClassifier):
         self.image_shape = image_shape
         self.n_jobs = n_jobs
 
-    def _steps(self) -> list[Any]:
+    def _steps(self) -> list[BaseEstimator]:
         inner = EigenfaceClassifier() if self.estimator is None else self.estimator
         if not isinstance(inner, ScoringClassifier):
             raise InputError(

@@ -1,7 +1,8 @@
 """Kernel PCA and kernel Fisher analysis."""
 
-from typing import Any
+from sklearn.base import BaseEstimator
 
+from mpxface._utils.typing import Seed
 from mpxface.chain import ChainClassifier
 from mpxface.classifiers import NearestNeighborClassifier
 from mpxface.features import ShrinkageLDA
@@ -67,7 +68,7 @@ class KernelPCAClassifier(_KernelClassifier):
         gamma: float = 1.0,
         degree: int = 2,
         max_landmarks: int = 2000,
-        random_state: Any = 0,
+        random_state: Seed = 0,
         image_shape: tuple[int, int] | None = None,
         n_jobs: int | None = None,
     ) -> None:
@@ -80,7 +81,7 @@ class KernelPCAClassifier(_KernelClassifier):
         self.image_shape = image_shape
         self.n_jobs = n_jobs
 
-    def _steps(self) -> list[Any]:
+    def _steps(self) -> list[BaseEstimator]:
         cosine = self._make(NearestNeighborClassifier, metric="cosine")
         return [self._make(KernelAxes), cosine]
 
@@ -136,7 +137,7 @@ class KernelFisherClassifier(_KernelClassifier):
         gamma: float = 1.0,
         degree: int = 2,
         max_landmarks: int = 2000,
-        random_state: Any = 0,
+        random_state: Seed = 0,
         image_shape: tuple[int, int] | None = None,
         n_jobs: int | None = None,
     ) -> None:
@@ -150,6 +151,6 @@ class KernelFisherClassifier(_KernelClassifier):
         self.image_shape = image_shape
         self.n_jobs = n_jobs
 
-    def _steps(self) -> list[Any]:
+    def _steps(self) -> list[BaseEstimator]:
         cosine = self._make(NearestNeighborClassifier, metric="cosine")
         return [self._make(KernelAxes, n_components=None), self._make(ShrinkageLDA), cosine]

@@ -1,7 +1,8 @@
 """Recognise faces by matching SIFT keypoints."""
 
+import itertools
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -12,12 +13,10 @@ from mpxface._compute.threads import count_threads, limit_blas, stream
 from mpxface._utils.grey import resample, to_8_bit, to_grey_levels
 from mpxface._utils.opencv import import_opencv
 from mpxface._utils.progress import Meter, ProgressCallback
+from mpxface._utils.typing import Indices, Splits
 from mpxface._utils.validation import as_array, check_face_shape, check_integer, check_real
 from mpxface.base import FaceClassifier, unfitted_on_error
 from mpxface.kernels.neighbours_cpu import count_matches
-
-Indices = NDArray[np.intp]
-Splits = Sequence[tuple[Indices, Indices]]
 
 _DESCRIPTOR_LENGTH = 128
 _MOST_SCORES = 2**26
@@ -140,7 +139,7 @@ class SIFTMatchClassifier(FaceClassifier):
         """
         classes, people = np.unique(np.asarray(y), return_inverse=True)
         step = max(1, _MOST_SCORES // (len(people) * len(classes)))
-        for some in (splits[start : start + step] for start in range(0, len(splits), step)):
+        for some in itertools.batched(splits, step, strict=False):
             owners, columns, places, rows = self._compare_once(X, people, some, progress)
             members = np.concatenate(columns)
             cells = np.concatenate(
@@ -200,7 +199,7 @@ class SIFTMatchClassifier(FaceClassifier):
         _warn_of_blanks(has_keypoints, "probes", "score 0 for everyone and get the first name")
 
 
-def _warn_of_blanks(has_keypoints: Any, what: str, result: str) -> None:
+def _warn_of_blanks(has_keypoints: list[bool], what: str, result: str) -> None:
     if n_blanks := len(has_keypoints) - sum(has_keypoints):
         warnings.warn(
             f"SIFT found too few keypoints in {n_blanks} of {len(has_keypoints)} {what}, which "

@@ -1,9 +1,9 @@
 """Lenc and Král's two proposals, and our histograms of the same kind of map."""
 
-from typing import Any
-
 import numpy as np
+from sklearn.base import BaseEstimator
 
+from mpxface._utils.typing import Seed
 from mpxface._utils.validation import ANY_SIZE_REMEDY, check_extent, describe_shape
 from mpxface.chain import ChainClassifier
 from mpxface.classifiers import GaussianMixtureClassifier, NearestNeighborClassifier
@@ -54,7 +54,7 @@ class SOMGMMClassifier(ChainClassifier):
         n_steps: int = 100_000,
         n_components: int = 2,
         variance_floor: float = 0.1,
-        random_state: Any = 0,
+        random_state: Seed = 0,
         image_shape: tuple[int, int] | None = None,
         n_jobs: int | None = None,
     ) -> None:
@@ -69,7 +69,7 @@ class SOMGMMClassifier(ChainClassifier):
         self.image_shape = image_shape
         self.n_jobs = n_jobs
 
-    def _steps(self) -> list[Any]:
+    def _steps(self) -> list[BaseEstimator]:
         return [self._make(SOMEncoder), self._make(GaussianMixtureClassifier)]
 
 
@@ -124,7 +124,7 @@ class ResampleGMMClassifier(ChainClassifier):
         self.image_shape = image_shape
         self.n_jobs = n_jobs
 
-    def _steps(self) -> list[Any]:
+    def _steps(self) -> list[BaseEstimator]:
         shape = check_extent("output_shape", self.output_shape)
         if np.greater(shape, self.image_shape_).any():
             raise InputError(
@@ -178,7 +178,7 @@ class SOMHistogramClassifier(ChainClassifier):
         damping: float = 100.0,
         n_steps: int = 50_000,
         shrinkage: float = 0.5,
-        random_state: Any = 0,
+        random_state: Seed = 0,
         image_shape: tuple[int, int] | None = None,
         n_jobs: int | None = None,
     ) -> None:
@@ -193,6 +193,6 @@ class SOMHistogramClassifier(ChainClassifier):
         self.image_shape = image_shape
         self.n_jobs = n_jobs
 
-    def _steps(self) -> list[Any]:
+    def _steps(self) -> list[BaseEstimator]:
         cosine = self._make(NearestNeighborClassifier, metric="cosine")
         return [self._make(SOMHistogram), self._make(ShrinkageLDA), cosine]

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
 
 from mpxface._utils.sampling import mean_of_each_person
 from mpxface._utils.units import PixelUnits
@@ -57,7 +58,7 @@ class EigenfaceClassifier(ChainClassifier):
         self.image_shape = image_shape
         self.n_jobs = n_jobs
 
-    def _steps(self) -> list[Any]:
+    def _steps(self) -> list[BaseEstimator]:
         return [self._make(PrincipalComponents), self._make(NearestNeighborClassifier)]
 
 
@@ -147,5 +148,5 @@ class FisherfaceClassifier(ChainClassifier):
         self.image_shape = image_shape
         self.n_jobs = n_jobs
 
-    def _steps(self) -> list[Any]:
+    def _steps(self) -> list[BaseEstimator]:
         return [self._make(ShrinkageLDA), self._make(NearestNeighborClassifier, metric="cosine")]

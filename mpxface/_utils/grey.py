@@ -57,6 +57,11 @@ def to_8_bit(levels: NDArray[Any]) -> NDArray[np.uint8]:
     return np.rint(levels * (255 / (levels.max() or 1))).astype(np.uint8)
 
 
+def lift_to_zero(levels: NDArray[Any]) -> NDArray[Any]:
+    """Brighten each image that goes below zero, so that it starts there and has a logarithm."""
+    return levels - levels.min(initial=0, **_EACH_IMAGE)
+
+
 def as_bytes(values: NDArray[Any]) -> NDArray[np.uint8] | None:
     """Return finite values as uint8, or None unless they are all whole numbers from 0 to 255."""
     if values.dtype == np.uint8:

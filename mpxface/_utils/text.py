@@ -1,7 +1,6 @@
 """Show a user's names and paths safely."""
 
 import re
-from typing import Any
 
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -12,7 +11,7 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def for_spreadsheet(value: Any) -> Any:
+def for_spreadsheet[Value](value: Value) -> Value | str:
     """Keep a spreadsheet from running a cell as a formula."""
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 

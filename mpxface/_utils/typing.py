@@ -15,12 +15,20 @@ type Seed = int | np.random.RandomState | None
 #: What names a class: a person, or a pose.
 type Label = str | int | float
 
+type Matrix = NDArray[np.float64]
+
+#: Positions in an array, or people's numbers.
+type Indices = NDArray[np.intp]
+
+#: Each split's gallery and probes.
+type Splits = Sequence[tuple[Indices, Indices]]
+
 
 class Estimator(Protocol):
     """What scikit-learn's `clone` and searches need."""
 
     def get_params(self, deep: bool = True) -> dict[str, Any]: ...
-    def set_params(self, **params: Any) -> Self: ...
+    def set_params(self, **params: object) -> Self: ...
 
 
 class Classifier(Estimator, Protocol):
@@ -55,4 +63,6 @@ class DaskClient(Protocol):
 
     def nthreads(self) -> dict[str, int]: ...
     def scatter(self, data: bytes, workers: Sequence[str], *, hash: bool) -> DaskFuture: ...
-    def submit(self, func: Callable[..., object], *args: Any, **kwargs: Any) -> DaskFuture: ...
+    def submit(
+        self, func: Callable[..., object], *args: object, **kwargs: object
+    ) -> DaskFuture: ...

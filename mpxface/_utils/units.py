@@ -72,6 +72,6 @@ class PixelUnits:
         return np.maximum(np.maximum(self.lowest_peak / peaks, peaks / self.highest_peak), 1)
 
 
-def _is_8_bit(rows: NDArray[Any], white: Any) -> NDArray[np.bool_]:
+def _is_8_bit(rows: NDArray[Any], white: int | NDArray[np.int64]) -> NDArray[np.bool_]:
     levels = rows.astype(float) * 255 / white
     return (np.abs(levels - np.rint(levels).clip(0, 255)) <= LEVEL_TOLERANCE).all(axis=1)

@@ -17,7 +17,7 @@ MAX_FACE_PIXELS = 1024 * 1024
 ANY_SIZE_REMEDY = "or eigenfaces (EigenfaceClassifier), which works at any size"
 
 
-def check_integer(name: str, value: Any, lowest: int, highest: float = math.inf) -> int:
+def check_integer(name: str, value: object, lowest: int, highest: float = math.inf) -> int:
     """Return `value` as an int, or raise if it is not a whole number in the range."""
     if isinstance(value, Integral) and not isinstance(value, bool):
         number = int(value)
@@ -27,7 +27,7 @@ def check_integer(name: str, value: Any, lowest: int, highest: float = math.inf)
     raise InputError(f"{name} must be a whole number {bounds}, not {value!r}.")
 
 
-def check_real(name: str, value: Any, lowest: float, highest: float) -> float:
+def check_real(name: str, value: object, lowest: float, highest: float) -> float:
     """Return `value` as a float, or raise if it is not a number in the range."""
     if isinstance(value, Real) and not isinstance(value, bool):
         number = float(value)
@@ -36,25 +36,30 @@ def check_real(name: str, value: Any, lowest: float, highest: float) -> float:
     raise InputError(f"{name} must be a number from {lowest:g} to {highest:g}, not {value!r}.")
 
 
-def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:
+def check_choice(name: str, value: object, choices: tuple[object, ...]) -> None:
     """Raise unless `value` is one of a few words, truth values or None."""
     if not (isinstance(value, str | bool | np.bool_ | None) and value in choices):
         raise InputError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
 
 
-def check_device(name: Any) -> None:
+def check_device(name: object) -> None:
     """Raise unless `name` is that of a device, whether or not this machine has it."""
     check_choice("device", name, ("cpu", "cuda"))
 
 
-def check_pair(name: str, value: Any) -> tuple[int, int]:
+def check_seed(value: object) -> int:
+    """Return a `random_state` as an int that NumPy can be seeded with, or raise."""
+    return check_integer("random_state", value, 0, 2**32 - 1)
+
+
+def check_pair(name: str, value: object) -> tuple[int, int]:
     """Return `value` as two positive ints, for rows and columns."""
     if not isinstance(value, tuple | list | np.ndarray) or np.shape(value) != (2,):
         raise InputError(f"{name} must be two whole numbers, (rows, columns), not {value!r}.")
     return check_integer(name, value[0], 1), check_integer(name, value[1], 1)
 
 
-def check_extent(name: str, value: Any, highest: float = math.inf) -> tuple[int, int]:
+def check_extent(name: str, value: object, highest: float = math.inf) -> tuple[int, int]:
     """Return rows and columns, given as a pair or as one number for both."""
     is_pair = isinstance(value, tuple | list | np.ndarray)
     rows, columns = check_pair(name, value) if is_pair else (value, value)
@@ -103,10 +108,10 @@ def check_labels(y: ArrayLike) -> NDArray[Any]:
     return labels.ravel()
 
 
-def as_array(X: Any) -> NDArray[Any]:
+def as_array(X: ArrayLike) -> NDArray[Any]:
     """Stack a list or a column of images."""
-    is_column = getattr(X, "dtype", None) == np.dtype(object) and X.ndim == 1
+    is_column = getattr(X, "dtype", None) == np.dtype(object) and np.ndim(X) == 1
     try:
-        return np.asarray(list(X) if is_column else X)
+        return np.asarray(list(np.asarray(X)) if is_column else X)
     except ValueError as error:
         raise InputError("The images differ in size. Resize them all to one shape.") from error

@@ -6,22 +6,23 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mpxface._compute.threads import count_threads, limit_blas, run_in_slices
+from mpxface._compute.threads import count_threads, limit_blas
+from mpxface._utils.batches import batch_slices
+from mpxface._utils.typing import Matrix
 from mpxface.base import (
     ScoringClassifier,
+    StackEstimator,
     check_fitted,
     check_vectors,
     number_people,
     unfitted_on_error,
 )
 
-Matrix = NDArray[np.float64]
-
 # Scores are worked out within the cache, if that holds enough probes for BLAS to reach its speed.
 _CHUNK_VALUES, _LEAST_CHUNK = 2**16, 256
 
 
-class VectorClassifier(ScoringClassifier):
+class VectorClassifier(ScoringClassifier, StackEstimator):
     """Base of classifiers that take rows of features, or images as if they were rows."""
 
     n_jobs: int | None
@@ -56,22 +57,14 @@ class VectorClassifier(ScoringClassifier):
     def _score_chunk(self, probes: NDArray[Any]) -> Matrix:
         """Return (n_probes, n_classes) scores."""
 
-    def _check_probes(self, X: Any) -> NDArray[Any]:
+    def _check_probes(self, X: ArrayLike) -> NDArray[Any]:
         check_fitted(self)
-        return check_vectors(self, X, reset=False)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.three_d_array = True
-        return tags
+        return check_vectors(self, X, reset=False)[0]
 
     def _score_people(self, probes: NDArray[Any]) -> Matrix:
         scores = np.empty((len(probes), len(self.classes_)))
-
-        def work(part: slice) -> None:
-            scores[part] = self._score_chunk(probes[part])
-
         step = max(_LEAST_CHUNK, _CHUNK_VALUES // max(self._n_references, probes.shape[1]))
         with limit_blas(self.n_jobs):
-            run_in_slices(work, len(probes), step, n_threads=1)
+            for part in batch_slices(len(probes), step):
+                scores[part] = self._score_chunk(probes[part])
         return scores

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mpxface._compute.threads import count_threads, run_in_slices
+from mpxface._utils.typing import Matrix
 from mpxface._utils.validation import check_integer, check_real
-from mpxface.classifiers._base import Matrix, VectorClassifier
+from mpxface.classifiers._base import VectorClassifier
 from mpxface.kernels.mixture_cpu import fit_mixtures
 
 _TASK_VALUES = 2**15

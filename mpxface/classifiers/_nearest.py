@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mpxface._compute.devices import DeviceMixin
+from mpxface._utils.typing import Matrix
 from mpxface._utils.validation import check_choice
-from mpxface.classifiers._base import Matrix, VectorClassifier
+from mpxface.classifiers._base import VectorClassifier
 from mpxface.exceptions import DeviceError
 from mpxface.metrics._shepard import ShepardGallery
 
@@ -60,10 +61,8 @@ class NearestNeighborClassifier(DeviceMixin, VectorClassifier):
         self._firsts = bounds[:-1]
         match self._metric:
             case "shepard":
-                self._gallery, self.perfect_score_ = (
-                    ShepardGallery(samples),
-                    float(samples.shape[1]),
-                )
+                self._gallery = ShepardGallery(samples)
+                self.perfect_score_ = float(samples.shape[1])
             case "cosine":
                 self._samples, self.perfect_score_ = _unit_rows(samples), 1.0
             case _:

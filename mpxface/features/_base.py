@@ -7,9 +7,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import Tags
 
 from mpxface._compute.threads import count_threads, run_in_slices
-from mpxface._utils.grey import to_grey_levels
+from mpxface._utils.grey import lift_to_zero, to_grey_levels
 from mpxface.base import FaceEstimator, unfitted_on_error
 
 #: Reads a C-ordered stack of grey levels, uint8 or float32, and fills a uint8 stack of its shape.
@@ -71,7 +72,7 @@ class ImageTransformer(OneToOneFeatureMixin, TransformerMixin, FaceEstimator, me
     def _correction(self) -> Correction:
         """Check the parameters, and return the function that applies them."""
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["uint8"]
         return tags
@@ -131,7 +132,7 @@ class ImageDescriptor(
     def _describe(self, levels: NDArray[Any]) -> NDArray[Any]:
         """Return each image's features, in any shape."""
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = [self._output_dtype]
         return tags
@@ -164,5 +165,5 @@ def _within_range(levels: NDArray[Any]) -> NDArray[Any]:
     """Lift any image that goes below 0 to start there, then dim any that passes 255."""
     if levels.dtype == np.uint8:
         return levels
-    levels = levels - levels.min(axis=(1, 2), keepdims=True, initial=0)
+    levels = lift_to_zero(levels)
     return levels / (levels.max(axis=(1, 2), keepdims=True, initial=255) / 255)

@@ -1,7 +1,5 @@
 """Divide a grid into the cells that histograms are counted in."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,7 +8,7 @@ from mpxface.exceptions import InputError
 
 
 def number_cells(
-    cells: Any, grid: tuple[int, int], image_shape: tuple[int, int], units: str
+    cells: int | tuple[int, int], grid: tuple[int, int], image_shape: tuple[int, int], units: str
 ) -> NDArray[np.intp]:
     """Return the cell of each place on a grid, both counted row by row, or raise."""
     n_rows, n_columns = check_extent("cells", cells)

@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from scipy import ndimage
 from sklearn.utils.validation import check_is_fitted
 
-from mpxface._utils.validation import check_choice, check_integer, check_real
+from mpxface._utils.validation import check_choice, check_real, check_seed
 from mpxface.features._base import Correction, ImageTransformer
 
 Image = NDArray[Any]
 Random = np.random.RandomState
+Places = NDArray[np.complex128]
 
 # A share of the height, between where eyes lie in a tight crop and in a whole head.
 _EYE_LEVEL = 0.35
@@ -25,12 +26,10 @@ def _noise(image: Image, density: float, random: Random) -> Image:
     return np.where(draws < density, 255 * (draws < density / 2), image)
 
 
-def _resample(image: Image, source: Callable[[Any], Any]) -> Image:
+def _resample(image: Image, source: Callable[[Places], Places]) -> Image:
     """Fill each pixel from a place that depends on its own, both as x + iy from the centre."""
-    (down, across), centre = (
-        np.indices(image.shape),
-        complex(image.shape[1] - 1, image.shape[0] - 1) / 2,
-    )
+    down, across = np.ogrid[: image.shape[0], : image.shape[1]]
+    centre = complex(image.shape[1] - 1, image.shape[0] - 1) / 2
     places = source(across + 1j * down - centre) + centre
     return ndimage.map_coordinates(
         image, [places.imag, places.real], float, order=1, mode="nearest"
@@ -44,7 +43,7 @@ def _barrel(image: Image, strength: float, _: Random) -> Image:
 def _warp(image: Image, share: float, random: Random) -> Image:
     (height, width), phases = image.shape, random.uniform(0, 2 * np.pi, 2)
 
-    def source(z: NDArray[np.complex128]) -> Any:
+    def source(z: Places) -> Places:
         waves = np.sin(
             2 * np.pi * np.array([z.imag / height, z.real / width]) + phases[:, None, None]
         )
@@ -150,10 +149,8 @@ class Distortion(ImageTransformer):
         )
 
     def _correction(self) -> Correction:
-        strength, seed = (
-            self._strength(),
-            check_integer("random_state", self.random_state, 0, 2**32 - 1),
-        )
+        strength = self._strength()
+        seed = check_seed(self.random_state)
 
         def correct(levels: NDArray[Any], out: NDArray[np.uint8]) -> None:
             out[:], random = np.rint(levels), Random()
@@ -166,8 +163,6 @@ class Distortion(ImageTransformer):
 
 def shifted_copies(images: NDArray[Any], shift: int) -> NDArray[Any]:
     """Replace each image by its (2 * shift + 1) ** 2 shifts, row by row, repeating its edges."""
-    padded, shape = (
-        np.pad(images, [(0, 0), (shift, shift), (shift, shift)], "edge"),
-        images.shape[1:],
-    )
+    padded = np.pad(images, [(0, 0), (shift, shift), (shift, shift)], "edge")
+    shape = images.shape[1:]
     return sliding_window_view(padded, shape, axis=(1, 2)).reshape(-1, *shape)

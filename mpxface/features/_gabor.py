@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from mpxface._compute.threads import limit_blas, run_in_slices
+from mpxface._compute.threads import limit_blas
+from mpxface._utils.batches import batch_slices
 from mpxface._utils.validation import (
     ANY_SIZE_REMEDY,
     check_extent,
@@ -97,7 +98,7 @@ class GaborBank(ImageToImage):
         (n_filters, n_rows, height), n_columns = self._down.shape, self.output_shape_[1]
         out = np.empty((len(levels), n_filters, n_rows * n_columns))
 
-        def work(part: slice) -> None:
+        def fill(part: slice) -> None:
             # Taking one pixel away first leaves a flat image exactly zero.
             images = levels[part] - levels[part, :1, :1].astype(float)
             images -= images.mean(axis=(1, 2), keepdims=True)
@@ -112,13 +113,14 @@ class GaborBank(ImageToImage):
 
         with limit_blas(self.n_jobs):
             step = _CHUNK_VALUES // (2 * n_filters * height * n_columns)
-            run_in_slices(work, len(levels), step, n_threads=1)
+            for part in batch_slices(len(levels), step):
+                fill(part)
         return out
 
 
 @functools.lru_cache(8)
 def _factors(
-    n_scales: int, n_orientations: int, component: Any, length: int, step: int
+    n_scales: int, n_orientations: int, component: np.ufunc, length: int, step: int
 ) -> NDArray[np.complex128]:
     """Return (n_filters, n_samples, length) matrices that filter and sample along one axis."""
     matrices, first = [], (length - 1) % step // 2

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.sparse.linalg import aslinearoperator
+from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
 from mpxface._compute.devices import Device
 from mpxface._compute.threads import run_in_slices
@@ -16,15 +16,17 @@ from mpxface.metrics._emd import EMDGallery
 # No more distances than about this are held at once by a thread.
 _CHUNK_DISTANCES = 2**18
 
+type Graph = sparse.csr_array | LinearOperator
 
-def euclidean_graph(centred: NDArray[np.float64], k: int) -> Any:
+
+def euclidean_graph(centred: NDArray[np.float64], k: int) -> sparse.csr_array:
     """Join two samples where either is among the other's k nearest."""
     half_squares = np.vecdot(centred, centred) / 2
     # Matrix products bring their own threads, and need more rows to reach their speed.
     return _join(lambda part: half_squares - centred[part] @ centred.T, len(centred), k, 512, 1)
 
 
-def emd_graph(histograms: NDArray[Any], k: int, device: Device) -> Any:
+def emd_graph(histograms: NDArray[Any], k: int, device: Device) -> sparse.csr_array:
     """Do the same by the sum of the EMDs of (n_samples, n_blocks, n_bins) histograms."""
     gallery, n_samples = EMDGallery(histograms, device), len(histograms)
     step = device.task_scale * max(8, _CHUNK_DISTANCES // n_samples)
@@ -33,13 +35,13 @@ def emd_graph(histograms: NDArray[Any], k: int, device: Device) -> Any:
     )
 
 
-def block_emd_graph(histograms: NDArray[Any], k: int, device: Device) -> Any:
+def block_emd_graph(histograms: NDArray[Any], k: int, device: Device) -> sparse.csr_array:
     """Return the mean of each block's own `emd_graph`."""
     n_blocks = histograms.shape[1]
     return sum(emd_graph(histograms[:, block], k, device) for block in range(n_blocks)) / n_blocks
 
 
-def label_graph(people: NDArray[np.intp]) -> Any:
+def label_graph(people: NDArray[np.intp]) -> LinearOperator:
     """Join each sample to its person's others, or to itself if there are none.
 
     This is an operator, since the matrix would grow with the square of a person's samples.
@@ -53,7 +55,7 @@ def label_graph(people: NDArray[np.intp]) -> Any:
 
 def _join(
     distances: Callable[[slice], NDArray[Any]], n_samples: int, k: int, step: int, n_threads: int
-) -> Any:
+) -> sparse.csr_array:
     neighbours = np.empty((n_samples, k), np.int64)
 
     def work(part: slice) -> None:

@@ -68,10 +68,8 @@ class HOG(ImageDescriptor):
 
     def _learn(self, levels: NDArray[Any]) -> int:
         blocks, cells = check_extent("blocks", self.blocks), check_extent("cells", self.cells)
-        n_bins, grid = (
-            check_integer("n_bins", self.n_bins, 2, 360),
-            (blocks[0] * cells[0], blocks[1] * cells[1]),
-        )
+        n_bins = check_integer("n_bins", self.n_bins, 2, 360)
+        grid = (blocks[0] * cells[0], blocks[1] * cells[1])
         if np.greater(grid, self.image_shape_).any():
             raise InputError(
                 f"Images {describe_shape(self.image_shape_)} are smaller than HOG's grid of cells, "

@@ -1,5 +1,6 @@
 """Kernel principal component analysis."""
 
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -8,10 +9,12 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import check_random_state
 
 from mpxface._compute.threads import limit_blas
+from mpxface._utils.batches import batch_slices
+from mpxface._utils.typing import Indices, Matrix, Seed
 from mpxface._utils.validation import check_choice, check_integer, check_real
 from mpxface.base import check_fitted, check_vectors, unfitted_on_error
-from mpxface.features._products import CentredRows, Matrix
-from mpxface.features._projection import leading_axes
+from mpxface.features._products import CentredRows
+from mpxface.features._projection import check_n_components, leading_axes
 
 _CHUNK_SAMPLES = 512
 
@@ -33,7 +36,7 @@ class KernelAxes(TransformerMixin, BaseEstimator):
         gamma: float = 1.0,
         degree: int = 2,
         max_landmarks: int = 2000,
-        random_state: Any = 0,
+        random_state: Seed = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.n_components = n_components
@@ -52,18 +55,17 @@ class KernelAxes(TransformerMixin, BaseEstimator):
     @unfitted_on_error
     def fit_transform(self, X: NDArray[Any], y: ArrayLike | None = None) -> Matrix:
         """Find the axes, and project the samples on them."""
-        X = check_vectors(self, X)
+        (X,) = check_vectors(self, X)
         check_choice("kernel", self.kernel, ("rbf", "poly"))
         check_integer("degree", self.degree, 1, 10)
-        limit, gamma = self.n_components, check_real("gamma", self.gamma, 1e-6, 100)
-        limit = None if limit is None else check_integer("n_components", limit, 1)
-        chosen: Any = slice(None)
+        gamma = check_real("gamma", self.gamma, 1e-6, 100)
+        limit = check_n_components(self.n_components)
+        chosen: slice | Indices = slice(None)
         if is_sampled := len(X) > check_integer("max_landmarks", self.max_landmarks, 1):
             chosen = check_random_state(self.random_state).permutation(len(X))[: self.max_landmarks]
         self._landmarks = CentredRows(X[chosen])
         with limit_blas(self.n_jobs):
-            parts = [self._landmarks.multiply(chunk, self.n_jobs) for chunk in _chunks(X)]
-            products, squares = map(np.concatenate, zip(*parts, strict=True))
+            products, squares = map(np.concatenate, zip(*self._products(X), strict=True))
             variance = squares.mean()
             if is_sampled:
                 variance -= np.square(X.mean(axis=0, dtype=float) - self._landmarks.mean).sum()
@@ -88,12 +90,14 @@ class KernelAxes(TransformerMixin, BaseEstimator):
     def transform(self, X: NDArray[Any]) -> Matrix:
         """Project samples on the axes."""
         check_fitted(self)
-        X = check_vectors(self, X, reset=False)
+        (X,) = check_vectors(self, X, reset=False)
         with limit_blas(self.n_jobs):
-            parts = (self._landmarks.multiply(chunk, self.n_jobs) for chunk in _chunks(X))
-            return np.concatenate(
-                [(self._to_kernel(*p) - self._means) @ self._mixing for p in parts]
-            )
+            batches = (self._to_kernel(*batch) for batch in self._products(X))
+            return np.concatenate([(values - self._means) @ self._mixing for values in batches])
+
+    def _products(self, X: NDArray[Any]) -> Iterator[tuple[Matrix, Matrix]]:
+        for rows in batch_slices(len(X), _CHUNK_SAMPLES):
+            yield self._landmarks.multiply(X[rows], self.n_jobs)
 
     def _to_kernel(self, products: Matrix, squares: Matrix) -> Matrix:
         if self.kernel == "poly":
@@ -102,7 +106,3 @@ class KernelAxes(TransformerMixin, BaseEstimator):
         exponents -= self.gamma_ * squares[:, None]
         exponents -= self.gamma_ * self._squares
         return np.exp(exponents, out=exponents)
-
-
-def _chunks(rows: NDArray[Any]) -> list[NDArray[Any]]:
-    return [rows[start : start + _CHUNK_SAMPLES] for start in range(0, len(rows), _CHUNK_SAMPLES)]

@@ -181,11 +181,11 @@ class LBPHistogram(DeviceMixin, ImageDescriptor):
 class _Coder:
     """Checked settings, which make (n_radii, height, width) codes of each image."""
 
-    def __init__(self, image_shape: tuple[int, int], radius: Any, uniform: Any, pad: bool) -> None:
-        several = isinstance(radius, tuple | list | range | np.ndarray) and len(radius)
-        self._radii = [
-            check_integer("radius", each, 1) for each in (radius if several else [radius])
-        ]
+    def __init__(
+        self, image_shape: tuple[int, int], radius: object, uniform: bool, pad: bool
+    ) -> None:
+        radii = list(radius) if isinstance(radius, tuple | list | range | np.ndarray) else []
+        self._radii = [check_integer("radius", each, 1) for each in radii or [radius]]
         check_integer("The number of radii", len(self._radii), 1, 16)
         check_choice("uniform", uniform, (True, False))
         reach, self._table = max(self._radii), _RANKS if uniform else _RANKS[:0]

@@ -5,14 +5,17 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import Tags
 
 from mpxface._compute.devices import choose_device
 from mpxface._compute.threads import limit_blas
+from mpxface._utils.batches import batch_slices
+from mpxface._utils.typing import Matrix
 from mpxface._utils.validation import check_choice, check_integer, check_real
-from mpxface.base import number_people, unfitted_on_error
+from mpxface.base import check_vectors, number_people, unfitted_on_error
 from mpxface.exceptions import DeviceError, InputError
-from mpxface.features._graphs import block_emd_graph, emd_graph, euclidean_graph, label_graph
-from mpxface.features._projection import Matrix, Projection, leading_axes, peak_signs
+from mpxface.features._graphs import Graph, block_emd_graph, emd_graph, euclidean_graph, label_graph
+from mpxface.features._projection import Projection, check_n_components, leading_axes, peak_signs
 from mpxface.metrics._emd import check_histograms
 
 # Directions with less than this share of the largest variance are left out, which is what keeps
@@ -107,7 +110,10 @@ class LocalityPreservingProjection(Projection):
         """
         check_choice("graph", self.graph, ("euclidean", "emd", "block-emd", "labels"))
         check_choice("scaling", self.scaling, ("unit", "variance"))
-        ridge, limit = check_real("ridge", self.ridge, 0, 1e6), self._most_components()
+        ridge, limit = (
+            check_real("ridge", self.ridge, 0, 1e6),
+            check_n_components(self.n_components),
+        )
         k = check_integer("n_neighbors", self.n_neighbors, 1)
         device = choose_device(self.device, self.n_jobs)
         if device.name != "cpu" and "emd" not in self.graph:
@@ -116,10 +122,10 @@ class LocalityPreservingProjection(Projection):
                 "device='cpu'."
             )
         if self.graph == "labels":
-            samples, labels = self._check(X, y)
+            samples, labels = check_vectors(self, X, y)
             classes, people = number_people(labels)
             limit = limit or max(1, len(classes) - 1)
-        elif k >= len(samples := self._check(X)):
+        elif k >= len(samples := check_vectors(self, X)[0]):
             raise InputError(
                 f"n_neighbors={k} must be less than the number of training samples, n_samples = "
                 f"{len(samples)}. Lower it, or use eigenfaces (EigenfaceClassifier), which needs "
@@ -141,10 +147,10 @@ class LocalityPreservingProjection(Projection):
             lengths = np.sqrt(np.vecdot(axes, axes))[:, None]
             scales = scales / np.where(lengths, lengths, 1)
         self.components_ = np.multiply(axes, scales, out=axes)
-        self._offer_shortcut(samples, None if mixing is None else (mixing * scales).T)
+        self._keep_dual_form(samples, None if mixing is None else (mixing * scales).T)
         return self
 
-    def _blocks(self, samples: NDArray[Any], histograms: Any) -> NDArray[Any]:
+    def _blocks(self, samples: NDArray[Any], histograms: ArrayLike | None) -> NDArray[Any]:
         if histograms is None:
             n_bins = check_integer("n_bins", self.n_bins, 1)
             if samples.shape[1] % n_bins:
@@ -158,14 +164,14 @@ class LocalityPreservingProjection(Projection):
             raise InputError(f"There are {len(samples)} samples but {len(histograms)} histograms.")
         return histograms.reshape(len(samples), -1, histograms.shape[-1])
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = self.graph == "labels"
         return tags
 
 
 def _solve(
-    centred: Matrix, graph: Any, ridge: float, limit: int | None
+    centred: Matrix, graph: Graph, ridge: float, limit: int | None
 ) -> tuple[Matrix, Matrix, Matrix | None]:
     """Return the eigenvalues, the axes and, if samples are few, the axes as sums of samples.
 
@@ -200,7 +206,7 @@ def _solve(
     return values[:limit], axes[:limit], None if mixing is None else mixing[:limit]
 
 
-def _affinity(samples: Matrix, graph: Any) -> Matrix:
+def _affinity(samples: Matrix, graph: Graph) -> Matrix:
     """Return X'WX without a second copy of X."""
-    starts = range(0, samples.shape[1], _CHUNK_COLUMNS)
-    return np.hstack([samples.T @ (graph @ samples[:, i : i + _CHUNK_COLUMNS]) for i in starts])
+    batches = batch_slices(samples.shape[1], _CHUNK_COLUMNS)
+    return np.hstack([samples.T @ (graph @ samples[:, columns]) for columns in batches])

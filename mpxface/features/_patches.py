@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from mpxface._compute.threads import count_threads, run_tasks
@@ -17,7 +17,7 @@ from mpxface.features._base import ImageToImage
 FACE_PARTS = (0.15, 0.15, 0.85, 0.45), (0.25, 0.3, 0.75, 0.65), (0.25, 0.62, 0.75, 0.88)
 
 
-def check_boxes(boxes: Any) -> NDArray[np.float64]:
+def check_boxes(boxes: ArrayLike | None) -> NDArray[np.float64]:
     """Return (n_boxes, 4) shares, or raise."""
     message = (
         "boxes must be (left, top, right, bottom) rectangles in shares of the image, from 0 to 1, "
@@ -62,7 +62,7 @@ class FacePatches(ImageToImage):
 
     def __init__(
         self,
-        boxes: Any = None,
+        boxes: ArrayLike | None = None,
         side: int = 200,
         *,
         image_shape: tuple[int, int] | None = None,

@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mpxface._compute.threads import count_threads, run_in_slices
+from mpxface._utils.typing import Matrix
 from mpxface.kernels.products_cpu import TILE_ROWS, multiply_bytes
 from mpxface.kernels.simd import HAS_PAIR_MULTIPLY, aligned_empty
-
-Matrix = NDArray[np.float64]
 
 _TASK_PROBES = 64
 
@@ -28,7 +27,7 @@ class CentredRows:
         self.rows = rows.copy()
         self.mean = rows.mean(axis=0, dtype=float)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {"rows": self.rows, "mean": self.mean}
 
     def multiply(self, probes: NDArray[Any], n_jobs: int | None) -> tuple[Matrix, Matrix]:
@@ -43,7 +42,9 @@ class CentredRows:
         products -= self._with_mean - self._with_mean.mean()
         return products, squares - 2 * with_mean + self._with_mean.mean()
 
-    def _multiply_bytes(self, probes: NDArray[np.uint8], n_jobs: int | None) -> tuple[Matrix, Any]:
+    def _multiply_bytes(
+        self, probes: NDArray[np.uint8], n_jobs: int | None
+    ) -> tuple[Matrix, NDArray[np.int64]]:
         tiles, squares = self._tiles, np.empty(len(probes), np.int64)
         products = np.empty((len(probes), len(tiles) * TILE_ROWS))
 

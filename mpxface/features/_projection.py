@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from mpxface._compute.threads import limit_blas, run_in_slices
+from mpxface._compute.threads import limit_blas
+from mpxface._utils.batches import batch_slices
+from mpxface._utils.typing import Matrix
 from mpxface._utils.validation import check_integer
-from mpxface.base import check_fitted, check_vectors
+from mpxface.base import StackEstimator, check_fitted, check_vectors
 from mpxface.features._products import CentredRows, has_fast_products
-
-Matrix = NDArray[np.float64]
 
 # Samples are converted and centred within the level-2 cache, if that holds enough of them.
 _CHUNK_VALUES, _LEAST_CHUNK = 2**16, 128
@@ -23,7 +23,7 @@ NEGLIGIBLE = 1e-12
 
 
 class Projection(
-    ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, metaclass=ABCMeta
+    ClassNamePrefixFeaturesOutMixin, TransformerMixin, StackEstimator, metaclass=ABCMeta
 ):
     """Base of transformers that subtract `mean_` and project on `components_`."""
 
@@ -33,7 +33,7 @@ class Projection(
     components_: Matrix
     # Axes that are learned from one person leave out the ways in which others differ.
     _scores_are_relative = True
-    _shortcut: tuple[CentredRows, Matrix] | None = None
+    _dual_form: tuple[CentredRows, Matrix] | None = None
 
     def transform(self, X: ArrayLike) -> Matrix:
         """Project samples on the components.
@@ -47,50 +47,41 @@ class Projection(
         ndarray of shape (n_samples, n_components)
         """
         check_fitted(self)
-        samples = check_vectors(self, X, reset=False)
+        (samples,) = check_vectors(self, X, reset=False)
         projected = np.empty((len(samples), len(self.components_)))
-        shortcut = self._shortcut if has_fast_products(samples) else None
-
-        def work(part: slice) -> None:
-            if shortcut:
-                rows, mixing = shortcut
-                np.matmul(rows.multiply(samples[part], self.n_jobs)[0], mixing, out=projected[part])
-            else:
-                centred = samples[part].astype(float)
-                centred -= self.mean_
-                np.matmul(centred, self.components_.T, out=projected[part])
-
-        step = max(_LEAST_CHUNK, _CHUNK_VALUES * (16 if shortcut else 1) // samples.shape[1])
+        dual_form = self._dual_form if has_fast_products(samples) else None
+        step = max(_LEAST_CHUNK, _CHUNK_VALUES * (16 if dual_form else 1) // samples.shape[1])
         with limit_blas(self.n_jobs):
-            run_in_slices(work, len(samples), step, n_threads=1)
+            for part in batch_slices(len(samples), step):
+                if dual_form:
+                    rows, mixing = dual_form
+                    products, _ = rows.multiply(samples[part], self.n_jobs)
+                    np.matmul(products, mixing, out=projected[part])
+                else:
+                    centred = samples[part].astype(float)
+                    centred -= self.mean_
+                    np.matmul(centred, self.components_.T, out=projected[part])
         return projected
 
-    def _offer_shortcut(self, samples: NDArray[Any], mixing: Matrix | None) -> None:
-        """Note any `mixing` by which components_ = mixing.T @ (samples - their mean).
+    def _keep_dual_form(self, samples: NDArray[Any], mixing: Matrix | None) -> None:
+        """Keep the dual form, components_ = mixing.T @ (samples - their mean), if there is one.
 
         Bytes are then projected through their products with the samples, if that is less work.
         """
-        self._shortcut = None
+        self._dual_form = None
         if mixing is None or not has_fast_products(samples):
             return
         if samples.size / _BYTE_SPEED + mixing.size < self.components_.size:
-            self._shortcut = CentredRows(samples), mixing
+            self._dual_form = CentredRows(samples), mixing
 
     @property
     def _n_features_out(self) -> int:
         return len(self.components_)
 
-    def _check(self, X: Any, *y: Any) -> Any:
-        return check_vectors(self, X, *y)
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.three_d_array = True
-        return tags
-
-    def _most_components(self) -> int | None:
-        limit = self.n_components
-        return None if limit is None else check_integer("n_components", limit, 1)
+def check_n_components(n_components: int | None) -> int | None:
+    """Return the most axes to keep, or None for all, or raise."""
+    return None if n_components is None else check_integer("n_components", n_components, 1)
 
 
 def leading_axes(

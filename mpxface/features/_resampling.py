@@ -89,7 +89,9 @@ class Resampler(ImageToImage):
         return np.floor(resized + 0.5, out=resized) if self.rounded else resized
 
 
-def apply_taps(levels: NDArray[Any], taps: list[Any], n_jobs: int | None) -> NDArray[np.float32]:
+def apply_taps(
+    levels: NDArray[Any], taps: list[NDArray[Any]], n_jobs: int | None
+) -> NDArray[np.float32]:
     """Filter a stack with the spans and weights of its rows, and those of its columns."""
     filtered = np.empty((len(levels), len(taps[0]), len(taps[2])), np.float32)
 

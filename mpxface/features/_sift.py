@@ -3,11 +3,11 @@
 import functools
 import math
 import warnings
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
 from mpxface._compute.threads import count_threads, run_in_slices, stream
@@ -18,11 +18,14 @@ from mpxface.features._base import ImageDescriptor
 from mpxface.features._resampling import apply_taps, to_taps
 from mpxface.kernels.hog_cpu import pool_directions
 
+if TYPE_CHECKING:
+    from cv2 import KeyPoint
+
 _CELLS, _LENGTH = 4, 128
 _CHUNK_IMAGES = 32
 # Gradients that sum to less than this many grey levels are rounding error.
 _FLAT = 0.1
-# The least response of a keypoint. The thesis's 0.1 leaves none in any face.
+# The least response of a keypoint. The 0.1 of Mokoena's thesis leaves none in any face.
 _LEAST_RESPONSE = 0.01
 _WINDOW = 16
 
@@ -197,7 +200,7 @@ def _shrink_and_blur(n_in: int, n_out: int, sigma: float) -> tuple[NDArray[Any],
     return to_taps(np.pad(blurred, [(1, 1), (0, 0)], "edge"))
 
 
-def _find_keypoints(image: NDArray[np.float32], sigma: float) -> list[Any]:
+def _find_keypoints(image: NDArray[np.float32], sigma: float) -> list[KeyPoint]:
     """Return those of Lowe's first three octaves, strongest first."""
     detector = import_opencv().SIFT_create(0, 3, 1.5 * _LEAST_RESPONSE, 10, sigma)
     found = detector.detect(np.rint(image).clip(0, 255).astype(np.uint8))
@@ -206,7 +209,7 @@ def _find_keypoints(image: NDArray[np.float32], sigma: float) -> list[Any]:
     return sorted(kept, key=lambda k: (-k.response, k.pt, k.angle))
 
 
-def _describe_keypoint(image: NDArray[np.float32], keypoint: Any) -> NDArray[np.float64]:
+def _describe_keypoint(image: NDArray[np.float32], keypoint: KeyPoint) -> NDArray[np.float64]:
     """Describe a window of fixed size, turned to the keypoint, with each vote in a single bin."""
     down, across = np.indices((_WINDOW + 2,) * 2) - (_WINDOW + 1) / 2
     places = complex(*keypoint.pt) + (across + 1j * down) * np.exp(
@@ -220,6 +223,6 @@ def _describe_keypoint(image: NDArray[np.float32], keypoint: Any) -> NDArray[np.
     return _normalise(np.bincount(bins.ravel(), (np.abs(slopes) * weights).ravel(), _LENGTH))
 
 
-def _warn(is_affected: Any, problem: str) -> None:
-    if is_affected.any():
-        warnings.warn(f"{is_affected.sum()} of {len(is_affected)} images {problem}.", stacklevel=4)
+def _warn(is_affected: ArrayLike, problem: str) -> None:
+    if n_affected := np.count_nonzero(is_affected):
+        warnings.warn(f"{n_affected} of {np.size(is_affected)} images {problem}.", stacklevel=4)

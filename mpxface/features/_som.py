@@ -1,15 +1,17 @@
 """Kohonen's self-organising map."""
 
 import math
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import check_random_state
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from mpxface._compute.threads import count_threads, run_in_slices
+from mpxface._utils.batches import batch_slices
+from mpxface._utils.typing import Seed
 from mpxface._utils.validation import check_extent, check_integer, check_pixels, check_real
 from mpxface.base import check_vectors, unfitted_on_error
 from mpxface.kernels import som_cpu
@@ -69,7 +71,7 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         final_learning_rate: float = 0.01,
         sigma: float | None = None,
         final_sigma: float = 0.5,
-        random_state: Any = 0,
+        random_state: Seed = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.map_size = map_size
@@ -98,8 +100,8 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         shape = check_extent("map_size", self.map_size, MAX_MAP_SIDE)
         n_steps = check_integer("n_steps", self.n_steps, 1, MAX_STEPS)
         sigma = max(shape) / 2 if self.sigma is None else self.sigma
-        rates = _fall("learning_rate", self.learning_rate, self.final_learning_rate, 1, n_steps)
-        sigmas = _fall("sigma", sigma, self.final_sigma, 1000, n_steps)
+        rates = _decay("learning_rate", self.learning_rate, self.final_learning_rate, 1, n_steps)
+        sigmas = _decay("sigma", sigma, self.final_sigma, 1000, n_steps)
         count_threads(self.n_jobs)
 
         starts = samples[np.resize(random.permutation(len(samples)), shape)]
@@ -147,12 +149,12 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         winners = self.predict(X)
         return flat_nodes(self)[winners]
 
-    def _check(self, X: Any, reset: bool) -> NDArray[np.float32]:
-        samples = check_vectors(self, X, reset=reset)
+    def _check(self, X: ArrayLike, reset: bool) -> NDArray[np.float32]:
+        (samples,) = check_vectors(self, X, reset=reset)
         check_pixels(samples, _LARGEST_VALUE, "Sample")
         return np.ascontiguousarray(samples, np.float32)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
@@ -176,15 +178,14 @@ def train_nodes(
     blocks = aligned_empty((n_blocks, n_features, som_cpu.BLOCK), np.float32)
     blocks[:] = np.resize(nodes, (n_blocks, som_cpu.BLOCK, n_features)).swapaxes(1, 2)
     schedule = np.column_stack([rates, np.exp(-0.5 / sigmas**2)])
-
-    def work(part: slice) -> None:
+    for part in batch_slices(len(order), _TRAINING_WORK // blocks.size):
         som_cpu.train_map(samples, order[part], schedule[part], n_rows, n_columns, blocks)
-
-    run_in_slices(work, len(order), _TRAINING_WORK // blocks.size, n_threads=1)
     return np.resize(blocks.swapaxes(1, 2), nodes.shape)
 
 
-def _fall(name: str, first: Any, last: Any, highest: float, n_steps: int) -> NDArray[np.float64]:
+def _decay(
+    name: str, first: float, last: float, highest: float, n_steps: int
+) -> NDArray[np.float64]:
     first = check_real(name, first, 1e-6, highest)
     last = check_real(f"final_{name}", last, 1e-6, highest)
     return first * np.exp(np.arange(n_steps) * (math.log(last / first) / n_steps))

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
 from mpxface._compute.threads import count_threads
+from mpxface._utils.typing import Seed
 from mpxface._utils.validation import check_extent, check_real
 from mpxface.features._base import ImageDescriptor
 from mpxface.features._cells import number_cells
@@ -62,7 +63,7 @@ class SOMEncoder(ImageDescriptor):
         window: int | tuple[int, int] = 5,
         step: int | tuple[int, int] = 4,
         n_steps: int = 100_000,
-        random_state: Any = 0,
+        random_state: Seed = 0,
         image_shape: tuple[int, int] | None = None,
         n_jobs: int | None = None,
     ) -> None:
@@ -150,7 +151,7 @@ class SOMHistogram(ImageDescriptor):
         step: int | tuple[int, int] = 2,
         damping: float = 100.0,
         n_steps: int = 50_000,
-        random_state: Any = 0,
+        random_state: Seed = 0,
         image_shape: tuple[int, int] | None = None,
         n_jobs: int | None = None,
     ) -> None:

@@ -8,6 +8,7 @@ from sklearn.utils import check_random_state
 
 from mpxface._compute.threads import count_threads, run_in_slices
 from mpxface._utils.grey import as_bytes
+from mpxface._utils.typing import Seed
 from mpxface._utils.validation import check_choice, check_integer
 from mpxface.exceptions import InputError
 from mpxface.features._base import ImageDescriptor
@@ -63,7 +64,7 @@ class SparseCode(ImageDescriptor):
         overlap: int = 2,
         *,
         wiring: str = "global",
-        random_state: Any = 0,
+        random_state: Seed = 0,
         image_shape: tuple[int, int] | None = None,
         n_jobs: int | None = None,
     ) -> None:
@@ -94,7 +95,7 @@ class SparseCode(ImageDescriptor):
                 f"has {n_codes}. Lower them, or raise overlap."
             )
         orders = [
-            _tour(self.image_shape_, random)
+            _local_order(self.image_shape_, random)
             if self.wiring == "local"
             else random.permutation(n_codes)
             for _ in range(overlap)
@@ -117,7 +118,7 @@ class SparseCode(ImageDescriptor):
         return out
 
 
-def _tour(shape: tuple[int, int], random: Any) -> NDArray[np.intp]:
+def _local_order(shape: tuple[int, int], random: np.random.RandomState) -> NDArray[np.intp]:
     """Visit tiles at a random offset, to and fro, and each one's pixels in a random order."""
     rows, columns = (np.indices(shape).reshape(2, -1) + random.randint(_TILE, size=(2, 1))) // _TILE
     return np.lexsort((random.permutation(len(rows)), np.where(rows % 2, -columns, columns), rows))

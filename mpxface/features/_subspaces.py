@@ -1,16 +1,18 @@
 """Linear projections for few samples of many features."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import Tags
 
 from mpxface._compute.threads import limit_blas
 from mpxface._utils.sampling import mean_of_each_person
+from mpxface._utils.typing import Matrix
 from mpxface._utils.validation import check_choice, check_real
-from mpxface.base import number_people, unfitted_on_error
+from mpxface.base import check_vectors, number_people, unfitted_on_error
 from mpxface.exceptions import InputError
-from mpxface.features._projection import NEGLIGIBLE, Matrix, Projection, leading_axes
+from mpxface.features._projection import NEGLIGIBLE, Projection, check_n_components, leading_axes
 
 
 class PrincipalComponents(Projection):
@@ -83,9 +85,10 @@ class PrincipalComponents(Projection):
         projected = self._fit(X)
         return self.transform(X) if projected is None else projected
 
-    def _fit(self, X: Any) -> Matrix | None:
+    def _fit(self, X: ArrayLike) -> Matrix | None:
         """Return the projected samples if they come for free."""
-        samples, limit = self._check(X), self._most_components()
+        (samples,) = check_vectors(self, X)
+        limit = check_n_components(self.n_components)
         check_choice("whiten", self.whiten, (True, False))
         self.mean_ = samples.mean(axis=0, dtype=float)
         centred, is_wide = samples - self.mean_, len(samples) <= samples.shape[1]
@@ -97,7 +100,7 @@ class PrincipalComponents(Projection):
         self.explained_variance_ = sums * vectors.any(axis=0) / max(1, len(samples) - 1)
         scales = np.sqrt(max(1, len(samples) - 1) / sums) if self.whiten else np.ones(1)
         self.components_ *= scales[:, None]
-        self._offer_shortcut(samples, vectors * (scales / np.sqrt(sums)) if is_wide else None)
+        self._keep_dual_form(samples, vectors * (scales / np.sqrt(sums)) if is_wide else None)
         return vectors * (np.sqrt(sums) * scales) if is_wide else None
 
 
@@ -153,8 +156,9 @@ class ShrinkageLDA(Projection):
         -------
         self
         """
-        samples, labels = self._check(X, y)
-        shrinkage, limit = check_real("shrinkage", self.shrinkage, 1e-6, 1), self._most_components()
+        samples, labels = check_vectors(self, X, y)
+        shrinkage = check_real("shrinkage", self.shrinkage, 1e-6, 1)
+        limit = check_n_components(self.n_components)
         classes, people = number_people(labels)
         if len(classes) < 2:
             raise InputError(
@@ -174,7 +178,7 @@ class ShrinkageLDA(Projection):
             self.components_ = axes @ (vectors / np.sqrt(sums)).T @ centred
         return self
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags

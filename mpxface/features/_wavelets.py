@@ -2,6 +2,7 @@
 
 import difflib
 import functools
+import itertools
 import math
 from typing import Any
 
@@ -95,8 +96,7 @@ def _taps(name: str, mode: str, length: int, block: int) -> tuple[NDArray[np.int
     low_pass = np.rint(np.divide(pywt.Wavelet(name).dec_lo, math.sqrt(2) * _TAP_STEP)) * _TAP_STEP
     wavelet = pywt.Wavelet(filter_bank=[low_pass] * 4)
     blocks = []
-    for start in range(0, length, block):
-        size = min(block, length - start)
+    for size in map(len, itertools.batched(range(length), block, strict=False)):
         # PyWavelets cannot reflect a single pixel.
         extension = "constant" if (size, mode) == (1, "reflect") else mode
         blocks.append(pywt.dwt(np.eye(size), wavelet, extension, axis=0)[0])

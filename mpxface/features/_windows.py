@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mpxface._compute.threads import run_in_slices
+from mpxface._utils.batches import batch_slices
 from mpxface._utils.validation import ANY_SIZE_REMEDY, check_extent, check_integer, describe_shape
 from mpxface.exceptions import InputError
 from mpxface.features._som import MAX_STEPS, SEARCH_WORK, SelfOrganizingMap, flat_nodes
@@ -31,8 +32,8 @@ class Windows:
     def checked(
         cls,
         image_shape: tuple[int, int],
-        window: Any,
-        step: Any,
+        window: int | tuple[int, int],
+        step: int | tuple[int, int],
         damping: float = som_cpu.RAW,
         subject: str = "images",
     ) -> Self:
@@ -54,22 +55,19 @@ class Windows:
         )
         return n_rows, n_columns
 
-    def train(self, som: SelfOrganizingMap, levels: NDArray[Any], random: Any) -> SelfOrganizingMap:
+    def train(
+        self, som: SelfOrganizingMap, levels: NDArray[Any], random: np.random.RandomState
+    ) -> SelfOrganizingMap:
         """Fit a map on as many random windows of some images as it has steps."""
-        n_steps, n_windows = (
-            check_integer("n_steps", som.n_steps, 1, MAX_STEPS),
-            math.prod(self.grid),
-        )
+        n_steps = check_integer("n_steps", som.n_steps, 1, MAX_STEPS)
+        n_windows = math.prod(self.grid)
         picks = np.sort(random.randint(len(levels) * n_windows, size=n_steps, dtype=np.int64))
         samples = np.empty((n_steps, math.prod(self.shape)), np.float32)
-
-        def work(part: slice) -> None:
+        for part in batch_slices(len(levels), _CHUNK_PIXELS // levels[0].size):
             values, starts, offsets = self._lay_out(levels[part])
             first, end = picks.searchsorted([part.start * n_windows, part.stop * n_windows])
             chosen = starts[picks[first:end] - part.start * n_windows]
             som_cpu.cut_samples(values, chosen, offsets, self.damping, samples[first:end])
-
-        run_in_slices(work, len(levels), _CHUNK_PIXELS // levels[0].size, n_threads=1)
         return som.set_params(random_state=random.randint(2**31)).fit(samples)
 
     def encode(

@@ -5,8 +5,6 @@ the lanes, and each feature is applied to all the groups that still have a windo
 A window's *norm* is its area times its standard deviation, or zero once it has failed.
 """
 
-from typing import Any
-
 import numpy as np
 from numba import boolean, float32, int32, int64, uint8
 from numba.extending import register_jitable
@@ -21,12 +19,14 @@ from mpxface.kernels.simd import LANES
 _BAND_GROUPS = 2048
 _BATCH_GROUPS = 128
 
+type _Corners = tuple[int, int, int, int]
+
 
 @register_jitable
 def _integrate(
     image: NDArray[np.uint8], step: int, sums: NDArray[np.int32], squares: NDArray[np.int32]
 ) -> None:
-    """Write integral images whose rows are dealt into `step` runs, as `_place` says.
+    """Write integral images whose rows are split into `step` runs; see `_place`.
 
     That puts windows `step` pixels apart in adjacent lanes. The sums may wrap round, which cancels.
     """
@@ -51,7 +51,7 @@ def _place(x: int, step: int, pitch: int) -> int:
 
 
 @register_jitable
-def _corners(left: int, top: int, width: int, height: int, step: int, pitch: int) -> Any:
+def _corners(left: int, top: int, width: int, height: int, step: int, pitch: int) -> _Corners:
     """Return where a box's corners lie in the integral images, from its window's own corner."""
     left, right = _place(left, step, pitch), _place(left + width, step, pitch)
     top, bottom = top * pitch, (top + height) * pitch
@@ -59,14 +59,14 @@ def _corners(left: int, top: int, width: int, height: int, step: int, pitch: int
 
 
 @register_jitable
-def _box_sums(sums: NDArray[np.int32], start: int, corners: Any) -> Any:
+def _box_sums(sums: NDArray[np.int32], start: int, corners: _Corners) -> simd.Vector:
     upper = simd.load(sums, start + corners[0], LANES) - simd.load(sums, start + corners[1], LANES)
     lower = simd.load(sums, start + corners[3], LANES) - simd.load(sums, start + corners[2], LANES)
     return simd.to_float(upper + lower)
 
 
 @register_jitable
-def _any_alive(norms: Any) -> bool:
+def _any_alive(norms: simd.Vector) -> bool:
     zero, one = simd.full(LANES, 0), simd.full(LANES, 1)
     return simd.odd_lanes(simd.where_greater(norms, simd.full(LANES, 0.0), one, zero)) != 0
 
@@ -74,7 +74,7 @@ def _any_alive(norms: Any) -> bool:
 @register_jitable
 def _weighted_box(
     boxes: NDArray[np.int32], feature: int, number: int, step: int, pitch: int
-) -> Any:
+) -> tuple[simd.Vector, _Corners]:
     left, top = boxes[feature, number, 0], boxes[feature, number, 1]
     width, height = boxes[feature, number, 2], boxes[feature, number, 3]
     weight = simd.full(LANES, np.float32(boxes[feature, number, 4]))

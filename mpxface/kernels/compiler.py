@@ -6,10 +6,10 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from importlib import resources
-from typing import Any
 
 import numba
 from numba import types
+from numba.core.dispatcher import Dispatcher
 
 # Numba notices edits only in the file that defines a kernel, but ours inline each other's helpers.
 _SOURCE_DIGEST = hashlib.sha256(
@@ -23,19 +23,19 @@ _SOURCE_DIGEST = hashlib.sha256(
 _compiling = threading.Lock()
 
 
-def reads(dtype: Any, ndim: int) -> Any:
+def reads(dtype: types.Type, ndim: int) -> types.Array:
     """Return the type of a C-ordered array argument, which may be read-only."""
     return types.Array(dtype, ndim, "C", readonly=True)
 
 
-def writes(dtype: Any, ndim: int) -> Any:
+def writes(dtype: types.Type, ndim: int) -> types.Array:
     """Return the type of a C-ordered array argument that the kernel writes to."""
     return types.Array(dtype, ndim, "C")
 
 
-def kernel(
-    *argument_types: Any, variant: str = ""
-) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+def kernel[**Arguments, Result](
+    *argument_types: types.Type, variant: str = ""
+) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]:
     """Make a function a GIL-free kernel with one signature, compiled at its first call.
 
     Parameters
@@ -47,11 +47,11 @@ def kernel(
         processes that add to one Numba cache index at once can overwrite each other's code.
     """
 
-    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+    def decorate(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
         dispatcher = numba.njit(nogil=True, error_model="numpy")(name_for_cache(function, variant))
         ready = False
 
-        def call(*arguments: Any) -> Any:
+        def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
             nonlocal ready
             if not ready:
                 # Ctrl-C lands on the main thread, and inside LLVM's callbacks it would be lost.
@@ -59,7 +59,7 @@ def kernel(
                     if not ready:
                         compiler.submit(compile_once, dispatcher, argument_types).result()
                         ready = True
-            return dispatcher(*arguments)
+            return dispatcher(*arguments, **keywords)
 
         call.__doc__ = function.__doc__
         return call
@@ -67,13 +67,13 @@ def kernel(
     return decorate
 
 
-def name_for_cache(function: Callable[..., Any], variant: str) -> Callable[..., Any]:
+def name_for_cache[Function: Callable[..., object]](function: Function, variant: str) -> Function:
     """Rename a function so that its cache files are its own, and of these sources."""
     function.__qualname__ = f"{function.__name__}{variant}_{_SOURCE_DIGEST}"
     return function
 
 
-def compile_once(dispatcher: Any, argument_types: tuple[Any, ...]) -> None:
+def compile_once(dispatcher: Dispatcher, argument_types: tuple[types.Type, ...]) -> None:
     """Give a dispatcher its only signature, from the disk cache if that has it."""
     if dispatcher.signatures:
         return

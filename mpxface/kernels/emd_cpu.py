@@ -6,7 +6,6 @@ one can is optimal, provided that a first lap has settled what the last bin has 
 """
 
 import functools
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from numpy.typing import NDArray
 from mpxface.kernels.compiler import kernel, reads, writes
 from mpxface.kernels.simd import (
     LANES,
+    Vector,
     absolute,
     full_like,
     load,
@@ -24,6 +24,7 @@ from mpxface.kernels.simd import (
     store,
     where_greater,
 )
+from mpxface.kernels.typing import KernelFunction
 
 
 def tile_width(dtype: np.dtype[Any]) -> int:
@@ -32,14 +33,14 @@ def tile_width(dtype: np.dtype[Any]) -> int:
 
 
 @register_jitable
-def _pass_on(spare: Any, lack: Any, surplus: Any, zero: Any) -> Any:
+def _pass_on(spare: Vector, lack: Vector, surplus: Vector, zero: Vector) -> tuple[Vector, Vector]:
     """Return what a bin has to spare, and minus what it lacks, once it has met the last bin."""
     spare, lack = surplus + lack, surplus + spare
     return where_greater(spare, zero, spare, zero), where_greater(zero, lack, lack, zero)
 
 
 @functools.cache
-def emd_comparer(dtype: np.dtype[Any]) -> Callable[..., None]:
+def emd_comparer(dtype: np.dtype[Any]) -> KernelFunction:
     """Return the kernel for one type of float."""
     real, width = from_dtype(dtype), tile_width(dtype)
 
@@ -111,7 +112,13 @@ def find_flow(p: NDArray[np.float64], q: NDArray[np.float64], flow: NDArray[np.f
 
 
 @register_jitable
-def _move(surpluses: Any, source: int, target: int, limit: float, flow: Any) -> None:
+def _move(
+    surpluses: NDArray[np.float64],
+    source: int,
+    target: int,
+    limit: float,
+    flow: NDArray[np.float64],
+) -> None:
     amount = max(0.0, min(surpluses[source], -surpluses[target], limit))
     flow[source, target] += amount
     surpluses[source] -= amount

@@ -2,7 +2,6 @@
 
 import functools
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from numba import from_dtype
 
 from mpxface.kernels.compiler import reads, writes
 from mpxface.kernels.runtime_cuda import WARP, Kernel, cuda, kernel, multiply, multiply_doubles
+from mpxface.kernels.typing import DeviceArray, GpuArray, KernelFunction
 
 # A thread keeps this many rows by this many columns of pairs in registers, which share their loads.
 _SIDE = 4
@@ -21,10 +21,12 @@ def tile_width(dtype: np.dtype[Any]) -> int:
     return _WIDTH
 
 
-def emd_comparer(dtype: np.dtype[Any]) -> Callable[..., None]:
+def emd_comparer(dtype: np.dtype[Any]) -> KernelFunction:
     """Return the function that does as `emd_cpu.emd_comparer`'s kernel does."""
 
-    def compare(first: Any, tiles: Any, alpha: float, distances: Any) -> None:
+    def compare(
+        first: DeviceArray, tiles: DeviceArray, alpha: float, distances: DeviceArray
+    ) -> None:
         n_blocks = math.ceil(len(first) / _SIDE) * len(tiles)
         extra_cost = 2 * float(dtype.type(alpha)) - 1
         tile_kernel(dtype).launch(n_blocks, first, tiles, extra_cost, distances)
@@ -38,7 +40,9 @@ def tile_kernel(dtype: np.dtype[Any]) -> Kernel:
     real, is_single = from_dtype(dtype), dtype == np.float32
 
     @kernel(reads(real, 3), reads(real, 4), real, writes(real, 2), variant=dtype.name)
-    def compare_histograms(first: Any, tiles: Any, extra_cost: float, distances: Any) -> None:
+    def compare_histograms(
+        first: GpuArray, tiles: GpuArray, extra_cost: float, distances: GpuArray
+    ) -> None:
         """Compare `_SIDE` rows of the first set with one tile of the second."""
         spare = cuda.local.array((_SIDE, _SIDE), real)
         lack = cuda.local.array((_SIDE, _SIDE), real)

@@ -1,7 +1,6 @@
 """Histograms of oriented gradients, for HOG and for SIFT."""
 
 import math
-from typing import Any
 
 import numpy as np
 from numba import float32, int64
@@ -73,7 +72,14 @@ def describe_gradients(
 
 
 @register_jitable
-def _share(firsts: Any, n_bins: Any, lows: Any, highs: Any, to_low: Any, to_high: Any) -> None:
+def _share(
+    firsts: NDArray[np.int32],
+    n_bins: np.int32,
+    lows: NDArray[np.int32],
+    highs: NDArray[np.int32],
+    to_low: NDArray[np.float32],
+    to_high: NDArray[np.float32],
+) -> None:
     """Turn each direction and size into two bins and a vote for each."""
     for i in range(len(firsts)):
         place, size = to_low[i], to_high[i]
@@ -86,7 +92,13 @@ def _share(firsts: Any, n_bins: Any, lows: Any, highs: Any, to_low: Any, to_high
 
 
 @register_jitable
-def _measure(above: Any, width: int, n_bins: float, places: Any, sizes: Any) -> None:
+def _measure(
+    above: NDArray[np.float32],
+    width: int,
+    n_bins: np.float32,
+    places: NDArray[np.float32],
+    sizes: NDArray[np.float32],
+) -> None:
     """Find each gradient's size, and its direction in bins from the centre of bin -1."""
     level, below = above[width:], above[2 * width :]
     for i in range(len(places)):
@@ -96,7 +108,7 @@ def _measure(above: Any, width: int, n_bins: float, places: Any, sizes: Any) -> 
 
 
 @register_jitable
-def _half_turns(across: Any, down: Any) -> Any:
+def _half_turns(across: np.float32, down: np.float32) -> np.float32:
     """Return a line's direction, from 0 to 1."""
     is_steep = abs(down) > abs(across)
     lesser, greater = (abs(across), abs(down)) if is_steep else (abs(down), abs(across))

@@ -1,7 +1,6 @@
 """Local binary patterns, their histograms, and the sparse code that is made from them."""
 
 import functools
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 
 from mpxface.kernels.compiler import kernel, reads, writes
 from mpxface.kernels.simd import copy
+from mpxface.kernels.typing import KernelFunction
 
 #: `win_groups` counts in seven bits.
 MAX_WINDOW = 127
@@ -22,7 +22,7 @@ _SEVEN, _LAST_BYTE = np.uint64(7), np.uint64(56)
 
 
 @functools.cache
-def pattern_coder(dtype: np.dtype[Any]) -> Callable[..., None]:
+def pattern_coder(dtype: np.dtype[Any]) -> KernelFunction:
     """Return the kernel for one type of pixel."""
 
     @kernel(
@@ -72,7 +72,7 @@ def pattern_coder(dtype: np.dtype[Any]) -> Callable[..., None]:
 
 
 @register_jitable
-def _pad(image: Any, margin: int, padded: Any) -> None:
+def _pad(image: NDArray[Any], margin: int, padded: NDArray[Any]) -> None:
     height, width = image.shape
     for y in range(height + 2 * margin):
         row, start = min(max(y - margin, 0), height - 1), y * (width + 2 * margin)
@@ -83,7 +83,7 @@ def _pad(image: Any, margin: int, padded: Any) -> None:
 
 
 @register_jitable
-def _code_run(above: Any, radius: int, width: int, run: Any) -> None:
+def _code_run(above: NDArray[Any], radius: int, width: int, run: NDArray[np.uint8]) -> None:
     """Code consecutive pixels, given the top-left neighbour of the first."""
     level, below = above[radius * width :], above[2 * radius * width :]
     middle, right = np.uint64(radius), np.uint64(2 * radius)

@@ -2,7 +2,6 @@
 
 import functools
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,12 +10,18 @@ from numpy.typing import NDArray
 
 from mpxface.kernels.compiler import reads, writes
 from mpxface.kernels.runtime_cuda import WARP, Kernel, cuda, inlined, kernel
+from mpxface.kernels.typing import GpuArray, KernelFunction
 
 
-def pattern_coder(dtype: np.dtype[Any]) -> Callable[..., None]:
+def pattern_coder(dtype: np.dtype[Any]) -> KernelFunction:
     """Return the function that does as `lbp_cpu.pattern_coder`'s kernel does."""
 
-    def code(images: Any, radii: Any, table: NDArray[np.uint8], codes: NDArray[np.uint8]) -> None:
+    def code(
+        images: NDArray[Any],
+        radii: NDArray[np.int64],
+        table: NDArray[np.uint8],
+        codes: NDArray[np.uint8],
+    ) -> None:
         n_columns = codes.size // codes.shape[2]
         table = table if len(table) else np.arange(256, dtype=np.uint8)
         column_kernel(dtype).launch(math.ceil(n_columns / WARP), images, radii, table, codes)
@@ -25,7 +30,7 @@ def pattern_coder(dtype: np.dtype[Any]) -> Callable[..., None]:
 
 
 @inlined
-def _read_row(image: Any, y: int, x: int, radius: int) -> Any:
+def _read_row(image: GpuArray, y: int, x: int, radius: int) -> tuple[float, float, float]:
     """Return a pixel between its two neighbours, repeating the image's edges."""
     height, width = image.shape
     row = min(max(y, 0), height - 1)
@@ -43,7 +48,7 @@ def column_kernel(dtype: np.dtype[Any]) -> Kernel:
         writes(uint8, 4),
         variant=dtype.name,
     )
-    def code_columns(images: Any, radii: Any, table: Any, codes: Any) -> None:
+    def code_columns(images: GpuArray, radii: GpuArray, table: GpuArray, codes: GpuArray) -> None:
         """Code a column to a thread.
 
         The 3x3 neighbourhood slides down in registers a radius at a time, so a code takes three

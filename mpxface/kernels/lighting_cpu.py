@@ -1,7 +1,5 @@
 """Per-image loops for the lighting transformers."""
 
-from typing import Any
-
 import numpy as np
 from llvmlite import ir
 from numba import float32, types, uint8
@@ -9,6 +7,18 @@ from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
 
 from mpxface.kernels import simd
+from mpxface.kernels.codegen import (
+    INT32,
+    Builder,
+    Context,
+    Intrinsic,
+    Signature,
+    TypingContext,
+    Value,
+    Values,
+    emit_call,
+    unpack_arrays,
+)
 from mpxface.kernels.compiler import kernel, reads, writes
 from mpxface.kernels.simd import HAS_BYTE_PERMUTE, LANES
 
@@ -18,22 +28,28 @@ _RUN = 4 * LANES
 
 
 @intrinsic
-def _look_up_vector(_: Any, levels: Any, table: Any, out: Any, start: Any) -> Any:
+def _look_up_vector(
+    _: TypingContext,
+    levels: types.Array,
+    table: types.Array,
+    out: types.Array,
+    start: types.Integer,
+) -> Intrinsic:
     """Look 64 bytes up in a table of 256 that is held in four registers."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(context: Context, builder: Builder, signature: Signature, arguments: Values) -> Value:
         if not HAS_BYTE_PERMUTE:
             return context.get_dummy_value()
         vector = ir.VectorType(ir.IntType(8), _BYTES)
+        arrays = unpack_arrays(context, builder, signature, arguments)
 
-        def address(number: int, offset: Any) -> Any:
-            array = context.make_array(signature.args[number])(context, builder, arguments[number])
-            return builder.bitcast(builder.gep(array.data, [offset]), vector.as_pointer())
+        def address(number: int, offset: Value) -> Value:
+            return builder.bitcast(builder.gep(arrays[number].data, [offset]), vector.as_pointer())
 
         keys = builder.load(address(0, arguments[3]), align=1)
-        parts = [builder.load(address(1, simd.INT32(at)), align=1) for at in range(0, 256, _BYTES)]
+        parts = [builder.load(address(1, INT32(at)), align=1) for at in range(0, 256, _BYTES)]
         dark, bright = (
-            simd.emit_call(builder, "llvm.x86.avx512.vpermi2var.qi.512", vector, low, keys, high)
+            emit_call(builder, "llvm.x86.avx512.vpermi2var.qi.512", vector, low, keys, high)
             for low, high in (parts[:2], parts[2:])
         )
         is_bright = builder.icmp_signed("<", keys, vector([0] * _BYTES))
@@ -102,7 +118,9 @@ def equalize_histograms(images: NDArray[np.uint8], out: NDArray[np.uint8]) -> No
 
 
 @register_jitable
-def _blur_at(values: NDArray[np.float32], start: int, step: int, taps: NDArray[np.float32]) -> Any:
+def _blur_at(
+    values: NDArray[np.float32], start: int, step: int, taps: NDArray[np.float32]
+) -> simd.Vector:
     """Blur a run of values along one axis. Adding up differences keeps a flat region exact."""
     centre, change = simd.load(values, start, _RUN), simd.full(_RUN, 0.0)
     twice = centre + centre

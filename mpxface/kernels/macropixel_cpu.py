@@ -6,7 +6,6 @@ its best cosine times its own length, or zero if no cosine is positive.
 """
 
 import functools
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from mpxface.kernels.compiler import kernel, reads, writes
 from mpxface.kernels.macropixel_plan import TIE_STEPS, Plan, Search
 from mpxface.kernels.macropixel_sweep import sweep
 from mpxface.kernels.simd import LANES
+from mpxface.kernels.typing import KernelFunction, Pieces
 
 PAIRS_PIXELS = simd.HAS_PAIR_MULTIPLY
 
@@ -30,7 +30,7 @@ def fill_table(
     search: Search,
     probes: NDArray[Any],
     n_probes: int,
-    pieces: Any,
+    pieces: Pieces,
     group_starts: NDArray[np.int64],
     first_row: int,
     table: NDArray[np.float32],
@@ -57,7 +57,7 @@ def fill_table(
 
 
 @functools.cache
-def match_kernel(plan: Plan) -> Callable[..., None]:
+def match_kernel(plan: Plan) -> KernelFunction:
     """Return the kernel that fills a table, for any image size."""
     patch_size, shift, stride, paired, halved, biased = plan
     pixel, scale = int32 if paired else float32, plan.scale
@@ -168,7 +168,8 @@ def cast_votes(
     """
     n_probes, n_galleries, n_people = scores.shape
     per_person = np.empty((n_people, LANES), np.int32)
-    podium = np.empty((3, LANES), np.int32)
+    # Each lane's best projection, its second best, and the person who has the best.
+    top_two = np.empty((3, LANES), np.int32)
     n_groups, n_locations = table.shape[:2]
     projections = np.empty((n_groups, LANES), np.int32)
     for band_location in range(n_locations):
@@ -188,19 +189,19 @@ def cast_votes(
                 second = simd.maximum(second, simd.where_greater(own, first, first, own))
                 winner = simd.where_greater(own, first, simd.full(LANES, person), winner)
                 first = simd.maximum(first, own)
-            simd.store(podium, 0, first)
-            simd.store(podium, LANES, second)
-            simd.store(podium, 2 * LANES, winner)
+            simd.store(top_two, 0, first)
+            simd.store(top_two, LANES, second)
+            simd.store(top_two, 2 * LANES, winner)
 
             for lane in range(n_probes):
-                best = podium[0, lane]
+                best = top_two[0, lane]
                 if best == 0:
                     continue
                 cosine = np.int32(best).view(np.float32) * probe_inverse_norms[lane, location]
                 vote = weights[gallery, location] * (1.0 + tie_break * cosine)
                 tied_from = max(best - TIE_STEPS, 1)
-                if podium[1, lane] < tied_from:
-                    scores[lane, gallery, podium[2, lane]] += np.int64(vote)
+                if top_two[1, lane] < tied_from:
+                    scores[lane, gallery, top_two[2, lane]] += np.int64(vote)
                     continue
                 n_tied = 0
                 for person in range(n_people):
@@ -250,7 +251,7 @@ def count_errors(
         for lane in range(LANES):
             probe_lanes[draw] |= is_probe[draw, lane] << lane
     # A key sorts as its projection does, and its lowest bit is set for the probe's own person.
-    # Rivals get a head start, so the largest key is odd exactly when that person wins outright.
+    # Other people's keys are raised past any tie, so the largest is odd only if that person wins.
     keys = np.zeros((n_images, _TILE, LANES), np.int32)
     for tile_start in range(0, n_locations, _TILE):
         tile_size = min(_TILE, n_locations - tile_start)

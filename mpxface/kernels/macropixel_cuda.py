@@ -21,6 +21,7 @@ from mpxface.kernels.runtime_cuda import (
     multiply,
     multiply_doubles,
 )
+from mpxface.kernels.typing import DeviceArray, GpuArray, Pieces
 
 PAIRS_PIXELS = False
 
@@ -32,12 +33,12 @@ _PADDED_WARP = WARP + 1
 
 def fill_table(
     search: Search,
-    probes: Any,
+    probes: DeviceArray,
     n_probes: int,
-    pieces: Any,
+    pieces: Pieces,
     group_starts: NDArray[np.int64],
     first_row: int,
-    table: Any,
+    table: GpuArray,
 ) -> None:
     """Do as `macropixel_cpu.fill_table` does."""
     _, n_rows, n_columns, _ = table.shape
@@ -54,7 +55,7 @@ def fill_table(
 
 
 @kernel(writes(int32, 1))
-def clear(values: Any) -> None:
+def clear(values: GpuArray) -> None:
     """Fill an array with zeros."""
     start = cuda.blockIdx.x * WARP * _CLEARED_PER_THREAD
     stop = min(start + WARP * _CLEARED_PER_THREAD, values.shape[0])
@@ -62,7 +63,7 @@ def clear(values: Any) -> None:
         values[i] = 0
 
 
-def cast_votes(table: Any, *arguments: Any) -> None:
+def cast_votes(table: DeviceArray, *arguments: Any) -> None:
     """Do as `macropixel_cpu.cast_votes` does."""
     n_probes, n_galleries, _ = arguments[-1].shape
     n_blocks = n_galleries * math.ceil(n_probes / WARP) * math.ceil(table.shape[1] / _TILE)
@@ -70,7 +71,9 @@ def cast_votes(table: Any, *arguments: Any) -> None:
 
 
 @inlined
-def _read_best(table: Any, members: Any, span: Any, first: int, lane: int, best: Any) -> None:
+def _read_best(
+    table: GpuArray, members: GpuArray, span: tuple[int, int], first: int, lane: int, best: GpuArray
+) -> None:
     """Find one person's best projections at a tile of locations."""
     for place in range(_TILE):
         best[place] = 0
@@ -92,14 +95,14 @@ def _read_best(table: Any, members: Any, span: Any, first: int, lane: int, best:
     writes(int64, 3),
 )
 def add_votes(
-    table: Any,
-    members: Any,
-    person_starts: Any,
-    weights: Any,
-    probe_inverse_norms: Any,
+    table: GpuArray,
+    members: GpuArray,
+    person_starts: GpuArray,
+    weights: GpuArray,
+    probe_inverse_norms: GpuArray,
     first_location: int,
     tie_break: float,
-    scores: Any,
+    scores: GpuArray,
 ) -> None:
     """Cast a probe's votes at a tile of locations, in one gallery."""
     own = cuda.local.array(_TILE, int32)
@@ -150,7 +153,7 @@ def add_votes(
                     cuda.atomic.add(scores, (lane, gallery, person), share)
 
 
-def count_errors(table: Any, *arguments: Any) -> None:
+def count_errors(table: DeviceArray, *arguments: NDArray[Any]) -> None:
     """Do as `macropixel_cpu.count_errors` does."""
     *inputs, errors = arguments
     n_locations, n_draws = errors.shape
@@ -171,19 +174,19 @@ def count_errors(table: Any, *arguments: Any) -> None:
     writes(int32, 2),
 )
 def add_errors(
-    table: Any,
-    image_people: Any,
-    probe_people: Any,
-    templates: Any,
-    draw_starts: Any,
-    is_probe: Any,
-    errors: Any,
+    table: GpuArray,
+    image_people: GpuArray,
+    probe_people: GpuArray,
+    templates: GpuArray,
+    draw_starts: GpuArray,
+    is_probe: GpuArray,
+    errors: GpuArray,
 ) -> None:
     """Count the errors of a warp of probes, at a tile of locations, in `WARP` draws."""
     # A byte for each location. The spare column keeps a row's readers on different banks.
     lost = cuda.shared.array((WARP, _PADDED_WARP), int32)
     own = cuda.local.array(_TILE, int32)
-    rival = cuda.local.array(_TILE, int32)
+    others = cuda.local.array(_TILE, int32)
     n_locations, n_draws = errors.shape
     rest, batch = divmod(cuda.blockIdx.x, (n_draws + WARP - 1) // WARP)
     tile, warp = divmod(rest, (probe_people.shape[0] + WARP - 1) // WARP)
@@ -195,7 +198,7 @@ def add_errors(
         if lane < probe_people.shape[0] and is_probe[draw, lane]:
             person = probe_people[lane]
             for place in range(_TILE):
-                own[place], rival[place] = 0, -TIE_STEPS
+                own[place], others[place] = 0, -TIE_STEPS
             for number in range(draw_starts[draw], draw_starts[draw + 1]):
                 image = uint64(templates[uint64(number)])
                 is_own = image_people[image] == person
@@ -205,9 +208,9 @@ def add_errors(
                     if is_own:
                         own[place] = max(own[place], bits)
                     else:
-                        rival[place] = max(rival[place], bits)
+                        others[place] = max(others[place], bits)
             for place in range(_TILE):
-                flags += (0 if own[place] > rival[place] + TIE_STEPS else 1) << 8 * place
+                flags += (0 if own[place] > others[place] + TIE_STEPS else 1) << 8 * place
         lost[slot, thread] = flags
     cuda.syncthreads()
 

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba import float32, int32, int64, uint64
@@ -13,6 +13,7 @@ from mpxface.kernels.macropixel_plan import Plan, Search
 from mpxface.kernels.runtime_cuda import (
     WARP,
     Kernel,
+    Step,
     cuda,
     fused_multiply_add,
     inlined,
@@ -20,6 +21,7 @@ from mpxface.kernels.runtime_cuda import (
     multiply,
     unroll,
 )
+from mpxface.kernels.typing import GpuArray
 
 #: The side of the largest search window, patch_size + 2 * shift, that fits in shared memory.
 MAX_WINDOW = 64
@@ -32,6 +34,10 @@ _STRIP_PIXELS = 72
 _LONGEST_STRIP = 9
 # The shifts along a row that are unrolled, and share a window of pixels in registers.
 _MOST_UNROLLED_SHIFTS = 9
+
+# What the unrolled steps are handed: local arrays, and a column to start from.
+type _PatchState = tuple[GpuArray, GpuArray, int, GpuArray, GpuArray]
+type _ShiftState = tuple[GpuArray, GpuArray, GpuArray, int, GpuArray, GpuArray, GpuArray]
 
 
 class Strip(NamedTuple):
@@ -98,7 +104,9 @@ class Strip(NamedTuple):
 
 
 @inlined
-def _stage(images: Any, first: int, top: int, left: int, tile: Any, shape: Any) -> None:
+def _stage(
+    images: GpuArray, first: int, top: int, left: int, tile: GpuArray, shape: tuple[int, int, int]
+) -> None:
     """Copy a window of some images to shared memory. What lies beyond them is never used."""
     n_images, height, width = shape
     for i in range(cuda.threadIdx.x, height * width, WARP):
@@ -108,13 +116,13 @@ def _stage(images: Any, first: int, top: int, left: int, tile: Any, shape: Any) 
             tile[image, y, x] = images[uint64(min(first + image, images.shape[0] - 1)), row, column]
 
 
-def _shift_matcher(strip: Strip) -> Any:
+def _shift_matcher(strip: Strip) -> Step[_ShiftState]:
     """Return the device function that matches a strip at one shift."""
     size, _, stride, length, sliding, n_parts = strip
     span, n_levels, part_height = strip.span, size.bit_length(), size // n_parts
 
     @inlined
-    def sum_columns(part: int, state: Any) -> None:
+    def sum_columns(part: int, state: _PatchState) -> None:
         patches, window, right, columns, sums = state
         for x in range(span):
             # Adding to minus zero changes nothing, so the compiler leaves it out.
@@ -134,7 +142,7 @@ def _shift_matcher(strip: Strip) -> Any:
                     columns[x] += columns[x + width]
 
     @inlined
-    def sum_products(place: int, state: Any) -> None:
+    def sum_products(place: int, state: _PatchState) -> None:
         patches, window, right, _, sums = state
         for y in range(size):
             for offset in range(size):
@@ -145,7 +153,7 @@ def _shift_matcher(strip: Strip) -> Any:
     sum_patches = unroll(sum_columns, n_parts) if sliding else unroll(sum_products, length)
 
     @inlined
-    def match_shift(right: int, state: Any) -> None:
+    def match_shift(right: int, state: _ShiftState) -> None:
         patches, window, norms, first, columns, sums, best = state
         for part in range(n_parts):
             for place in range(length):
@@ -183,14 +191,14 @@ def match_kernel(strip: Strip) -> Kernel:
         variant="".join(f"_{int(setting)}" for setting in strip),
     )
     def match(
-        probes: Any,
+        probes: GpuArray,
         n_probes: int,
-        gallery: Any,
-        inverse_norms: Any,
-        groups: Any,
+        gallery: GpuArray,
+        inverse_norms: GpuArray,
+        groups: GpuArray,
         first_top: int,
         row_stride: int,
-        table: Any,
+        table: GpuArray,
     ) -> None:
         """Match a warp of probes, on one strip, with `IMAGES_PER_BLOCK` images.
 

@@ -17,6 +17,7 @@ image at every shift. No patch is ever extracted:
 import functools
 import itertools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,8 +26,22 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from mpxface.kernels.codegen import (
+    INT32,
+    Builder,
+    Context,
+    Intrinsic,
+    Signature,
+    TypingContext,
+    Value,
+    Values,
+    emit_broadcast,
+    emit_call,
+    emit_maximum,
+    unpack_arrays,
+)
 from mpxface.kernels.macropixel_plan import Plan
-from mpxface.kernels.simd import INT32, LANES, emit_broadcast, emit_call, emit_maximum
+from mpxface.kernels.simd import LANES
 
 _INDEX = cgutils.intp_t
 _INTS = ir.VectorType(INT32, LANES)
@@ -59,13 +74,13 @@ def _left_width(width: int) -> int:
 class _Rows:
     """Pointers to the first column that a pass reads in each array, and the row pitch."""
 
-    probes: ir.Value
-    gallery: ir.Value
-    halves: ir.Value
+    probes: Value
+    gallery: Value
+    halves: Value
     #: These two are None in the pass that only sums the first upper halves.
-    inverse_norms: ir.Value | None
-    best: ir.Value | None
-    width: ir.Value
+    inverse_norms: Value | None
+    best: Value | None
+    width: Value
 
 
 class _Pass:
@@ -75,24 +90,24 @@ class _Pass:
     that the loop has reached. `self.live` maps (kind, column, ...) to values in registers.
     """
 
-    def __init__(self, builder: ir.IRBuilder, plan: Plan, rows: _Rows, n_chains: int) -> None:
+    def __init__(self, builder: Builder, plan: Plan, rows: _Rows, n_chains: int) -> None:
         self.builder = builder
         self.plan = plan
         self.rows = rows
         self.n_chains = n_chains
         self.origin = _INDEX(0)
-        self.live: dict[tuple[Any, ...], ir.Value] = {}
+        self.live: dict[tuple[Any, ...], Value] = {}
         self.next_column = 0
         self.n_started = 0
 
-    def emit(self, n_locations: ir.Value) -> None:
+    def emit(self, n_locations: Value) -> None:
         """Emit the pass."""
         if self.plan.sliding:
             self._emit_sliding(n_locations)
         else:
             self._emit_whole_patches(n_locations)
 
-    def _emit_whole_patches(self, n_locations: ir.Value) -> None:
+    def _emit_whole_patches(self, n_locations: Value) -> None:
         """Emit a loop that sums each patch row by row, with that probe row in registers."""
         size, chains = self.plan.patch_size, range(self.n_chains)
         with cgutils.for_range(self.builder, n_locations) as loop:
@@ -111,7 +126,7 @@ class _Pass:
                 broadcast = functools.partial(self._broadcast, chain + size - 1)
                 self._finish(0, chain, functools.reduce(self._add, parts), broadcast)
 
-    def _emit_sliding(self, n_locations: ir.Value) -> None:
+    def _emit_sliding(self, n_locations: Value) -> None:
         """Emit the steps that start every chain, the steady loop, and the steps left over."""
         builder = self.builder
         done = builder.append_basic_block("pass.done")
@@ -137,7 +152,7 @@ class _Pass:
         """Let the lagging chains finish the locations that the leading one has."""
         self._advance(self.next_column + self.n_chains - 1, self.n_started)
 
-    def _leave_if_last(self, n_locations: ir.Value, done: ir.Block) -> None:
+    def _leave_if_last(self, n_locations: Value, done: ir.Block) -> None:
         builder = self.builder
         started = builder.add(self.origin, _INDEX(self.n_started))
         leave, stay = builder.append_basic_block("drain"), builder.append_basic_block("step")
@@ -149,7 +164,7 @@ class _Pass:
         builder.branch(done)
         builder.position_at_end(stay)
 
-    def _loop(self, n_locations: ir.Value) -> None:
+    def _loop(self, n_locations: Value) -> None:
         builder, unroll = self.builder, self.plan.unroll
         entry = builder.block
         head, body, tail = (builder.append_basic_block(name) for name in ("head", "body", "tail"))
@@ -202,7 +217,7 @@ class _Pass:
                         self._finish(column, chain, self.live[key], broadcast)
         self.next_column = end
 
-    def _column_product(self, column: int, chain: int, broadcast: Any) -> ir.Value:
+    def _column_product(self, column: int, chain: int, broadcast: Callable[..., Value]) -> Value:
         builder, taps = self.builder, self.plan.taps
         total = None
         if len(taps) > _MAX_UNROLLED_TAPS:
@@ -220,7 +235,9 @@ class _Pass:
             total = builder.add(total, _INTS([bias] * LANES))
         return total
 
-    def _finish(self, column: int, chain: int, product: ir.Value, broadcast: Any) -> None:
+    def _finish(
+        self, column: int, chain: int, product: Value, broadcast: Callable[..., Value]
+    ) -> None:
         """Use the sum of a patch's columns."""
         builder = self.builder
         location = builder.add(self.origin, _INDEX(column // self.plan.stride))
@@ -241,7 +258,7 @@ class _Pass:
         if chain == self.n_chains - 1:
             builder.store(best, address, align=4)
 
-    def _project(self, product: ir.Value, inverse_norm: ir.Value) -> ir.Value:
+    def _project(self, product: Value, inverse_norm: Value) -> Value:
         """Divide a patch's dot product by the gallery patch's length."""
         builder = self.builder
         if self.plan.biased:
@@ -255,7 +272,7 @@ class _Pass:
     def _lanes_type(self) -> ir.VectorType:
         return _INTS if self.plan.paired else _FLOATS
 
-    def _pixel(self, start: ir.Value, row: int | ir.Value, column: int) -> ir.Value:
+    def _pixel(self, start: Value, row: int | Value, column: int) -> Value:
         builder = self.builder
         row_offset = builder.mul(_INDEX(row) if isinstance(row, int) else row, self.rows.width)
         origin = builder.mul(self.origin, _INDEX(self.plan.stride))
@@ -263,11 +280,11 @@ class _Pass:
             start = builder.gep(start, [offset], inbounds=True)
         return start
 
-    def _probes(self, row: int | ir.Value, column: int) -> ir.Value:
+    def _probes(self, row: int | Value, column: int) -> Value:
         start = self.builder.bitcast(self.rows.probes, self._lanes_type.as_pointer())
         return self.builder.load(self._pixel(start, row, column), align=4)
 
-    def _broadcast(self, column: int, start: ir.Value, row: int | ir.Value, back: int = 0) -> Any:
+    def _broadcast(self, column: int, start: Value, row: int | Value, back: int = 0) -> Value:
         builder = self.builder
         lanes = emit_broadcast(builder, builder.load(self._pixel(start, row, column + back)), LANES)
         if self.plan.paired and start is self.rows.gallery and row == self.plan.height - 1:
@@ -275,7 +292,7 @@ class _Pass:
             return builder.and_(lanes, _INTS([0xFFFF] * LANES))
         return lanes
 
-    def _multiply_add(self, probes: ir.Value, pixel: ir.Value, total: ir.Value | None) -> ir.Value:
+    def _multiply_add(self, probes: Value, pixel: Value, total: Value | None) -> Value:
         builder = self.builder
         if self.plan.paired:
             pairs = builder.bitcast(probes, _SHORTS), builder.bitcast(pixel, _SHORTS)
@@ -285,11 +302,11 @@ class _Pass:
             return builder.fmul(probes, pixel)
         return emit_call(builder, f"llvm.fmuladd.v{LANES}f32", _FLOATS, probes, pixel, total)
 
-    def _add(self, first: ir.Value, second: ir.Value) -> ir.Value:
+    def _add(self, first: Value, second: Value) -> Value:
         return (self.builder.add if self.plan.paired else self.builder.fadd)(first, second)
 
 
-def _align_stack(builder: ir.IRBuilder) -> None:
+def _align_stack(builder: Builder) -> None:
     """Give the function one vector-aligned local, without which LLVM spills to unaligned slots."""
     byte = ir.IntType(8)
     local = cgutils.alloca_once(builder, byte)
@@ -300,19 +317,19 @@ def _align_stack(builder: ir.IRBuilder) -> None:
 
 @intrinsic(prefer_literal=True)
 def sweep(
-    _: Any,
-    probes: Any,
-    gallery: Any,
-    inverse_norms: Any,
-    best: Any,
-    halves: Any,
-    rows: Any,
-    patch_size: Any,
-    shift: Any,
-    stride: Any,
-    halved: Any,
-    biased: Any,
-) -> Any:
+    _: TypingContext,
+    probes: types.Array,
+    gallery: types.Array,
+    inverse_norms: types.Array,
+    best: types.Array,
+    halves: types.Array,
+    rows: types.BaseTuple,
+    patch_size: types.IntegerLiteral,
+    shift: types.IntegerLiteral,
+    stride: types.IntegerLiteral,
+    halved: types.BooleanLiteral,
+    biased: types.BooleanLiteral,
+) -> Intrinsic:
     """Raise `best` to each probe patch's largest projection on a shifted patch of one image.
 
     `probes` is (height, width, LANES), and `gallery` and `inverse_norms` are (height, width).
@@ -330,23 +347,21 @@ def sweep(
         biased.literal_value,
     )
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(context: Context, builder: Builder, signature: Signature, arguments: Values) -> Value:
         _align_stack(builder)
-        array_types = signature.args[:5]
-        arrays = [
-            context.make_array(array_type)(context, builder, argument)
-            for array_type, argument in zip(array_types, arguments, strict=False)
-        ]
+        arrays = unpack_arrays(context, builder, signature, arguments)
         first_row, row_step, top, spacing = cgutils.unpack_tuple(builder, arguments[5])
         width = builder.extract_value(arrays[0].shape, 1)
         n_rows, n_columns, _ = cgutils.unpack_tuple(builder, arrays[3].shape)
         margin, zero = _INDEX(plan.shift), _INDEX(0)
 
-        def pointer(which: int, *index: ir.Value) -> ir.Value:
-            array_type, array = array_types[which], arrays[which]
+        def pointer(which: int, *index: Value) -> Value:
+            array_type, array = signature.args[which], arrays[which]
             return cgutils.get_item_pointer(context, builder, array_type, array, index)
 
-        def emit_pass(n_chains: int, row: Any, down: Any, left: Any, is_last_half: bool) -> None:
+        def emit_pass(
+            n_chains: int, row: Value, down: Value, left: Value, is_last_half: bool
+        ) -> None:
             window = builder.add(top, builder.mul(row, spacing))
             summed = builder.add(
                 window, _INDEX(plan.patch_size - plan.height if is_last_half else 0)

@@ -1,7 +1,6 @@
 """Fit a small diagonal Gaussian mixture to each person's samples."""
 
 import math
-from typing import Any
 
 import numpy as np
 from numba import float64, int64
@@ -15,6 +14,8 @@ _TOLERANCE = 1e-3
 # A component with less than this of a sample is dropped.
 _LEAST_MASS = 1e-10
 
+type Floats = NDArray[np.float64]
+
 
 @kernel(
     reads(float64, 2),
@@ -25,12 +26,12 @@ _LEAST_MASS = 1e-10
     writes(float64, 3),
 )
 def fit_mixtures(
-    samples: NDArray[np.float64],
+    samples: Floats,
     bounds: NDArray[np.int64],
-    floors: NDArray[np.float64],
-    weights: NDArray[np.float64],
-    means: NDArray[np.float64],
-    variances: NDArray[np.float64],
+    floors: Floats,
+    weights: Floats,
+    means: Floats,
+    variances: Floats,
 ) -> None:
     """Run k-means from each person's most distant samples, and then EM.
 
@@ -64,7 +65,7 @@ def fit_mixtures(
 
 
 @register_jitable
-def _squared_distance(first: Any, second: Any) -> float:
+def _squared_distance(first: Floats, second: Floats) -> float:
     total = 0.0
     for j in range(len(first)):
         total += (first[j] - second[j]) ** 2
@@ -72,7 +73,7 @@ def _squared_distance(first: Any, second: Any) -> float:
 
 
 @register_jitable
-def _seed(own: Any, means: Any) -> None:
+def _seed(own: Floats, means: Floats) -> None:
     """Start from one end of the longest pair, and add whichever sample is farthest from those."""
     chosen, longest = 0, 0.0
     for i in range(len(own)):
@@ -91,7 +92,7 @@ def _seed(own: Any, means: Any) -> None:
 
 
 @register_jitable
-def _nearest(sample: Any, means: Any) -> tuple[int, float]:
+def _nearest(sample: Floats, means: Floats) -> tuple[int, float]:
     nearest, least = 0, math.inf
     for k in range(len(means)):
         distance = _squared_distance(sample, means[k])
@@ -101,7 +102,7 @@ def _nearest(sample: Any, means: Any) -> tuple[int, float]:
 
 
 @register_jitable
-def _assign(own: Any, means: Any, shares: Any) -> bool:
+def _assign(own: Floats, means: Floats, shares: Floats) -> bool:
     """Give each sample wholly to its nearest mean, and tell whether any has moved."""
     has_moved = False
     for i in range(len(own)):
@@ -113,7 +114,9 @@ def _assign(own: Any, means: Any, shares: Any) -> bool:
 
 
 @register_jitable
-def _maximise(own: Any, shares: Any, floors: Any, weights: Any, means: Any, variances: Any) -> None:
+def _maximise(
+    own: Floats, shares: Floats, floors: Floats, weights: Floats, means: Floats, variances: Floats
+) -> None:
     for k in range(len(weights)):
         mass, mean, variance = 0.0, means[k], variances[k]
         for i in range(len(own)):
@@ -133,7 +136,9 @@ def _maximise(own: Any, shares: Any, floors: Any, weights: Any, means: Any, vari
 
 
 @register_jitable
-def _expect(own: Any, shares: Any, weights: Any, means: Any, variances: Any) -> float:
+def _expect(
+    own: Floats, shares: Floats, weights: Floats, means: Floats, variances: Floats
+) -> float:
     """Share each sample among the components, and return the mean log-likelihood, shifted."""
     for k in range(len(weights)):
         log_peak = np.log(weights[k])

@@ -1,7 +1,6 @@
 """Pick the least entries of rows of distances."""
 
 import functools
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,10 +8,11 @@ from numba import float32, float64, from_dtype, int64
 from numpy.typing import NDArray
 
 from mpxface.kernels.compiler import kernel, reads, writes
+from mpxface.kernels.typing import KernelFunction
 
 
 @functools.cache
-def neighbour_picker(dtype: np.dtype[Any]) -> Callable[..., None]:
+def neighbour_picker(dtype: np.dtype[Any]) -> KernelFunction:
     """Return the kernel for one type of float."""
 
     @kernel(reads(from_dtype(dtype), 2), int64, int64, writes(int64, 2), variant=dtype.name)

@@ -1,7 +1,6 @@
 """Separable re-sampling with given weights."""
 
 import functools
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,12 +8,13 @@ from numba import float32, float64, from_dtype, int64
 from numpy.typing import NDArray
 
 from mpxface.kernels.compiler import kernel, reads, writes
+from mpxface.kernels.typing import KernelFunction
 
 _AXIS = reads(int64, 2), reads(float64, 2)
 
 
 @functools.cache
-def resampler(dtype: np.dtype[Any]) -> Callable[..., None]:
+def resampler(dtype: np.dtype[Any]) -> KernelFunction:
     """Return the kernel for one type of pixel."""
 
     @kernel(reads(from_dtype(dtype), 3), *_AXIS, *_AXIS, writes(float32, 3), variant=dtype.name)

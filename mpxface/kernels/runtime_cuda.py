@@ -18,6 +18,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from mpxface.exceptions import DeviceError
 from mpxface.kernels.compiler import compile_once, name_for_cache
+from mpxface.kernels.typing import GpuArray
 
 WARP = 32
 IS_SIMULATED = bool(config.ENABLE_CUDASIM)
@@ -28,7 +29,7 @@ if IS_SIMULATED:
     inlined = cuda.jit(device=True)
     multiply = multiply_doubles = operator.mul
 
-    def fused_multiply_add(first: Any, second: Any, addend: Any) -> Any:
+    def fused_multiply_add(first: float, second: float, addend: float) -> np.float32:
         """Round a float32 product and sum once, as a GPU does and the simulator's fma does not."""
         return np.float32(float(first) * float(second) + float(addend))
 
@@ -41,8 +42,10 @@ else:
 # The simulator runs one kernel at a time.
 _launching = threading.Lock()
 
+type Step[State] = Callable[[int, State], None]
 
-def unroll(step: Any, count: int) -> Any:
+
+def unroll[State](step: Step[State], count: int) -> Step[State]:
     """Return a device function that does `step(i, state)` for `count` values of i from its own.
 
     The compiler gives up on unrolling long loops, and Numba has no pragma to insist.
@@ -50,7 +53,7 @@ def unroll(step: Any, count: int) -> Any:
     last, earlier = count - 1, unroll(step, count - 1) if count > 1 else step
 
     @inlined
-    def run(first: int, state: Any) -> None:
+    def run(first: int, state: State) -> None:
         earlier(first, state)
         step(first + last, state)
 
@@ -72,13 +75,13 @@ def _explaining_lack_of_memory() -> Iterator[None]:
 
 
 @_explaining_lack_of_memory()
-def empty(shape: tuple[int, ...], dtype: DTypeLike) -> Any:
+def empty(shape: tuple[int, ...], dtype: DTypeLike) -> GpuArray:
     """Allocate an array on the GPU."""
     return cuda.device_array(shape, np.dtype(dtype))
 
 
 @_explaining_lack_of_memory()
-def upload(array: NDArray[Any]) -> Any:
+def upload(array: NDArray[Any]) -> GpuArray:
     """Copy an array to the GPU, in C order."""
     # Flattening also drops any stride of zero, which Numba would take for another layout.
     return cuda.to_device(array.ravel().reshape(array.shape))
@@ -99,7 +102,9 @@ def free_bytes() -> float:
 class Kernel:
     """A function for the GPU, with one signature, compiled at its first launch."""
 
-    def __init__(self, function: Callable[..., None], argument_types: tuple[Any, ...]) -> None:
+    def __init__(
+        self, function: Callable[..., None], argument_types: tuple[types.Type, ...]
+    ) -> None:
         self.function = function
         self.argument_types = argument_types
         self._dispatcher = cuda.jit(function)
@@ -110,7 +115,7 @@ class Kernel:
         )
 
     @_explaining_lack_of_memory()
-    def launch(self, n_blocks: int, *arguments: Any) -> None:
+    def launch(self, n_blocks: int, *arguments: object) -> None:
         """Run the kernel. NumPy arrays are copied to the GPU, and back if it writes to them."""
         with _launching, warnings.catch_warnings():
             warnings.filterwarnings("ignore", r".*Grid size \d+ will likely result")
@@ -123,7 +128,7 @@ class Kernel:
                     argument[...] = copy.copy_to_host()
 
 
-def _place(argument: Any, kind: Any) -> Any:
+def _place(argument: Any, kind: types.Type) -> Any:
     if not isinstance(kind, types.Array):
         return np.dtype(kind.name).type(argument)
     # The simulator checks no types, so a test there would otherwise pass where a GPU fails.
@@ -132,6 +137,8 @@ def _place(argument: Any, kind: Any) -> Any:
     return upload(argument) if isinstance(argument, np.ndarray) else argument
 
 
-def kernel(*argument_types: Any, variant: str = "") -> Callable[[Callable[..., None]], Kernel]:
+def kernel(
+    *argument_types: types.Type, variant: str = ""
+) -> Callable[[Callable[..., None]], Kernel]:
     """Do for the GPU what `mpxface.kernels.compiler.kernel` does for the CPU."""
     return lambda function: Kernel(name_for_cache(function, variant), argument_types)

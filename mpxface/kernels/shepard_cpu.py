@@ -1,7 +1,6 @@
 """Shepard's similarity, the sum of exp(-|a - b|) over two vectors' elements."""
 
 import math
-from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -10,8 +9,19 @@ from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
 
+from mpxface.kernels.codegen import (
+    Builder,
+    Context,
+    Intrinsic,
+    Signature,
+    TypingContext,
+    Value,
+    Values,
+    emit_call,
+    unpack_arrays,
+)
 from mpxface.kernels.compiler import kernel, reads, writes
-from mpxface.kernels.simd import HAS_PAIR_MULTIPLY, emit_call
+from mpxface.kernels.simd import HAS_PAIR_MULTIPLY
 
 #: Rows of bytes are padded to a multiple of this.
 WIDTH = 64
@@ -25,27 +35,31 @@ FARTHEST = 40.0
 
 
 @intrinsic
-def _weigh_by_shuffles(_: Any, probes: Any, probe: Any, gallery: Any, row: Any) -> Any:
+def _weigh_by_shuffles(
+    _: TypingContext,
+    probes: types.Array,
+    probe: types.Integer,
+    gallery: types.Array,
+    row: types.Integer,
+) -> Intrinsic:
     """Look up the 16 weights that are not zero with AVX2's byte shuffle, seven bits at a time.
 
     Two such digits add without overflow, which halves the widening sums.
     """
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(context: Context, builder: Builder, signature: Signature, arguments: Values) -> Value:
         octets, sums = ir.VectorType(ir.IntType(8), 32), ir.VectorType(ir.IntType(64), 4)
-        arrays = [
-            context.make_array(signature.args[i])(context, builder, arguments[i]) for i in (0, 2)
-        ]
+        arrays = unpack_arrays(context, builder, signature, arguments)
         length = builder.extract_value(arrays[0].shape, 1)
         starts = [
             builder.gep(a.data, [builder.mul(i, length)])
             for a, i in zip(arrays, arguments[1::2], strict=True)
         ]
 
-        def call(name: str, *operands: Any) -> Any:
+        def call(name: str, *operands: Value) -> Value:
             return emit_call(builder, f"llvm.{name}", sums if "psad" in name else octets, *operands)
 
-        def keys_at(offset: Any) -> Any:
+        def keys_at(offset: Value) -> Value:
             addresses = (
                 builder.bitcast(builder.gep(start, [offset]), octets.as_pointer())
                 for start in starts
@@ -57,10 +71,8 @@ def _weigh_by_shuffles(_: Any, probes: Any, probe: Any, gallery: Any, row: Any) 
             )
 
         totals = [cgutils.alloca_once_value(builder, sums([0] * 4)) for _ in range(3)]
-        with cgutils.for_range_slice(builder, length.type(0), length, length.type(WIDTH)) as (
-            at,
-            _,
-        ):
+        steps = length.type(0), length, length.type(WIDTH)
+        with cgutils.for_range_slice(builder, *steps) as (at, _):
             keys = keys_at(at), keys_at(builder.add(at, at.type(32)))
             for place, total in enumerate(totals):
                 table = octets((WEIGHTS[:16] >> 7 * place & 127).tolist() * 2)
@@ -76,7 +88,9 @@ def _weigh_by_shuffles(_: Any, probes: Any, probe: Any, gallery: Any, row: Any) 
 
 
 @register_jitable
-def _weigh_by_table(probes: Any, probe: int, gallery: Any, row: int) -> int:
+def _weigh_by_table(
+    probes: NDArray[np.int8], probe: int, gallery: NDArray[np.int8], row: int
+) -> int:
     total = 0
     for i in range(probes.shape[1]):
         total += WEIGHTS[np.uint8(abs(np.int64(probes[probe, i]) - np.int64(gallery[row, i])))]

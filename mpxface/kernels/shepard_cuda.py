@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from mpxface.kernels.compiler import reads, writes
 from mpxface.kernels.runtime_cuda import WARP, Kernel, cuda, inlined, kernel, multiply_doubles
 from mpxface.kernels.shepard_cpu import FARTHEST, SERIES, WEIGHTS, rounder_for
+from mpxface.kernels.typing import DeviceArray, GpuArray
 
 # A block compares 16 probes with 32 rows, and each of its 4 by 8 threads takes 4 by 4 of the pairs.
 _SIDE, _DOWN, _ACROSS = 4, 4, 8
@@ -22,20 +23,23 @@ _N_WEIGHTS = 17
 _WEIGHTS = WEIGHTS[:_N_WEIGHTS].astype(np.int32)
 
 
-def compare_bytes(probes: Any, gallery: Any, first: int, out: NDArray[np.float64]) -> None:
+def compare_bytes(
+    probes: NDArray[Any], gallery: DeviceArray, first: int, out: NDArray[np.float64]
+) -> None:
     """Do as `shepard_cpu.compare_bytes` does."""
     out[:, first : first + len(gallery)] = _sum_terms(probes, gallery, 0.0) / WEIGHTS[0]
 
 
-def compare_floats(probes: Any, gallery: Any, first: int, out: NDArray[np.float64]) -> None:
+def compare_floats(
+    probes: NDArray[Any], gallery: DeviceArray, first: int, out: NDArray[np.float64]
+) -> None:
     """Do as `shepard_cpu.compare_floats` does."""
     rounder = rounder_for(probes.shape[1])
-    out[:, first : first + len(gallery)] = _sum_terms(probes, gallery, rounder) * np.spacing(
-        rounder
-    )
+    totals = _sum_terms(probes, gallery, rounder)
+    out[:, first : first + len(gallery)] = totals * np.spacing(rounder)
 
 
-def _sum_terms(probes: Any, gallery: Any, rounder: float) -> NDArray[np.int64]:
+def _sum_terms(probes: NDArray[Any], gallery: DeviceArray, rounder: float) -> NDArray[np.int64]:
     totals = np.empty((len(probes), len(gallery)), np.int64)
     n_blocks = math.ceil(len(probes) / _N_PROBES) * math.ceil(len(gallery) / _N_ROWS)
     tile_kernel(probes.dtype == np.int8).launch(
@@ -45,7 +49,7 @@ def _sum_terms(probes: Any, gallery: Any, rounder: float) -> NDArray[np.int64]:
 
 
 @inlined
-def _float_term(gap: float, rounder: float) -> Any:
+def _float_term(gap: float, rounder: float) -> np.int64:
     root = 0.0
     for coefficient in SERIES:
         root = multiply_doubles(root, min(gap, FARTHEST)) + coefficient
@@ -67,7 +71,9 @@ def tile_kernel(is_bytes: bool) -> Kernel:
         writes(int64, 2),
         variant=element.name,
     )
-    def sum_terms(probes: Any, gallery: Any, weights: Any, rounder: float, totals: Any) -> None:
+    def sum_terms(
+        probes: GpuArray, gallery: GpuArray, weights: GpuArray, rounder: float, totals: GpuArray
+    ) -> None:
         """Sum a tile of pairs' terms, in fixed point, `WARP` features at a time."""
         probe_tile = cuda.shared.array((_N_PROBES, _PITCH), staged)
         row_tile = cuda.shared.array((_N_ROWS, _PITCH), staged)

@@ -6,15 +6,32 @@ code. Offsets count elements from the start of a C-ordered array.
 
 import math
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.datamodel import DataModelManager
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic, models, overload, register_model
 from numpy.typing import DTypeLike, NDArray
+
+from mpxface.kernels.codegen import (
+    INT32,
+    Builder,
+    Context,
+    Intrinsic,
+    Signature,
+    TypingContext,
+    Value,
+    Values,
+    emit_broadcast,
+    emit_call,
+    emit_maximum,
+    unpack_arrays,
+)
 
 # What Numba compiles for, which follows NUMBA_CPU_NAME and NUMBA_CPU_FEATURES.
 _FEATURES = set(cpu_target.target_context.codegen().magic_tuple()[2].split(","))
@@ -26,7 +43,6 @@ HAS_BYTE_PERMUTE = "+avx512vbmi" in _FEATURES
 #: 32-bit values per vector register.
 LANES = 16 if "+avx512bw" in _FEATURES else 8 if "+avx" in _FEATURES else 4
 
-INT32 = ir.IntType(32)
 _CACHE_LINE = 64
 
 
@@ -38,28 +54,10 @@ def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     return raw[start : start + size].view(dtype).reshape(shape)
 
 
-def emit_broadcast(builder: ir.IRBuilder, value: ir.Value, width: int) -> ir.Value:
-    """Emit a vector with `value` in every lane."""
-    blank = ir.VectorType(value.type, width)(ir.Undefined)
-    first = builder.insert_element(blank, value, INT32(0))
-    return builder.shuffle_vector(first, blank, ir.VectorType(INT32, width)([0] * width))
-
-
-def emit_maximum(builder: ir.IRBuilder, first: ir.Value, second: ir.Value) -> ir.Value:
-    """Emit the larger of two signed integers, lane by lane."""
-    return builder.select(builder.icmp_signed(">", first, second), first, second)
-
-
-def emit_call(builder: ir.IRBuilder, name: str, result: ir.Type, *operands: ir.Value) -> ir.Value:
-    """Emit a call of one of LLVM's intrinsic functions."""
-    signature = ir.FunctionType(result, [operand.type for operand in operands])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), operands)
-
-
 class Vector(types.Type):
     """The Numba type of `width` values held in registers."""
 
-    def __init__(self, dtype: Any, width: int) -> None:
+    def __init__(self, dtype: types.Number, width: int) -> None:
         self.dtype = dtype
         self.width = width
         super().__init__(f"Vector({dtype}, {width})")
@@ -67,15 +65,17 @@ class Vector(types.Type):
 
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, vector: Vector) -> None:
+    def __init__(self, manager: DataModelManager, vector: Vector) -> None:
         element = manager.lookup(vector.dtype).get_value_type()
         super().__init__(manager, vector, ir.VectorType(element, vector.width))
 
 
-def _define_operator(operation: Any, for_floats: str, for_ints: str) -> None:
+def _define_operator(operation: Callable[..., object], for_floats: str, for_ints: str) -> None:
     @intrinsic
-    def apply(_: Any, first: Any, second: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def apply(_: TypingContext, first: Vector, second: Vector) -> Intrinsic:
+        def emit(
+            context: Context, builder: Builder, signature: Signature, arguments: Values
+        ) -> Value:
             name = for_floats if first.dtype in types.real_domain else for_ints
             return getattr(builder, name)(*arguments)
 
@@ -94,28 +94,33 @@ _define_operator(operator.mul, "fmul", "mul")
 _define_operator(operator.truediv, "fdiv", "sdiv")
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any, vector: Vector) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    element = builder.gep(data, [arguments[1]])
+def _address(
+    context: Context, builder: Builder, signature: Signature, arguments: Values, vector: Vector
+) -> Value:
+    """Point to the vector that starts at an offset, the second argument, in the first."""
+    (array,) = unpack_arrays(context, builder, signature, arguments)
+    element = builder.gep(array.data, [arguments[1]])
     return builder.bitcast(element, context.get_value_type(vector).as_pointer())
 
 
 @intrinsic(prefer_literal=True)
-def load(_: Any, array: Any, offset: Any, width: Any) -> Any:
+def load(
+    _: TypingContext, array: types.Array, offset: types.Integer, width: types.IntegerLiteral
+) -> Intrinsic:
     """Read `width` values, a compile-time constant, starting at `offset`."""
     vector = Vector(array.dtype, width.literal_value)
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(context: Context, builder: Builder, signature: Signature, arguments: Values) -> Value:
         return builder.load(_address(context, builder, signature, arguments, vector), align=4)
 
     return vector(array, types.intp, width), emit
 
 
 @intrinsic
-def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
+def store(_: TypingContext, array: types.Array, offset: types.Integer, vector: Vector) -> Intrinsic:
     """Write a vector's bits starting at `offset`."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(context: Context, builder: Builder, signature: Signature, arguments: Values) -> Value:
         address = _address(context, builder, signature, arguments, vector)
         builder.store(arguments[2], address, align=4)
         return context.get_dummy_value()
@@ -124,17 +129,20 @@ def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def copy(_: Any, source: Any, start: Any, target: Any, offset: Any, count: Any) -> Any:
+def copy(
+    _: TypingContext,
+    source: types.Array,
+    start: types.Integer,
+    target: types.Array,
+    offset: types.Integer,
+    count: types.Integer,
+) -> Intrinsic:
     """Copy `count` elements of any type, faster than a short loop's vector and scalar parts do."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        origin, destination = (
-            builder.gep(
-                context.make_array(signature.args[i])(context, builder, arguments[i]).data,
-                [arguments[i + 1]],
-            )
-            for i in (0, 2)
-        )
+    def emit(context: Context, builder: Builder, signature: Signature, arguments: Values) -> Value:
+        arrays = unpack_arrays(context, builder, signature, arguments)
+        origin = builder.gep(arrays[0].data, [arguments[1]])
+        destination = builder.gep(arrays[1].data, [arguments[3]])
         cgutils.raw_memcpy(builder, destination, origin, arguments[4], source.dtype.bitwidth // 8)
         return context.get_dummy_value()
 
@@ -142,12 +150,14 @@ def copy(_: Any, source: Any, start: Any, target: Any, offset: Any, count: Any) 
 
 
 @intrinsic
-def prefetch(_: Any, array: Any, start: Any, stop: Any) -> Any:
+def prefetch(
+    _: TypingContext, array: types.Array, start: types.Integer, stop: types.Integer
+) -> Intrinsic:
     """Ask for a run of 32-bit values to be brought into cache. It may lie outside the array."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(context: Context, builder: Builder, signature: Signature, arguments: Values) -> Value:
         hints = [INT32(0), INT32(2), INT32(1)]  # Data, to be read, into the level-2 cache.
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        data = unpack_arrays(context, builder, signature, arguments)[0].data
         line = cgutils.intp_t(_CACHE_LINE // 4)
         with cgutils.for_range_slice(builder, *arguments[1:], line) as (offset, _):
             address = builder.bitcast(builder.gep(data, [offset]), cgutils.voidptr_t)
@@ -158,10 +168,10 @@ def prefetch(_: Any, array: Any, start: Any, stop: Any) -> Any:
 
 
 @intrinsic(prefer_literal=True)
-def full(_: Any, width: Any, value: Any) -> Any:
+def full(_: TypingContext, width: types.IntegerLiteral, value: types.Number) -> Intrinsic:
     """Make a vector with `value` in each of `width` lanes."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(context: Context, builder: Builder, signature: Signature, arguments: Values) -> Value:
         return emit_broadcast(builder, arguments[1], width.literal_value)
 
     dtype = types.float32 if isinstance(value, types.Float) else types.int32
@@ -169,20 +179,20 @@ def full(_: Any, width: Any, value: Any) -> Any:
 
 
 @intrinsic
-def full_like(_: Any, vector: Any, value: Any) -> Any:
+def full_like(_: TypingContext, vector: Vector, value: types.Number) -> Intrinsic:
     """Make a vector of the same type as another, with `value` in each lane."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(context: Context, builder: Builder, signature: Signature, arguments: Values) -> Value:
         return emit_broadcast(builder, arguments[1], vector.width)
 
     return vector(vector, vector.dtype), emit
 
 
 @intrinsic
-def absolute(_: Any, vector: Any) -> Any:
+def absolute(_: TypingContext, vector: Vector) -> Intrinsic:
     """Take the magnitude of each float."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(context: Context, builder: Builder, signature: Signature, arguments: Values) -> Value:
         name = f"llvm.fabs.v{vector.width}f{vector.dtype.bitwidth}"
         return emit_call(builder, name, arguments[0].type, *arguments)
 
@@ -190,29 +200,33 @@ def absolute(_: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def maximum(_: Any, first: Any, second: Any) -> Any:
+def maximum(_: TypingContext, first: Vector, second: Vector) -> Intrinsic:
     """Take the larger integer in each lane."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(context: Context, builder: Builder, signature: Signature, arguments: Values) -> Value:
         return emit_maximum(builder, *arguments)
 
     return first(first, first), emit
 
 
 @intrinsic(prefer_literal=True)
-def maximum_of_rows(_: Any, array: Any, rows: Any, start: Any, stop: Any, width: Any) -> Any:
+def maximum_of_rows(
+    _: TypingContext,
+    array: types.Array,
+    rows: types.Array,
+    start: types.Integer,
+    stop: types.Integer,
+    width: types.IntegerLiteral,
+) -> Intrinsic:
     """Take each lane's maximum over the rows `rows[start:stop]` of an array `width` values wide.
 
     With no rows, the result is the lowest int32.
     """
     vector = Vector(array.dtype, width.literal_value)
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(context: Context, builder: Builder, signature: Signature, arguments: Values) -> Value:
         vector_type = context.get_value_type(vector)
-        data, indices = (
-            context.make_array(signature.args[i])(context, builder, arguments[i]).data
-            for i in (0, 1)
-        )
+        data, indices = (a.data for a in unpack_arrays(context, builder, signature, arguments))
         vectors = builder.bitcast(data, vector_type.as_pointer())
         largest = cgutils.alloca_once_value(builder, vector_type([-(2**31)] * vector.width))
         with cgutils.for_range(builder, arguments[3], start=arguments[2]) as loop:
@@ -225,20 +239,20 @@ def maximum_of_rows(_: Any, array: Any, rows: Any, start: Any, stop: Any, width:
 
 
 @intrinsic
-def square_root(_: Any, vector: Any) -> Any:
+def square_root(_: TypingContext, vector: Vector) -> Intrinsic:
     """Take the square root of each float."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(context: Context, builder: Builder, signature: Signature, arguments: Values) -> Value:
         return emit_call(builder, f"llvm.sqrt.v{vector.width}f32", arguments[0].type, *arguments)
 
     return vector(vector), emit
 
 
 @intrinsic
-def multiply_add(_: Any, first: Any, second: Any, addend: Any) -> Any:
+def multiply_add(_: TypingContext, first: Vector, second: Vector, addend: Vector) -> Intrinsic:
     """Take `first * second + addend` of floats, rounded once where the processor can."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(context: Context, builder: Builder, signature: Signature, arguments: Values) -> Value:
         name = f"llvm.fmuladd.v{first.width}f{first.dtype.bitwidth}"
         return emit_call(builder, name, arguments[0].type, *arguments)
 
@@ -246,10 +260,10 @@ def multiply_add(_: Any, first: Any, second: Any, addend: Any) -> Any:
 
 
 @intrinsic
-def add_pair_products(_: Any, total: Any, first: Any, second: Any) -> Any:
+def add_pair_products(_: TypingContext, total: Vector, first: Vector, second: Vector) -> Intrinsic:
     """Take each int32 lane as two int16s, and add the products of both to `total`."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(context: Context, builder: Builder, signature: Signature, arguments: Values) -> Value:
         # LLVM knows this pattern as x86's pmaddwd.
         shorts, wide = (ir.VectorType(ir.IntType(bits), 2 * total.width) for bits in (16, 32))
         products = builder.mul(
@@ -263,10 +277,10 @@ def add_pair_products(_: Any, total: Any, first: Any, second: Any) -> Any:
 
 
 @intrinsic
-def least_lane(_: Any, vector: Any) -> Any:
+def least_lane(_: TypingContext, vector: Vector) -> Intrinsic:
     """Take the least of a vector's floats, none of which may be negative."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(context: Context, builder: Builder, signature: Signature, arguments: Values) -> Value:
         # Such floats are in the order of their bits, and integers compare faster.
         bits = builder.bitcast(arguments[0], ir.VectorType(INT32, vector.width))
         least = emit_call(builder, f"llvm.vector.reduce.smin.v{vector.width}i32", INT32, bits)
@@ -276,32 +290,34 @@ def least_lane(_: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def truncate(_: Any, vector: Any) -> Any:
+def truncate(_: TypingContext, vector: Vector) -> Intrinsic:
     """Round each float towards zero, to an int32."""
     integers = Vector(types.int32, vector.width)
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(context: Context, builder: Builder, signature: Signature, arguments: Values) -> Value:
         return builder.fptosi(arguments[0], context.get_value_type(integers))
 
     return integers(vector), emit
 
 
 @intrinsic
-def to_float(_: Any, vector: Any) -> Any:
+def to_float(_: TypingContext, vector: Vector) -> Intrinsic:
     """Convert each int32 to a float32."""
     floats = Vector(types.float32, vector.width)
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(context: Context, builder: Builder, signature: Signature, arguments: Values) -> Value:
         return builder.sitofp(arguments[0], context.get_value_type(floats))
 
     return floats(vector), emit
 
 
 @intrinsic
-def where_greater(_: Any, first: Any, second: Any, if_greater: Any, otherwise: Any) -> Any:
+def where_greater(
+    _: TypingContext, first: Vector, second: Vector, if_greater: Vector, otherwise: Vector
+) -> Intrinsic:
     """Choose between two vectors by `first > second`, lane by lane."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(context: Context, builder: Builder, signature: Signature, arguments: Values) -> Value:
         compare = builder.fcmp_ordered if first.dtype in types.real_domain else builder.icmp_signed
         return builder.select(compare(">", *arguments[:2]), *arguments[2:])
 
@@ -309,10 +325,10 @@ def where_greater(_: Any, first: Any, second: Any, if_greater: Any, otherwise: A
 
 
 @intrinsic
-def odd_lanes(_: Any, vector: Any) -> Any:
+def odd_lanes(_: TypingContext, vector: Vector) -> Intrinsic:
     """Make an int64 whose bit i is set where lane i is odd."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(context: Context, builder: Builder, signature: Signature, arguments: Values) -> Value:
         flags = builder.trunc(arguments[0], ir.VectorType(cgutils.bool_t, vector.width))
         return builder.zext(builder.bitcast(flags, ir.IntType(vector.width)), ir.IntType(64))
 
@@ -320,10 +336,10 @@ def odd_lanes(_: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def count_bits(_: Any, value: Any) -> Any:
+def count_bits(_: TypingContext, value: types.Integer) -> Intrinsic:
     """Count the set bits of an int64."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(context: Context, builder: Builder, signature: Signature, arguments: Values) -> Value:
         return builder.ctpop(arguments[0])
 
     return types.int64(types.int64), emit

@@ -4,8 +4,6 @@ Tables have one gallery image to a group. The *distance* of a match is 1 - cosin
 are int32 so that the order of the additions cannot change them.
 """
 
-from typing import Any
-
 import numpy as np
 from numba import boolean, float32, float64, int32, int64
 from numba.extending import register_jitable
@@ -29,7 +27,10 @@ def weigh_location(total_share: int, n_identified: int, power: float) -> float:
 
 @register_jitable
 def _read_distances(
-    table: NDArray[np.float32], location: int, inverse_norms: Any, distances: NDArray[np.float32]
+    table: NDArray[np.float32],
+    location: int,
+    inverse_norms: simd.Vector,
+    distances: NDArray[np.float32],
 ) -> None:
     n_images, n_locations = table.shape[:2]
     for image in range(n_images):
@@ -38,7 +39,7 @@ def _read_distances(
 
 
 @register_jitable
-def _inverse_fourth_power(distance: Any) -> Any:
+def _inverse_fourth_power(distance: simd.Vector) -> simd.Vector:
     square = distance * distance
     return simd.full(LANES, 1.0) / (square * square)
 
@@ -46,7 +47,7 @@ def _inverse_fourth_power(distance: Any) -> Any:
 @register_jitable
 def _share_vote(
     distances: NDArray[np.float32],
-    inverse_norms: Any,
+    inverse_norms: simd.Vector,
     members: NDArray[np.int32],
     person_starts: NDArray[np.int64],
     penalties: NDArray[np.float32],
@@ -98,14 +99,14 @@ def _add_votes(votes: NDArray[np.float32], weight: float, scores: NDArray[np.int
     reads(int64, 1),
     writes(float32, 3),
 )
-def sum_likeness(
+def sum_similarities(
     table: NDArray[np.float32],
     inverse_norms: NDArray[np.float32],
     image_people: NDArray[np.int32],
     probe_people: NDArray[np.int32],
     references: NDArray[np.int32],
     reference_starts: NDArray[np.int64],
-    likeness: NDArray[np.float32],
+    sums: NDArray[np.float32],
 ) -> None:
     """Sum distance ** -4 from each probe patch to other people's images, in several galleries.
 
@@ -117,9 +118,9 @@ def sum_likeness(
     image_people, probe_people : ndarray of shape (n_images,) and (LANES,)
     references, reference_starts : ndarray
         Gallery g sums over `references[reference_starts[g]:reference_starts[g + 1]]`.
-    likeness : ndarray of shape (n_locations, n_galleries, LANES)
+    sums : ndarray of shape (n_locations, n_galleries, LANES)
     """
-    n_locations, n_galleries = likeness.shape[:2]
+    n_locations, n_galleries = sums.shape[:2]
     terms = np.empty((len(table), LANES), np.float32)
     for location in range(n_locations):
         _read_distances(table, location, simd.load(inverse_norms, location * LANES, LANES), terms)
@@ -133,7 +134,7 @@ def sum_likeness(
             total = simd.full(LANES, 0.0)
             for reference in range(reference_starts[gallery], reference_starts[gallery + 1]):
                 total = total + simd.load(terms, references[reference] * LANES, LANES)
-            simd.store(likeness, (location * n_galleries + gallery) * LANES, total)
+            simd.store(sums, (location * n_galleries + gallery) * LANES, total)
 
 
 @kernel(

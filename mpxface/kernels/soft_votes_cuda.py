@@ -14,23 +14,27 @@ from numpy.typing import NDArray
 from mpxface.kernels.compiler import reads, writes
 from mpxface.kernels.runtime_cuda import WARP, cuda, inlined, kernel, multiply, multiply_doubles
 from mpxface.kernels.soft_votes_cpu import FLOOR, SHARE_UNIT, weigh_location
+from mpxface.kernels.typing import DeviceArray, GpuArray
 
 _TILE = 4
-_NOBODY = -(2**30)
+_NO_SELF = -(2**30)
 
 # What every kernel that votes takes first. Lane i is kept from matching image `first_self` + i.
-_BALLOT = (
+_MATCHES = (
     *(reads(float32, 3), reads(float32, 2), reads(int32, 1), reads(int64, 2), reads(float32, 2)),
     *(boolean, int64),
 )
+type _Matches = tuple[GpuArray, GpuArray, GpuArray, GpuArray, GpuArray, bool, int]
+# A thread's gallery, lane and first location.
+type _Where = tuple[int, int, int]
 
 
-def _count_blocks(table: Any, n_galleries: int) -> int:
+def _count_blocks(table: DeviceArray, n_galleries: int) -> int:
     return n_galleries * (table.shape[2] // WARP) * math.ceil(table.shape[1] / _TILE)
 
 
 @inlined
-def _locate(table: Any, n_galleries: int) -> tuple[int, int, int]:
+def _locate(table: GpuArray, n_galleries: int) -> _Where:
     """Return this thread's gallery, lane and first location."""
     rest, gallery = divmod(cuda.blockIdx.x, n_galleries)
     tile, warp = divmod(rest, table.shape[2] // WARP)
@@ -38,22 +42,24 @@ def _locate(table: Any, n_galleries: int) -> tuple[int, int, int]:
 
 
 @inlined
-def _distance(table: Any, inverse_norms: Any, image: int, location: int, lane: int) -> Any:
+def _distance(
+    table: GpuArray, inverse_norms: GpuArray, image: int, location: int, lane: int
+) -> float:
     cell = uint64(location), uint64(lane)
     cosine = multiply(table[uint64(image)][cell], inverse_norms[cell])
     return float32(1 + FLOOR) - cosine
 
 
 @inlined
-def _inverse_fourth_power(distance: Any) -> Any:
+def _inverse_fourth_power(distance: float) -> float:
     square = multiply(distance, distance)
     return float32(1) / multiply(square, square)
 
 
 @inlined
-def _raw_votes(ballot: Any, where: Any, person: int, votes: Any) -> None:
+def _raw_votes(matches: _Matches, where: _Where, person: int, votes: GpuArray) -> None:
     """Find one person's votes on the tile, before they are scaled."""
-    table, inverse_norms, members, person_starts, penalties, _, first_self = ballot
+    table, inverse_norms, members, person_starts, penalties, _, first_self = matches
     gallery, lane, first = where
     for place in range(_TILE):
         votes[place] = np.inf
@@ -70,14 +76,16 @@ def _raw_votes(ballot: Any, where: Any, person: int, votes: Any) -> None:
 
 
 @inlined
-def _measure(ballot: Any, where: Any, least: Any, scales: Any, votes: Any) -> None:
+def _find_scales(
+    matches: _Matches, where: _Where, least: GpuArray, scales: GpuArray, votes: GpuArray
+) -> None:
     """Find the least vote that counts at each location, and what gives the votes unit length."""
-    table, inverse_norms, _, person_starts, _, soft, _ = ballot
+    table, inverse_norms, _, person_starts, _, soft, _ = matches
     _, lane, first = where
     for place in range(_TILE):
         least[place] = scales[place] = 0
     for person in range(person_starts.shape[1] - 1):
-        _raw_votes(ballot, where, person, votes)
+        _raw_votes(matches, where, person, votes)
         for place in range(_TILE):
             if not soft and votes[place] > least[place]:
                 least[place], scales[place] = votes[place], 0
@@ -93,35 +101,40 @@ def _measure(ballot: Any, where: Any, least: Any, scales: Any, votes: Any) -> No
 
 @inlined
 def _scaled_votes(
-    ballot: Any, where: Any, person: int, least: Any, scales: Any, votes: Any
+    matches: _Matches,
+    where: _Where,
+    person: int,
+    least: GpuArray,
+    scales: GpuArray,
+    votes: GpuArray,
 ) -> None:
-    _raw_votes(ballot, where, person, votes)
+    _raw_votes(matches, where, person, votes)
     for place in range(_TILE):
         counts = votes[place] >= least[place]
         votes[place] = multiply(votes[place], scales[place]) if counts else float32(0)
 
 
-@kernel(*_BALLOT, reads(float32, 2), writes(int32, 4))
+@kernel(*_MATCHES, reads(float32, 2), writes(int32, 4))
 def add_votes(
-    table: Any,
-    inverse_norms: Any,
-    members: Any,
-    person_starts: Any,
-    penalties: Any,
+    table: GpuArray,
+    inverse_norms: GpuArray,
+    members: GpuArray,
+    person_starts: GpuArray,
+    penalties: GpuArray,
     soft: bool,
     first_self: int,
-    weights: Any,
-    scores: Any,
+    weights: GpuArray,
+    scores: GpuArray,
 ) -> None:
     """Add the weighted votes to the total, or to each location's part of it."""
     least = cuda.local.array(_TILE, float32)
     scales = cuda.local.array(_TILE, float32)
     votes = cuda.local.array(_TILE, float32)
-    ballot = table, inverse_norms, members, person_starts, penalties, soft, first_self
+    matches = table, inverse_norms, members, person_starts, penalties, soft, first_self
     where = gallery, lane, first = _locate(table, person_starts.shape[0])
-    _measure(ballot, where, least, scales, votes)
+    _find_scales(matches, where, least, scales, votes)
     for person in range(scores.shape[2]):
-        _scaled_votes(ballot, where, person, least, scales, votes)
+        _scaled_votes(matches, where, person, least, scales, votes)
         total = np.int32(0)
         for place in range(_TILE):
             if first + place < weights.shape[0]:
@@ -133,28 +146,28 @@ def add_votes(
             cuda.atomic.add(scores, (0, gallery, person, lane), total)
 
 
-@kernel(*_BALLOT, reads(int32, 2), writes(int64, 2))
+@kernel(*_MATCHES, reads(int32, 2), writes(int64, 2))
 def add_true_shares(
-    table: Any,
-    inverse_norms: Any,
-    members: Any,
-    person_starts: Any,
-    penalties: Any,
+    table: GpuArray,
+    inverse_norms: GpuArray,
+    members: GpuArray,
+    person_starts: GpuArray,
+    penalties: GpuArray,
     soft: bool,
     first_self: int,
-    true_people: Any,
-    shares: Any,
+    true_people: GpuArray,
+    shares: GpuArray,
 ) -> None:
     """Add the square of the vote that goes to each probe's own person."""
     least = cuda.local.array(_TILE, float32)
     scales = cuda.local.array(_TILE, float32)
     votes = cuda.local.array(_TILE, float32)
-    ballot = table, inverse_norms, members, person_starts, penalties, soft, first_self
+    matches = table, inverse_norms, members, person_starts, penalties, soft, first_self
     where = gallery, lane, first = _locate(table, person_starts.shape[0])
     if true_people[gallery, lane] < 0:
         return
-    _measure(ballot, where, least, scales, votes)
-    _scaled_votes(ballot, where, true_people[gallery, lane], least, scales, votes)
+    _find_scales(matches, where, least, scales, votes)
+    _scaled_votes(matches, where, true_people[gallery, lane], least, scales, votes)
     for place in range(_TILE):
         if first + place < shares.shape[0]:
             vote = float64(votes[place])
@@ -171,46 +184,46 @@ def add_true_shares(
     reads(int64, 1),
     writes(float32, 3),
 )
-def add_likeness(
-    table: Any,
-    inverse_norms: Any,
-    image_people: Any,
-    probe_people: Any,
-    references: Any,
-    reference_starts: Any,
-    likeness: Any,
+def add_similarities(
+    table: GpuArray,
+    inverse_norms: GpuArray,
+    image_people: GpuArray,
+    probe_people: GpuArray,
+    references: GpuArray,
+    reference_starts: GpuArray,
+    sums: GpuArray,
 ) -> None:
     """Sum over one gallery's references, in their order."""
     totals = cuda.local.array(_TILE, float32)
-    gallery, lane, first = _locate(table, likeness.shape[1])
+    gallery, lane, first = _locate(table, sums.shape[1])
     for place in range(_TILE):
         totals[place] = 0
     for reference in range(reference_starts[gallery], reference_starts[gallery + 1]):
         image = references[reference]
         if image_people[image] != probe_people[lane]:
             for place in range(_TILE):
-                location = min(first + place, likeness.shape[0] - 1)
+                location = min(first + place, sums.shape[0] - 1)
                 distance = _distance(table, inverse_norms, image, location, lane)
                 totals[place] += _inverse_fourth_power(distance)
     for place in range(_TILE):
-        if first + place < likeness.shape[0]:
-            likeness[first + place, gallery, lane] = totals[place]
+        if first + place < sums.shape[0]:
+            sums[first + place, gallery, lane] = totals[place]
 
 
-def sum_likeness(table: Any, *arguments: Any) -> None:
-    """Do as `soft_votes_cpu.sum_likeness` does."""
-    add_likeness.launch(_count_blocks(table, arguments[-1].shape[1]), table, *arguments)
+def sum_similarities(table: DeviceArray, *arguments: NDArray[Any]) -> None:
+    """Do as `soft_votes_cpu.sum_similarities` does."""
+    add_similarities.launch(_count_blocks(table, arguments[-1].shape[1]), table, *arguments)
 
 
-def cast_soft_votes(table: Any, *arguments: Any) -> None:
+def cast_soft_votes(table: DeviceArray, *arguments: Any) -> None:
     """Do as `soft_votes_cpu.cast_soft_votes` does."""
-    *ballot, weights, scores = arguments
+    *matches, weights, scores = arguments
     n_blocks = _count_blocks(table, weights.shape[1])
-    add_votes.launch(n_blocks, table, *ballot, _NOBODY, weights.astype(np.float32), scores)
+    add_votes.launch(n_blocks, table, *matches, _NO_SELF, weights.astype(np.float32), scores)
 
 
 def vote_leaving_one_out(
-    tables: Any,
+    tables: DeviceArray,
     inverse_norms: NDArray[np.float32],
     members: NDArray[np.int32],
     person_starts: NDArray[np.int64],
@@ -224,16 +237,16 @@ def vote_leaving_one_out(
 ) -> None:
     """Do as `soft_votes_cpu.vote_leaving_one_out` does."""
     n_blocks, width = _count_blocks(tables[0], len(scores)), scores.shape[-1]
-    ballots = [
+    blocks = [
         (tables[block], norms, members, person_starts, penalties, soft, block * width)
         for block, norms in enumerate(inverse_norms)
     ]
     shares = np.zeros(weights.shape, np.int64)
-    for block, ballot in enumerate(ballots):
-        add_true_shares.launch(n_blocks, *ballot, true_people[:, block], shares)
+    for block, matches in enumerate(blocks):
+        add_true_shares.launch(n_blocks, *matches, true_people[:, block], shares)
     # A GPU's pow may differ from the CPU's in the last bit.
     weights[:] = np.vectorize(weigh_location)(shares, (true_people >= 0).sum(axis=(1, 2)), power)
-    for block, ballot in enumerate(ballots):
+    for block, matches in enumerate(blocks):
         add_votes.launch(
-            n_blocks, *ballot, (weights * unit).astype(np.float32), scores[None, :, block]
+            n_blocks, *matches, (weights * unit).astype(np.float32), scores[None, :, block]
         )

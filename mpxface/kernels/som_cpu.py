@@ -5,8 +5,6 @@ and for overlapping windows alike. Each vector lane adds in the same order, so r
 on the vectors' width.
 """
 
-from typing import Any
-
 import numpy as np
 from numba import float32, float64, int32, int64
 from numba.extending import register_jitable
@@ -61,24 +59,20 @@ def train_map(
     """
     n_blocks, n_features, _ = nodes.shape
     # Padding starts infinitely far from every sample.
-    handicaps, numbers = np.zeros((2, n_blocks * BLOCK), np.float32)
+    least_distances, numbers = np.zeros((2, n_blocks * BLOCK), np.float32)
     for node in range(len(numbers)):
         numbers[node] = node
-        handicaps[node] = _ZERO if node < n_rows * n_columns else _FAR
+        least_distances[node] = _ZERO if node < n_rows * n_columns else _FAR
     reach = max(n_rows, n_columns)
-    bell, pulls = (
-        np.zeros(2 * reach + LANES, np.float32),
-        np.zeros(len(numbers) + LANES, np.float32),
-    )
+    gaussian = np.zeros(2 * reach + LANES, np.float32)
+    pulls = np.zeros(len(numbers) + LANES, np.float32)
     last = order[0]
     for step in range(len(order) + 1):
         current = order[min(step, len(order) - 1)]
         least, nearest = full(BLOCK, _FAR), full(BLOCK, _ZERO)
         for block in range(n_blocks):
-            pull, distance = (
-                load(pulls, block * BLOCK, BLOCK),
-                load(handicaps, block * BLOCK, BLOCK),
-            )
+            pull = load(pulls, block * BLOCK, BLOCK)
+            distance = load(least_distances, block * BLOCK, BLOCK)
             for feature in range(np.uint64(n_features)):
                 place = (block * n_features + np.int64(feature)) * BLOCK
                 weight = load(nodes, place, BLOCK)
@@ -92,26 +86,24 @@ def train_map(
             break
         tied = where_greater(least, full(BLOCK, least_lane(least)), full(BLOCK, _FAR), nearest)
         winner = np.uint32(least_lane(tied))
-        row, column = (
-            np.int64(winner // np.uint32(n_columns)),
-            np.int64(winner % np.uint32(n_columns)),
-        )
-        _fill_bell(bell, reach, schedule[step, 1])
+        row = np.int64(winner // np.uint32(n_columns))
+        column = np.int64(winner % np.uint32(n_columns))
+        _fill_gaussian(gaussian, reach, schedule[step, 1])
         for other in range(n_rows):
-            strength = full(LANES, np.float32(schedule[step, 0]) * bell[reach + other - row])
+            strength = full(LANES, np.float32(schedule[step, 0]) * gaussian[reach + other - row])
             # What runs past the end of a row is overwritten by the next.
             for start in range(0, n_columns, LANES):
-                across = load(bell, reach + start - column, LANES)
+                across = load(gaussian, reach + start - column, LANES)
                 store(pulls, other * n_columns + start, strength * across)
         last = current
 
 
 @register_jitable
-def _fill_bell(bell: NDArray[np.float32], middle: int, ratio: float) -> None:
+def _fill_gaussian(gaussian: NDArray[np.float32], middle: int, ratio: float) -> None:
     """Put `ratio` to the power k squared at k places either side of the middle."""
     height, factor = 1.0, ratio
     for k in range(middle):
-        bell[middle - k] = bell[middle + k] = height
+        gaussian[middle - k] = gaussian[middle + k] = height
         height = height * factor if height * factor >= _LEAST_PULL else 0.0
         factor = max(factor * (ratio * ratio), _LEAST_PULL**2)
 
@@ -168,7 +160,13 @@ def find_winners(
 
 
 @register_jitable
-def _fill_tile(tile: Any, values: Any, starts: Any, offsets: Any, damping: float) -> None:
+def _fill_tile(
+    tile: NDArray[np.float32],
+    values: NDArray[np.float32],
+    starts: NDArray[np.int64],
+    offsets: NDArray[np.int64],
+    damping: float,
+) -> None:
     """Put a sample in each lane."""
     for feature in range(len(offsets)):
         offset = offsets[feature]

@@ -97,11 +97,11 @@ def emd_hat_flow(p: ArrayLike, q: ArrayLike) -> NDArray[np.float64]:
         )
     pair = np.ascontiguousarray(check_histograms(np.array([p, q]), "p or q"), float)
     flow = np.zeros((pair.shape[1],) * 2)
-    emd_cpu.find_flow(*pair, flow)
+    emd_cpu.find_flow(pair[0], pair[1], flow)
     return flow
 
 
-def check_histograms(histograms: Any, name: str) -> NDArray[Any]:
+def check_histograms(histograms: ArrayLike, name: str) -> NDArray[Any]:
     """Return (n, ..., n_bins) floats, or raise."""
     checked = check_array(
         histograms, dtype=[np.float64, np.float32], allow_nd=True, input_name=name

@@ -7,12 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_array
 
-from mpxface._compute.devices import Device, Pieces, choose_device
+from mpxface._compute.devices import Device, choose_device
 from mpxface._compute.threads import run_tasks
+from mpxface._utils.batches import batch_slices
 from mpxface._utils.grey import as_bytes
 from mpxface.exceptions import InputError
 from mpxface.kernels import shepard_cpu
 from mpxface.kernels.simd import aligned_empty
+from mpxface.kernels.typing import DeviceArray, Pieces
 
 # A task keeps its gallery rows in the level-2 cache, and reads about a millisecond's bytes.
 _GALLERY_BYTES, _TASK_BYTES = 2**18, 2**25
@@ -63,7 +65,7 @@ class ShepardGallery:
         self._rows = np.ascontiguousarray(rows, float) if octets is None else _pad(octets, 0)
         self._kept: dict[str, Pieces] = {}
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return self.__dict__ | {"_kept": {}}
 
     def compare(self, probes: NDArray[Any], device: Device) -> NDArray[np.float64]:
@@ -80,18 +82,19 @@ class ShepardGallery:
             pieces = self._kept[device.name] = self._kept.get(device.name) or device.keep(gallery)
         out, scale = np.empty((len(probes), len(gallery))), device.task_scale
         n_rows = min(max(1, scale * _GALLERY_BYTES // probes[0].nbytes), len(gallery))
-        n_probes = max(1, min(scale**2 * _TASK_BYTES // probes[0].nbytes, _TASK_PAIRS) // n_rows)
+        n_probes = min(scale**2 * _TASK_BYTES // probes[0].nbytes, _TASK_PAIRS) // n_rows
         parts = [
-            (rows[start : start + n_rows], first + start)
+            (rows[part], first + part.start)
             for first, (rows,) in pieces
-            for start in range(0, len(rows), n_rows)
+            for part in batch_slices(len(rows), n_rows)
         ]
 
-        def work(task: tuple[int, tuple[Any, int]]) -> None:
-            down = slice(task[0], task[0] + n_probes)
-            compare(probes[down], *task[1], out[down])
+        def work(task: tuple[slice, tuple[DeviceArray, int]]) -> None:
+            batch, (rows, first) = task
+            compare(probes[batch], rows, first, out[batch])
 
-        run_tasks(work, itertools.product(range(0, len(probes), n_probes), parts), device.n_threads)
+        tasks = itertools.product(batch_slices(len(probes), n_probes), parts)
+        run_tasks(work, tasks, device.n_threads)
         return out
 
 

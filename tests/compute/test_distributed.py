@@ -145,9 +145,9 @@ def test_identify_equals_a_local_run(client, gallery, inbox, mpxface):
 
 def test_a_killed_worker_loses_and_repeats_no_photo(client, gallery, inbox, monkeypatch):
     monkeypatch.setattr(identification, "_PARCEL_PHOTOS", 1)
-    losses, lose = [], distributed._Dealer._lose
+    losses, requeue = [], distributed._Dispatcher._requeue
     monkeypatch.setattr(
-        distributed._Dealer, "_lose", lambda *given: losses.append(1) or lose(*given)
+        distributed._Dispatcher, "_requeue", lambda *given: losses.append(1) or requeue(*given)
     )
     found = gallery.identify_each(inbox, client=client)
     rows = next(found)

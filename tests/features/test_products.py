@@ -42,10 +42,10 @@ def test_long_white_rows_do_not_overflow():
         LocalityPreservingProjection(ridge=0.1, scaling="variance"),
     ],
 )
-def test_the_shortcut_for_bytes_projects_on_the_components(model, faces):
+def test_the_dual_form_for_bytes_projects_on_the_components(model, faces):
     rows = faces[0].reshape(80, -1)
     model = pickle.loads(pickle.dumps(model.fit(rows[::2])))
-    assert bool(model._shortcut) == has_fast_products(rows)
+    assert bool(model._dual_form) == has_fast_products(rows)
     expected = (rows - model.mean_) @ model.components_.T
     np.testing.assert_allclose(model.transform(rows), expected, atol=1e-8 * expected.max())
 

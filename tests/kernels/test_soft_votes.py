@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from mpxface._estimators.macropixel.matching import starts_of
 from mpxface._estimators.macropixel.pixels import to_blocks
-from mpxface._estimators.macropixel.voting import Rosters
+from mpxface._estimators.macropixel.voting import Membership
 from tests import oracles
 from tests.helpers import on_each_device
 
@@ -34,9 +34,9 @@ class Case:
         self.people = np.sort(random.integers(0, n_people, n_images))
         sizes = random.integers(1, n_images + 1, 3)
         self.galleries = [np.sort(random.permutation(n_images)[:size]) for size in sizes]
-        rosters = Rosters(self.galleries, self.people, n_people)
+        membership = Membership(self.galleries, self.people, n_people)
         penalties = random.choice([1, 2], (n_locations, sizes.sum())).astype(np.float32)
-        self.arguments = rosters.members, rosters.person_starts, penalties
+        self.arguments = membership.members, membership.person_starts, penalties
         self.penalties = np.hsplit(penalties, sizes.cumsum()[:-1])
         self.n_people = n_people
 
@@ -105,7 +105,7 @@ def test_likeness_equals_the_oracle(device, n_images, n_locations, n_people, sof
     likeness = np.empty((n_locations, 3, width), np.float32)
 
     lanes = to_blocks(people, width)[0]
-    kernels.sum_likeness(
+    kernels.sum_similarities(
         case.tables[0], case.inverse_norms[0], people, lanes, references, starts, likeness
     )
 

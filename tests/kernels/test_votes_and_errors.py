@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from mpxface._estimators.macropixel.matching import starts_of
-from mpxface._estimators.macropixel.voting import Rosters
+from mpxface._estimators.macropixel.voting import Membership
 from mpxface.kernels.macropixel_plan import TIE_STEPS
 from tests import oracles
 from tests.helpers import on_each_device
@@ -36,13 +36,13 @@ def test_votes_equal_the_oracle(device, n_images, n_locations, n_probes, n_peopl
     table = make_table(random, n_images, n_locations, n_levels, width)
     people = random.integers(0, n_people, n_images)
     galleries = [random.permutation(n_images)[: random.integers(1, n_images + 1)] for _ in range(3)]
-    rosters = Rosters(galleries, people, n_people)
+    membership = Membership(galleries, people, n_people)
     first = 2
     weights = random.random((3, first + n_locations)) * 2.0**50
     inverse_norms = np.full((n_probes, first + n_locations), 0.5, np.float32)
     scores = np.ones((n_probes, 3, n_people), np.int64)
 
-    members, starts = rosters.members, rosters.person_starts
+    members, starts = membership.members, membership.person_starts
     device.kernels("macropixel").cast_votes(
         table.view(np.int32), members, starts, weights, inverse_norms, first, 0.25, scores
     )

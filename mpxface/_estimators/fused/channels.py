@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from mpxface._estimators.macropixel.grid import Grid
 from mpxface._estimators.macropixel.matching import PackedGallery
 from mpxface._estimators.macropixel.pixels import INT16_PEAK, Pixels, chunks
-from mpxface._utils.grey import resample_stack, resize, to_grey_levels
+from mpxface._utils.grey import lift_to_zero, resample_stack, resize, to_grey_levels
 from mpxface._utils.validation import describe_shape
 from mpxface.exceptions import InputError
 from mpxface.features._lighting import band_pass
@@ -104,7 +104,7 @@ class View:
         margins = (0, 0), (self.margin,) * 2, (self.margin,) * 2
         for chunk, rows in chunks(levels, levels.dtype):
             if chunk.shape[1:] != self.image_shape:
-                chunk = _lift(resample_stack(chunk, self.image_shape))
+                chunk = lift_to_zero(resample_stack(chunk, self.image_shape))
             filtered = self.channel.filter(chunk)
             pixels[rows] = np.pad(np.rint(INT16_PEAK * filtered), margins, "edge")
         return pixels
@@ -146,10 +146,5 @@ def make_views(
 def to_levels(images: NDArray[Any], image_shape: tuple[int, int]) -> NDArray[Any]:
     """Return a stack of non-negative grey levels of the given shape."""
     if images.shape[1:] == image_shape:
-        return _lift(to_grey_levels(images))
-    return _lift(np.stack([resize(image, image_shape) for image in images]))
-
-
-def _lift(levels: NDArray[Any]) -> NDArray[Any]:
-    """Raise any image that goes below zero to start there, since the filters take logarithms."""
-    return levels - levels.min(axis=(1, 2), keepdims=True, initial=0)
+        return lift_to_zero(to_grey_levels(images))
+    return lift_to_zero(np.stack([resize(image, image_shape) for image in images]))

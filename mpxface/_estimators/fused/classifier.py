@@ -17,12 +17,13 @@ from mpxface._estimators.fused.fusion import (
     weigh_channels,
 )
 from mpxface._estimators.fused.gallery import FusedGallery
-from mpxface._estimators.fused.voting import Voter, vote
+from mpxface._estimators.fused.voting import FittedChannel, vote
 from mpxface._estimators.macropixel.base import PatchVotingClassifier
 from mpxface._estimators.macropixel.pixels import fingerprints
-from mpxface._estimators.macropixel.sharing import Indices, Run, plan_runs
-from mpxface._estimators.macropixel.voting import Rosters
+from mpxface._estimators.macropixel.sharing import Run, plan_runs
+from mpxface._estimators.macropixel.voting import Membership
 from mpxface._utils.progress import Meter, ProgressCallback
+from mpxface._utils.typing import Indices, Seed, Splits
 from mpxface._utils.validation import check_choice
 from mpxface.base import unfitted_on_error
 from mpxface.exceptions import InputError
@@ -108,7 +109,7 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
         channel_weights: str | Mapping[str, float] | None = "learn",
         shrink: bool = True,
         image_shape: tuple[int, int] | None = None,
-        random_state: int | np.random.RandomState | None = 0,
+        random_state: Seed = 0,
         n_jobs: int | None = None,
         device: str = "cpu",
     ) -> None:
@@ -143,15 +144,17 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
         images, people = self._check_gallery(X, y)
         views = self._views()
         levels = to_levels(images, _largest_shape(views))
-        enrolment = learning.enrol(
+        gallery = learning.order_and_sample(
             np.arange(len(people)), people, fingerprints(levels), self.random_state
         )
-        ((voters, self.sharpness_),) = self._learn(views, levels, people, [enrolment], None)
+        ((fitted, self.sharpness_),) = self._learn(views, levels, people, [gallery], None)
 
-        self.channel_weights_ = {voter.view.name: voter.influence for voter in voters}
-        self.weights_ = {v.view.name: v.weights.reshape(v.view.grid.shape).copy() for v in voters}
+        self.channel_weights_ = {each.view.name: each.share for each in fitted}
+        self.weights_ = {
+            each.view.name: each.weights.reshape(each.view.grid.shape).copy() for each in fitted
+        }
         self.location_boxes_ = {view.name: view.boxes(self.image_shape_) for view in views}
-        self._gallery = FusedGallery(levels[enrolment.images], people[enrolment.images], voters)
+        self._gallery = FusedGallery(levels[gallery.images], people[gallery.images], fitted)
         return self
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
@@ -200,39 +203,41 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
             scores += part[:, 0]
         return scores
 
-    def _votes(self, probes: NDArray[Any], by_location: bool) -> Iterator[tuple[View, Any]]:
+    def _votes(
+        self, probes: NDArray[Any], by_location: bool
+    ) -> Iterator[tuple[View, NDArray[np.float64]]]:
         levels = to_levels(probes, self._gallery.levels.shape[1:])
         device = self._device_once_fitted()
-        for voter in self._gallery.voters:
-            yield voter.view, self._gallery.votes(voter, levels, device, by_location)
+        for channel in self._gallery.channels:
+            yield channel.view, self._gallery.votes(channel, levels, device, by_location)
 
     def _score_in_runs(
         self,
         images: NDArray[Any],
         people: Indices,
-        splits: Sequence[tuple[Indices, Indices]],
+        splits: Splits,
         progress: ProgressCallback | None,
     ) -> Iterator[tuple[Run, Iterable[NDArray[np.float64]]]]:
         views, n_people = self._views(), len(self.classes_)
         levels = to_levels(images, _largest_shape(views))
         content = fingerprints(levels)
         bytes_per_split = 4 * len(levels) * (sum(v.grid.n_locations for v in views) + 4 * n_people)
-        for run in plan_runs(splits, most_splits=max(1, _SHARED_BYTES // bytes_per_split)):
+        for run in plan_runs(splits, most_splits=_SHARED_BYTES // bytes_per_split):
             report = progress and _numbering(progress, run, len(splits))
-            enrolments = [
-                learning.enrol(splits[number][0], people, content, self.random_state)
+            galleries = [
+                learning.order_and_sample(splits[number][0], people, content, self.random_state)
                 for number in run.splits
             ]
-            learned = self._learn(views, levels, people, enrolments, report)
-            galleries = [run.gallery.searchsorted(each.images) for each in enrolments]
-            rosters = Rosters(galleries, people[run.gallery], n_people)
-            scores = np.tile(np.where(rosters.sizes, 0, -np.inf), (len(run.probes), 1, 1))
+            learned = self._learn(views, levels, people, galleries, report)
+            members = [run.gallery.searchsorted(each.images) for each in galleries]
+            membership = Membership(members, people[run.gallery], n_people)
+            scores = np.tile(np.where(membership.sizes, 0, -np.inf), (len(run.probes), 1, 1))
             meter = Meter(report, "Matching", run.n_pairs * sum(view.copies for view in views))
-            for voters in zip(*(voters for voters, _ in learned), strict=True):
+            for fits in zip(*(fitted for fitted, _ in learned), strict=True):
                 for rows, part in vote(
-                    voters,
-                    voters[0].view.pack(levels[run.gallery]),
-                    rosters,
+                    fits,
+                    fits[0].view.pack(levels[run.gallery]),
+                    membership,
                     levels[run.probes],
                     self._device_once_fitted(),
                     meter,
@@ -245,39 +250,39 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
         views: Sequence[View],
         levels: NDArray[Any],
         people: Indices,
-        enrolments: Sequence[learning.Enrolment],
+        galleries: Sequence[learning.SampledGallery],
         progress: ProgressCallback | None,
-    ) -> list[tuple[list[Voter], float]]:
-        """Return each gallery's voters and sharpness."""
+    ) -> list[tuple[list[FittedChannel], float]]:
+        """Return each gallery's fitted channels and sharpness."""
         maps = None if self.weights == "learn" else location_weights(self.weights, views)
         shares = channel_shares(self.channel_weights, views)
-        lessons = learning.teach(
+        found = learning.fit_channels(
             views,
             levels,
             people,
-            enrolments,
+            galleries,
             soft=self.soft_votes,
             penalised=self.penalise_common,
             weighted=self.weights is not None,
-            tried="learn" in (self.weights, self.channel_weights),
+            leave_one_out="learn" in (self.weights, self.channel_weights),
             device=self._device_once_fitted(),
             progress=progress,
         )
         learned = []
-        for penalties, trials in lessons:
+        for penalties, results in found:
             if self.channel_weights == "learn":
-                multipliers = weigh_channels(trials, shares)
+                multipliers = weigh_channels(results, shares)
             else:
                 multipliers = PRIOR_SHARPNESS * shares
             sharpness = float(multipliers.sum())
-            own_maps = maps or [trial.weights for trial in trials]
-            voters = [
-                Voter(view, self.soft_votes, own_penalties, weights, float(share))
+            own_maps = maps or [result.weights for result in results]
+            fitted = [
+                FittedChannel(view, self.soft_votes, own_penalties, weights, float(share))
                 for view, own_penalties, weights, share in zip(
                     views, penalties, own_maps, multipliers / sharpness, strict=True
                 )
             ]
-            learned.append((voters, sharpness))
+            learned.append((fitted, sharpness))
         return learned
 
     def _views(self) -> list[View]:
@@ -286,7 +291,7 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
             check_choice(name, getattr(self, name), (True, False))
         for name in ("weights", "channel_weights"):
             check_weighting(name, getattr(self, name))
-        names: Any = self.channels.split(",") if isinstance(self.channels, str) else self.channels
+        names = self.channels.split(",") if isinstance(self.channels, str) else self.channels
         if not isinstance(names, Sequence) or not names:
             raise InputError(f"channels must name some of {', '.join(CHANNELS)}, not {names!r}.")
         for name in names:

@@ -3,15 +3,14 @@
 import reprlib
 from collections.abc import Mapping, Sequence
 from numbers import Real
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from mpxface._estimators.fused.channels import View
-from mpxface._estimators.fused.learning import Trial
+from mpxface._estimators.fused.learning import LeaveOneOut
 from mpxface._estimators.macropixel.weight_maps import check_weights
 from mpxface.exceptions import InputError
 
@@ -21,7 +20,9 @@ PRIOR_SHARPNESS = 40.0
 PRIOR_STRENGTH = 3.0
 
 
-def weigh_channels(trials: Sequence[Trial], priors: NDArray[np.float64]) -> NDArray[np.float64]:
+def weigh_channels(
+    results: Sequence[LeaveOneOut], priors: NDArray[np.float64]
+) -> NDArray[np.float64]:
     """Find the weights under which the channels' summed scores best predict the true people.
 
     This is a multinomial logistic regression with one non-negative coefficient per channel, pulled
@@ -29,7 +30,7 @@ def weigh_channels(trials: Sequence[Trial], priors: NDArray[np.float64]) -> NDAr
 
     Parameters
     ----------
-    trials : sequence of Trial
+    results : sequence of LeaveOneOut
         One per channel, on the same images.
     priors : ndarray of shape (n_channels,)
         They sum to 1.
@@ -39,18 +40,18 @@ def weigh_channels(trials: Sequence[Trial], priors: NDArray[np.float64]) -> NDAr
     ndarray of shape (n_channels,)
         The multipliers that turn the channels' scores into log-odds.
     """
-    truth = np.arange(len(trials[0].truth)), trials[0].truth
-    scores = PRIOR_SHARPNESS * np.stack([trial.scores for trial in trials])
+    truth = np.arange(len(results[0].truth)), results[0].truth
+    scores = PRIOR_SHARPNESS * np.stack([result.scores for result in results])
 
     def loss_and_gradient(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
         # einsum, since BLAS may add in another order on another number of threads.
         log_odds = log_softmax(np.einsum("c,cip->ip", weights, scores), axis=1)
-        surprise = np.exp(log_odds)
-        surprise[truth] -= 1
-        drift = weights - priors
+        residuals = np.exp(log_odds)
+        residuals[truth] -= 1
+        deviations = weights - priors
         return (
-            PRIOR_STRENGTH * np.square(drift).sum() - log_odds[truth].sum(),
-            2 * PRIOR_STRENGTH * drift + np.einsum("ip,cip->c", surprise, scores),
+            PRIOR_STRENGTH * np.square(deviations).sum() - log_odds[truth].sum(),
+            2 * PRIOR_STRENGTH * deviations + np.einsum("ip,cip->c", residuals, scores),
         )
 
     # Above zero, so that even a gallery that predicts nothing still ranks its people.
@@ -59,7 +60,7 @@ def weigh_channels(trials: Sequence[Trial], priors: NDArray[np.float64]) -> NDAr
     return PRIOR_SHARPNESS * found.x
 
 
-def check_weighting(name: str, value: Any) -> None:
+def check_weighting(name: str, value: object) -> None:
     """Raise unless `value` is of a kind that `weights` and `channel_weights` take."""
     if not (isinstance(value, Mapping | None) or (isinstance(value, str) and value == "learn")):
         raise InputError(
@@ -68,7 +69,9 @@ def check_weighting(name: str, value: Any) -> None:
         )
 
 
-def channel_shares(given: Any, views: Sequence[View]) -> NDArray[np.float64]:
+def channel_shares(
+    given: str | Mapping[str, float] | None, views: Sequence[View]
+) -> NDArray[np.float64]:
     """Return the weights in a dict, or else the priors, scaled to sum to 1."""
     if isinstance(given, Mapping):
         shares = _in_order("channel_weights", given, views)
@@ -81,7 +84,9 @@ def channel_shares(given: Any, views: Sequence[View]) -> NDArray[np.float64]:
     return np.divide(shares, np.sum(shares, dtype=float))
 
 
-def location_weights(given: Any, views: Sequence[View]) -> list[NDArray[np.float64]]:
+def location_weights(
+    given: str | Mapping[str, ArrayLike] | None, views: Sequence[View]
+) -> list[NDArray[np.float64]]:
     """Return the maps in a dict, or else equal weights, flattened and scaled to sum to 1."""
     if isinstance(given, Mapping):
         stated = _in_order("weights", given, views)
@@ -91,7 +96,7 @@ def location_weights(given: Any, views: Sequence[View]) -> list[NDArray[np.float
     return [each.ravel() / each.sum() for each in maps]
 
 
-def _check_map(given: Any, view: View) -> NDArray[np.float64]:
+def _check_map(given: ArrayLike, view: View) -> NDArray[np.float64]:
     name = f"weights[{view.name!r}]"
     try:
         weights = np.asarray(given, np.float64)
@@ -108,7 +113,7 @@ def _check_map(given: Any, view: View) -> NDArray[np.float64]:
         raise InputError(f"{name}: {error}") from error
 
 
-def _in_order(name: str, given: Mapping[str, Any], views: Sequence[View]) -> list[Any]:
+def _in_order[Entry](name: str, given: Mapping[str, Entry], views: Sequence[View]) -> list[Entry]:
     names = [view.name for view in views]
     if set(given) != set(names):
         raise InputError(f"{name} must have one entry for each of the channels {', '.join(names)}.")

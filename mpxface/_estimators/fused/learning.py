@@ -14,10 +14,13 @@ from mpxface._compute.devices import Device
 from mpxface._estimators.fused.channels import View
 from mpxface._estimators.macropixel.matching import starts_of
 from mpxface._estimators.macropixel.pixels import probe_inverse_norms, to_blocks
-from mpxface._estimators.macropixel.sharing import Indices, Run, plan_runs
-from mpxface._estimators.macropixel.voting import Rosters
+from mpxface._estimators.macropixel.sharing import Run, plan_runs
+from mpxface._estimators.macropixel.voting import Membership
 from mpxface._estimators.macropixel.weighting import sample_gallery
+from mpxface._utils.batches import batch_slices
 from mpxface._utils.progress import Meter, ProgressCallback
+from mpxface._utils.typing import Indices, Seed
+from mpxface.kernels.typing import DeviceArray
 
 #: How many gallery images stand for "other people" when measuring how common a patch is.
 MAX_REFERENCES = 128
@@ -32,7 +35,7 @@ _BATCH_IMAGES = 1024
 
 
 @dataclass(frozen=True)
-class Enrolment:
+class SampledGallery:
     """One gallery's images, and the few of them that learning looks at.
 
     Attributes
@@ -56,7 +59,7 @@ class Enrolment:
 
 
 @dataclass(frozen=True)
-class Trial:
+class LeaveOneOut:
     """How a channel did when each sampled image was identified by the rest of its gallery.
 
     Attributes
@@ -74,75 +77,67 @@ class Trial:
     truth: Indices
 
 
-def enrol(
-    gallery: Indices, people: Indices, content: NDArray[np.float64], random_state: Any
-) -> Enrolment:
+def order_and_sample(
+    gallery: Indices, people: Indices, content: NDArray[np.float64], random_state: Seed
+) -> SampledGallery:
     """Order and sample a gallery by its images' fingerprints, whatever order it came in."""
     random = check_random_state(copy.deepcopy(random_state))
     gallery = gallery[np.lexsort((people[gallery], content[gallery]))]
-    # A photo that is enrolled twice would recognise itself, and teach that nothing ever moves.
+    # A photo that is enrolled twice would recognise itself, and suggest that nothing ever moves.
     is_repeat = (np.diff(content[gallery]) == 0) & (np.diff(people[gallery]) == 0)
     distinct = np.flatnonzero(np.append(True, ~is_repeat))
     sample = sample_gallery(distinct, people[gallery], 2, random)
     references = gallery[random.permutation(distinct)[:MAX_REFERENCES]]
     by_person = np.argsort(people[gallery], kind="stable")
-    return Enrolment(gallery[by_person], np.isin(by_person, sample), references)
+    return SampledGallery(gallery[by_person], np.isin(by_person, sample), references)
 
 
-def teach(
+def fit_channels(
     views: Sequence[View],
     levels: NDArray[Any],
     people: Indices,
-    enrolments: Sequence[Enrolment],
+    galleries: Sequence[SampledGallery],
     *,
     soft: bool,
     penalised: bool,
     weighted: bool,
-    tried: bool,
+    leave_one_out: bool,
     device: Device,
     progress: ProgressCallback | None,
-) -> list[tuple[list[NDArray[np.float32]], list[Trial]]]:
-    """Return, for each gallery, every channel's penalties and, if `tried`, its trial."""
-    pairs = [(each.references, each.images) for each in enrolments]
+) -> list[tuple[list[NDArray[np.float32]], list[LeaveOneOut]]]:
+    """Return, for each gallery, every channel's penalties and any `leave_one_out` result."""
+    pairs = [(each.references, each.images) for each in galleries]
     penalty_runs = plan_runs(pairs, len(pairs)) if penalised else []
-    pairs = [(each.sample, each.sample) for each in enrolments]
-    trial_runs = plan_runs(pairs, len(pairs)) if tried else []
-    if tried and len(trial_runs[0].gallery) > _MAX_POOL:
-        trial_runs = plan_runs(pairs, 1)
-    n_pairs = sum(run.n_pairs for run in penalty_runs + trial_runs)
+    pairs = [(each.sample, each.sample) for each in galleries]
+    sample_runs = plan_runs(pairs, len(pairs)) if leave_one_out else []
+    if leave_one_out and len(sample_runs[0].gallery) > _MAX_POOL:
+        sample_runs = plan_runs(pairs, 1)
+    n_pairs = sum(run.n_pairs for run in penalty_runs + sample_runs)
     meter = Meter(progress, "Learning", n_pairs * sum(view.copies for view in views))
 
-    lessons: list[Any] = [([], []) for _ in enrolments]
+    all_penalties: list[list[NDArray[np.float32]]] = [[] for _ in galleries]
+    all_results: list[list[LeaveOneOut]] = [[] for _ in galleries]
     for view in views:
-        data = view, levels, people, enrolments
+        data = view, levels, people, galleries
         penalties = [
             found for run in penalty_runs for found in _learn_penalties(*data, run, device, meter)
-        ] or [np.ones((view.grid.n_locations, len(each.images)), np.float32) for each in enrolments]
-        trials = [
-            trial
-            for run in trial_runs
-            for trial in _run_trials(
-                *data,
-                penalties,
-                run,
-                soft=soft,
-                weighted=weighted,
-                device=device,
-                meter=meter,
+        ] or [np.ones((view.grid.n_locations, len(each.images)), np.float32) for each in galleries]
+        for own, found in zip(all_penalties, penalties, strict=True):
+            own.append(found)
+        for run in sample_runs:
+            results = _leave_one_out(
+                *data, penalties, run, soft=soft, weighted=weighted, device=device, meter=meter
             )
-        ]
-        for lesson, own_penalties in zip(lessons, penalties, strict=True):
-            lesson[0].append(own_penalties)
-        for lesson, trial in zip(lessons, trials, strict=tried):
-            lesson[1].append(trial)
-    return lessons
+            for number, result in zip(run.splits, results, strict=True):
+                all_results[number].append(result)
+    return list(zip(all_penalties, all_results, strict=True))
 
 
 def _learn_penalties(
     view: View,
     levels: NDArray[Any],
     people: Indices,
-    enrolments: Sequence[Enrolment],
+    galleries: Sequence[SampledGallery],
     run: Run,
     device: Device,
     meter: Meter,
@@ -154,34 +149,34 @@ def _learn_penalties(
     list of ndarray of shape (n_locations, n_images)
         For each of the run's galleries.
     """
-    enrolments = [enrolments[number] for number in run.splits]
-    gallery, image_people = view.pack(levels[run.gallery]), people[run.gallery].astype(np.int32)
-    references = [run.gallery.searchsorted(each.references) for each in enrolments]
-    rosters = np.concatenate(references).astype(np.int32), starts_of(list(map(len, references)))
-    likeness = np.empty((len(enrolments), view.grid.n_locations, len(run.probes)), np.float32)
+    galleries = [galleries[number] for number in run.splits]
+    packed, image_people = view.pack(levels[run.gallery]), people[run.gallery].astype(np.int32)
+    references = [run.gallery.searchsorted(each.references) for each in galleries]
+    joined = np.concatenate(references).astype(np.int32), starts_of(list(map(len, references)))
+    totals = np.empty((len(galleries), view.grid.n_locations, len(run.probes)), np.float32)
     kernels = device.kernels("soft_votes")
 
     def measure(batch: slice) -> None:
         probes = view.render(levels[run.probes[batch]])
-        width = gallery.block_width(len(probes), device)
+        width = packed.block_width(len(probes), device)
         inverse_norms = to_blocks(probe_inverse_norms(probes, view.grid), width)
         probe_people = to_blocks(people[run.probes[batch]].astype(np.int32), width)
 
-        def read(table: Any, lanes: slice, locations: slice) -> None:
+        def read(table: DeviceArray, lanes: slice, locations: slice) -> None:
             block = lanes.start // width
-            sums = np.empty((table.shape[1], len(enrolments), width), np.float32)
+            sums = np.empty((table.shape[1], len(galleries), width), np.float32)
             norms = inverse_norms[block, locations]
-            kernels.sum_likeness(table, norms, image_people, probe_people[block], *rosters, sums)
+            kernels.sum_similarities(table, norms, image_people, probe_people[block], *joined, sums)
             used = sums[..., : lanes.stop - lanes.start]
-            likeness[..., batch][:, locations, lanes] = used.swapaxes(0, 1)
+            totals[..., batch][:, locations, lanes] = used.swapaxes(0, 1)
 
-        gallery.scan(probes, read, device, meter)
+        packed.scan(probes, read, device, meter)
 
-    for start in range(0, len(run.probes), _BATCH_IMAGES):
-        measure(slice(start, start + _BATCH_IMAGES))
+    for batch in batch_slices(len(run.probes), _BATCH_IMAGES):
+        measure(batch)
 
     penalties = []
-    for each, sums in zip(enrolments, likeness, strict=True):
+    for each, sums in zip(galleries, totals, strict=True):
         n_own = np.bincount(people[each.references], minlength=people.max() + 1)
         n_others = (len(each.references) - n_own[people[each.images]]).astype(np.float32)
         means = np.take(sums, run.probes.searchsorted(each.images), axis=1)
@@ -191,11 +186,11 @@ def _learn_penalties(
     return penalties
 
 
-def _run_trials(
+def _leave_one_out(
     view: View,
     levels: NDArray[Any],
     people: Indices,
-    enrolments: Sequence[Enrolment],
+    galleries: Sequence[SampledGallery],
     penalties: Sequence[NDArray[np.float32]],
     run: Run,
     *,
@@ -203,22 +198,22 @@ def _run_trials(
     weighted: bool,
     device: Device,
     meter: Meter,
-) -> list[Trial]:
-    """Run the leave-one-out trial of each of the run's galleries."""
+) -> list[LeaveOneOut]:
+    """In each of the run's galleries, identify every sampled image by the others."""
     pool, n_locations = run.gallery, view.grid.n_locations
     pool_people = np.unique(people[pool], return_inverse=True)[1]
-    samples = [pool.searchsorted(enrolments[number].sample) for number in run.splits]
-    rosters = Rosters(samples, pool_people, int(pool_people.max()) + 1)
+    samples = [pool.searchsorted(galleries[number].sample) for number in run.splits]
+    membership = Membership(samples, pool_people, int(pool_people.max()) + 1)
     sampled_penalties = np.hstack(
-        [penalties[number].compress(enrolments[number].in_sample, axis=1) for number in run.splits]
+        [penalties[number].compress(galleries[number].in_sample, axis=1) for number in run.splits]
     )
     identified = [
         sample[sizes[pool_people[sample]] > 1]
-        for sample, sizes in zip(samples, rosters.sizes, strict=True)
+        for sample, sizes in zip(samples, membership.sizes, strict=True)
     ]
-    gallery = view.pack(levels[pool])
-    probes = gallery.pixels[:: view.copies]
-    width = gallery.block_width(len(probes), device)
+    packed = view.pack(levels[pool])
+    probes = packed.pixels[:: view.copies]
+    width = packed.block_width(len(probes), device)
     inverse_norms = to_blocks(probe_inverse_norms(probes, view.grid), width)
     true_people = np.full((len(samples), len(inverse_norms), width), -1, np.int32)
     for row, images in zip(true_people, identified, strict=True):
@@ -226,16 +221,16 @@ def _run_trials(
 
     unit = 2.0**30 / n_locations
     weights = np.empty((n_locations, len(samples)))
-    scores = np.zeros((*true_people.shape[:2], rosters.sizes.shape[1], width), np.int32)
+    scores = np.zeros((*true_people.shape[:2], membership.sizes.shape[1], width), np.int32)
     lock = threading.Lock()
 
-    def read(tables: Any, locations: slice) -> None:
+    def read(tables: DeviceArray, locations: slice) -> None:
         found = np.zeros_like(scores)
         device.kernels("soft_votes").vote_leaving_one_out(
             tables,
             np.ascontiguousarray(inverse_norms[:, locations]),
-            rosters.members,
-            rosters.person_starts,
+            membership.members,
+            membership.person_starts,
             sampled_penalties[locations],
             soft,
             true_people,
@@ -247,15 +242,15 @@ def _run_trials(
         with lock:
             np.add(scores, found, out=scores)
 
-    gallery.scan_by_band(probes, read, device, meter)
+    packed.scan_by_band(probes, read, device, meter)
 
-    trials = []
+    results = []
     for number, images in enumerate(identified):
-        present = np.flatnonzero(rosters.sizes[number])
+        present = np.flatnonzero(membership.sizes[number])
         own_weights = weights[:, number].copy()
         total = own_weights.sum()
         own_scores = scores[number, images // width, :, images % width][:, present] / (unit * total)
-        trials.append(
-            Trial(own_weights / total, own_scores, present.searchsorted(pool_people[images]))
+        results.append(
+            LeaveOneOut(own_weights / total, own_scores, present.searchsorted(pool_people[images]))
         )
-    return trials
+    return results

@@ -12,15 +12,16 @@ from mpxface._compute.devices import Device
 from mpxface._estimators.fused.channels import View
 from mpxface._estimators.macropixel.matching import PackedGallery
 from mpxface._estimators.macropixel.pixels import probe_inverse_norms, to_blocks
-from mpxface._estimators.macropixel.voting import Rosters, batches
+from mpxface._estimators.macropixel.voting import Membership, batches
 from mpxface._utils.progress import Meter
+from mpxface.kernels.typing import DeviceArray
 
 _UNIT = 2.0**30
 
 
 @dataclass(frozen=True)
-class Voter:
-    """A channel as one gallery has taught it.
+class FittedChannel:
+    """A channel, and what it has learned from one gallery.
 
     Attributes
     ----------
@@ -29,7 +30,7 @@ class Voter:
     penalties : ndarray of shape (n_locations, n_images)
     weights : ndarray of shape (n_locations,)
         They sum to 1.
-    influence : float
+    share : float
         The channel's share of a score.
     """
 
@@ -37,19 +38,19 @@ class Voter:
     soft: bool
     penalties: NDArray[np.float32]
     weights: NDArray[np.float64]
-    influence: float
+    share: float
 
 
 def vote(
-    voters: Sequence[Voter],
+    fits: Sequence[FittedChannel],
     gallery: PackedGallery,
-    rosters: Rosters,
+    membership: Membership,
     levels: NDArray[Any],
     device: Device,
     meter: Meter,
     by_location: bool = False,
 ) -> Iterator[tuple[slice, NDArray[np.float64]]]:
-    """Let one channel vote on batches of probes, with a voter for each gallery in `rosters`.
+    """Let one channel vote on batches of probes, as fitted on each gallery in `membership`.
 
     Yields
     ------
@@ -58,13 +59,11 @@ def vote(
     scores : ndarray of shape (batch size, 1 or n_locations, n_galleries, n_people)
         The channel's part of their scores.
     """
-    view, soft = voters[0].view, voters[0].soft
-    penalties = (
-        np.hstack([voter.penalties for voter in voters]) if voters[1:] else voters[0].penalties
-    )
-    weights = _UNIT * np.column_stack([voter.weights for voter in voters])
-    to_scores = np.array([[voter.influence / _UNIT] for voter in voters])
-    shape = len(weights) if by_location else 1, *rosters.sizes.shape
+    view, soft = fits[0].view, fits[0].soft
+    penalties = np.hstack([fit.penalties for fit in fits]) if fits[1:] else fits[0].penalties
+    weights = _UNIT * np.column_stack([fit.weights for fit in fits])
+    to_scores = np.array([[fit.share / _UNIT] for fit in fits])
+    shape = len(weights) if by_location else 1, *membership.sizes.shape
 
     def score(probes: NDArray[np.int16]) -> NDArray[np.int32]:
         width = gallery.block_width(len(probes), device)
@@ -72,14 +71,14 @@ def vote(
         scores = np.zeros((len(inverse_norms), *shape, width), np.int32)
         locks = [threading.Lock() for _ in scores]
 
-        def read(table: Any, lanes: slice, locations: slice) -> None:
+        def read(table: DeviceArray, lanes: slice, locations: slice) -> None:
             block = lanes.start // width
             with locks[block]:
                 device.kernels("soft_votes").cast_soft_votes(
                     table,
                     inverse_norms[block, locations],
-                    rosters.members,
-                    rosters.person_starts,
+                    membership.members,
+                    membership.person_starts,
                     penalties[locations],
                     soft,
                     weights[locations],

@@ -1,7 +1,8 @@
 """What the estimators that match macropixels have in common."""
 
+import itertools
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -9,9 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 
 from mpxface._compute.devices import DeviceMixin
-from mpxface._estimators.macropixel.sharing import Indices, Run
+from mpxface._estimators.macropixel.sharing import Run
 from mpxface._utils.progress import ProgressCallback
-from mpxface._utils.validation import check_integer
+from mpxface._utils.typing import Indices, Seed, Splits
+from mpxface._utils.validation import check_seed
 from mpxface.base import FaceClassifier
 from mpxface.exceptions import InputError
 
@@ -21,14 +23,14 @@ _MOST_SCORES = 2**25
 class PatchVotingClassifier(DeviceMixin, FaceClassifier):
     """Base of classifiers whose comparison of two images does not depend on the gallery."""
 
-    random_state: int | np.random.RandomState | None
+    random_state: Seed
     _scores_are_relative = True
 
     def predict_splits(
         self,
         X: ArrayLike,
         y: ArrayLike,
-        splits: Sequence[tuple[Indices, Indices]],
+        splits: Splits,
         progress: ProgressCallback | None = None,
     ) -> list[NDArray[Any]]:
         """Predict the probes of many splits, which share the comparison of each pair of images.
@@ -56,14 +58,14 @@ class PatchVotingClassifier(DeviceMixin, FaceClassifier):
         predictions = []
         for run, batches in model._score_in_runs(images, people, splits, progress):
             winners = np.concatenate([scores.argmax(axis=2) for scores in batches])
-            predictions += [model.classes_[own] for own in run.share_out(winners, splits)]
+            predictions += [model.classes_[own] for own in run.by_split(winners, splits)]
         return predictions
 
     def score_splits(
         self,
         X: ArrayLike,
         y: ArrayLike,
-        splits: Sequence[tuple[Indices, Indices]],
+        splits: Splits,
         progress: ProgressCallback | None = None,
     ) -> Iterator[NDArray[np.float64]]:
         """Do as `predict_splits` does, but yield every person's score.
@@ -83,12 +85,12 @@ class PatchVotingClassifier(DeviceMixin, FaceClassifier):
         for gallery, _ in splits:
             self._check_scorable(len(np.unique(people[gallery])))
         step = max(1, _MOST_SCORES // (len(images) * len(model.classes_)))
-        for some in (splits[start : start + step] for start in range(0, len(splits), step)):
+        for some in itertools.batched(splits, step, strict=False):
             for run, batches in model._score_in_runs(images, people, some, progress):
-                yield from run.share_out(np.concatenate(list(batches)), some)
+                yield from run.by_split(np.concatenate(list(batches)), some)
 
     def _prepare_splits(
-        self, X: ArrayLike, y: ArrayLike, splits: Sequence[tuple[Indices, Indices]]
+        self, X: ArrayLike, y: ArrayLike, splits: Splits
     ) -> tuple[Self, NDArray[Any], Indices, list[tuple[Indices, Indices]]]:
         model = clone(self)
         images, people = model._check_gallery(X, y)
@@ -128,15 +130,15 @@ class PatchVotingClassifier(DeviceMixin, FaceClassifier):
         self,
         images: NDArray[Any],
         people: Indices,
-        splits: Sequence[tuple[Indices, Indices]],
+        splits: Splits,
         progress: ProgressCallback | None,
     ) -> Iterator[tuple[Run, Iterable[NDArray[np.float64]]]]:
         """Yield the runs in order, each with batches of (n_probes, n_splits, n_classes) scores."""
 
-    def _check_gallery(self, X: Any, y: Any) -> tuple[NDArray[Any], Indices]:
+    def _check_gallery(self, X: ArrayLike, y: ArrayLike) -> tuple[NDArray[Any], Indices]:
         self._device_for_fitting()
         if not isinstance(self.random_state, np.random.RandomState | None):
-            check_integer("random_state", self.random_state, 0, 2**32 - 1)
+            check_seed(self.random_state)
         return super()._check_gallery(X, y)
 
 

@@ -14,10 +14,11 @@ from mpxface._estimators.macropixel.base import PatchVotingClassifier
 from mpxface._estimators.macropixel.grid import Grid
 from mpxface._estimators.macropixel.matching import PackedGallery
 from mpxface._estimators.macropixel.pixels import Pixels, to_pixels
-from mpxface._estimators.macropixel.sharing import Indices, Run, group_images, plan_runs
-from mpxface._estimators.macropixel.voting import Rosters, vote
+from mpxface._estimators.macropixel.sharing import Run, group_images, plan_runs
+from mpxface._estimators.macropixel.voting import Membership, vote
 from mpxface._estimators.macropixel.weighting import MAX_SAMPLE, learn_weights
 from mpxface._utils.progress import Meter, ProgressCallback
+from mpxface._utils.typing import Indices, Seed, Splits, StrPath
 from mpxface._utils.validation import check_integer
 from mpxface.base import unfitted_on_error
 
@@ -60,7 +61,7 @@ class MacropixelClassifier(PatchVotingClassifier):
     classes_ : ndarray of shape (n_classes,)
         The people.
     weights_ : ndarray of shape (n_location_rows, n_location_columns)
-        The weight of each location (equation 4.3 of the thesis); ones if `weights` is None.
+        The weight of each location (equation 4.3 of Li's thesis); ones if `weights` is None.
     image_shape_ : (int, int)
         The height and width of the images.
     n_features_in_ : int
@@ -101,7 +102,7 @@ class MacropixelClassifier(PatchVotingClassifier):
         n_repeats: int = 100,
         *,
         image_shape: tuple[int, int] | None = None,
-        random_state: int | np.random.RandomState | None = 0,
+        random_state: Seed = 0,
         n_jobs: int | None = None,
         device: str = "cpu",
     ) -> None:
@@ -139,7 +140,7 @@ class MacropixelClassifier(PatchVotingClassifier):
         self._gallery = PackedGallery(pixels[by_person], grid, np.bincount(people))
         return self
 
-    def save_weights(self, path: str | os.PathLike[str]) -> None:
+    def save_weights(self, path: StrPath) -> None:
         """Write `weights_` to a file that another model can take as its `weights`.
 
         Parameters
@@ -162,7 +163,7 @@ class MacropixelClassifier(PatchVotingClassifier):
         people = np.arange(len(self.classes_))
         return vote(
             self._gallery,
-            Rosters([people], people, len(people)),
+            Membership([people], people, len(people)),
             weight_maps.check_weights(self.weights_, self._gallery.grid).reshape(1, -1),
             probes,
             self._device_once_fitted(),
@@ -174,12 +175,12 @@ class MacropixelClassifier(PatchVotingClassifier):
         self,
         images: NDArray[Any],
         people: Indices,
-        splits: Sequence[tuple[Indices, Indices]],
+        splits: Splits,
         progress: ProgressCallback | None,
     ) -> Iterator[tuple[Run, Iterable[NDArray[np.float64]]]]:
         pixels, grid = to_pixels(images), self._grid()
         weights = self._weigh(pixels, people, [gallery for gallery, _ in splits], grid, progress)
-        runs = plan_runs(splits, most_splits=max(1, len(splits)))
+        runs = plan_runs(splits, most_splits=len(splits))
         meter = Meter(progress, "Matching", sum(run.n_pairs for run in runs))
         for run in runs:
             members, sizes, owners, galleries = group_images(
@@ -187,7 +188,7 @@ class MacropixelClassifier(PatchVotingClassifier):
             )
             batches = vote(
                 PackedGallery(pixels[members], grid, sizes),
-                Rosters(galleries, owners, len(self.classes_)),
+                Membership(galleries, owners, len(self.classes_)),
                 weights[run.splits],
                 pixels[run.probes],
                 self._device_once_fitted(),

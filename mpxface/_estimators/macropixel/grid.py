@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +22,11 @@ class Grid:
 
     @classmethod
     def checked(
-        cls, image_shape: tuple[int, int], patch_size: Any, shift: Any, stride: Any
+        cls,
+        image_shape: tuple[int, int],
+        patch_size: int,
+        shift: int,
+        stride: int | tuple[int, int],
     ) -> Self:
         """Make a grid from a user's parameters, or raise if it has no location."""
         patch_size = check_integer("patch_size", patch_size, 1)

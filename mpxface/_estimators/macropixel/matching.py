@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mpxface._compute.devices import Device, Pieces
+from mpxface._compute.devices import Device
 from mpxface._compute.threads import run_tasks
 from mpxface._estimators.macropixel.grid import Grid
 from mpxface._estimators.macropixel.pixels import (
@@ -19,6 +19,7 @@ from mpxface._estimators.macropixel.pixels import (
 )
 from mpxface._utils.progress import Meter
 from mpxface.kernels.macropixel_plan import Search
+from mpxface.kernels.typing import DeviceArray, Pieces
 
 # Tall bands read the gallery fewer times. These limit a band's table, and its delay of Ctrl-C.
 _BAND_BYTES = 2**23
@@ -27,9 +28,9 @@ _BAND_COMPARISONS = 2 * 10**9
 _WHOLE_BAND_ALLOWANCE = 6
 
 #: Takes a table on the device (see `mpxface.kernels.macropixel_cpu`), its probes and its locations.
-TableReader = Callable[[Any, slice, slice], None]
+TableReader = Callable[[DeviceArray, slice, slice], None]
 #: Takes the tables of all blocks, and their locations.
-BandReader = Callable[[Any, slice], None]
+BandReader = Callable[[DeviceArray, slice], None]
 
 
 class PackedGallery:
@@ -54,7 +55,7 @@ class PackedGallery:
         self._inverse_norms = inverse_patch_norms(pixels, grid.patch_size)
         self._kept: dict[tuple[str, bool], Pieces] = {}
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         # The derived arrays are eight times the size of the pixels, and quick to remake.
         return type(self), (self.pixels, self.grid, np.diff(self.group_starts))
 
@@ -98,7 +99,7 @@ class PackedGallery:
 
     def _comparer(
         self, probes: Pixels, device: Device, meter: Meter
-    ) -> Callable[[range, range], Any]:
+    ) -> Callable[[range, range], DeviceArray]:
         """Return a function that makes the tables of some blocks of probes on some rows."""
         grid, kernels = self.grid, device.kernels("macropixel")
         is_exact = all(sums_are_exact(side, grid.patch_size) for side in (self.pixels, probes))
@@ -109,7 +110,7 @@ class PackedGallery:
         packed_probes = device.put(to_blocks(to_planes(probes, paired), width))
         (n_rows, n_columns), n_groups = grid.shape, len(self.group_starts) - 1
 
-        def compare(blocks: range, rows: range) -> Any:
+        def compare(blocks: range, rows: range) -> DeviceArray:
             tables = device.empty((len(blocks), n_groups, len(rows), n_columns, width), np.float32)
             for number, block in enumerate(blocks):
                 n_probes = min(width, len(probes) - block * width)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from mpxface._estimators.macropixel.grid import Grid
+from mpxface._utils.batches import batch_slices
 from mpxface._utils.grey import LEVEL_TOLERANCE
 from mpxface.kernels import pixels_cpu
 from mpxface.kernels.simd import aligned_empty
@@ -86,7 +87,5 @@ def to_blocks(planes: NDArray[Any], width: int) -> NDArray[Any]:
 
 def chunks(images: NDArray[Any], dtype: DTypeLike) -> Iterator[tuple[NDArray[Any], slice]]:
     """Convert a few images at a time, so that a large stack is never copied whole."""
-    step = max(1, _CHUNK_PIXELS // images[0].size)
-    for start in range(0, len(images), step):
-        rows = slice(start, start + step)
+    for rows in batch_slices(len(images), _CHUNK_PIXELS // images[0].size):
         yield np.ascontiguousarray(images[rows], dtype), rows

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Indices = NDArray[np.intp]
+from mpxface._utils.batches import batch_slices
+from mpxface._utils.typing import Indices, Splits
 
 
 @dataclass(frozen=True)
@@ -23,15 +24,13 @@ class Run:
         """The number of pairs of images that the run compares."""
         return len(self.gallery) * len(self.probes)
 
-    def share_out(
-        self, results: NDArray[Any], splits: Sequence[tuple[Indices, Indices]]
-    ) -> Iterator[NDArray[Any]]:
+    def by_split(self, results: NDArray[Any], splits: Splits) -> Iterator[NDArray[Any]]:
         """Yield each split's own part of (n_probes, n_splits, ...) results, in its own order."""
         for column, number in enumerate(self.splits):
             yield results[self.probes.searchsorted(splits[number][1]), column]
 
 
-def plan_runs(splits: Sequence[tuple[Indices, Indices]], most_splits: int) -> list[Run]:
+def plan_runs(splits: Splits, most_splits: int) -> list[Run]:
     """Group (gallery, probes) splits into runs of up to `most_splits`.
 
     Splits that overlap so little that sharing would compare more pairs run on their own.
@@ -45,8 +44,8 @@ def plan_runs(splits: Sequence[tuple[Indices, Indices]], most_splits: int) -> li
         return Run(numbers, gallery, probes)
 
     runs = []
-    for start in range(0, len(splits), most_splits):
-        numbers = range(start, min(start + most_splits, len(splits)))
+    for batch in batch_slices(len(splits), most_splits):
+        numbers = range(batch.start, batch.stop)
         shared = merge(numbers)
         if shared.n_pairs <= sum(len(splits[i][0]) * len(splits[i][1]) for i in numbers):
             runs.append(shared)

@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 from mpxface._compute.devices import Device
 from mpxface._estimators.macropixel.matching import PackedGallery, starts_of
 from mpxface._estimators.macropixel.pixels import Pixels, probe_inverse_norms, to_pixels
-from mpxface._estimators.macropixel.sharing import Indices
+from mpxface._utils.batches import batch_slices
 from mpxface._utils.progress import Meter
+from mpxface._utils.typing import Indices
+from mpxface.kernels.typing import DeviceArray
 
 #: The most that the cosines which break tied counts add to a score, in votes of weight 1.
 TIE_BREAK = 1e-5
@@ -19,8 +21,8 @@ TIE_BREAK = 1e-5
 _BATCH_BYTES = 2**25
 
 
-class Rosters:
-    """Whose each group of a packed gallery is, in one or more galleries drawn from it.
+class Membership:
+    """Which groups of a packed gallery each person owns, in one or more galleries drawn from it.
 
     Parameters
     ----------
@@ -29,6 +31,13 @@ class Rosters:
     people : ndarray of shape (n_groups,)
         The person of each group, from 0 to `n_people - 1`.
     n_people : int
+
+    Attributes
+    ----------
+    members, person_starts : ndarray
+        In gallery g, person p owns ``members[person_starts[g, p]:person_starts[g, p + 1]]``.
+    sizes : ndarray of shape (n_galleries, n_people)
+        How many groups that is.
     """
 
     def __init__(self, galleries: Sequence[Indices], people: Indices, n_people: int) -> None:
@@ -45,13 +54,12 @@ def batches(n_probes: int, values_per_probe: int, device: Device) -> list[slice]
     """Cut probes into batches of whole blocks, whose pixels and scores take bounded memory."""
     most = _BATCH_BYTES // (16 * values_per_probe)
     width = device.block_width(n_probes, most)
-    size = max(device.n_threads, most // width) * width
-    return [slice(start, start + size) for start in range(0, n_probes, size)]
+    return batch_slices(n_probes, max(device.n_threads, most // width) * width)
 
 
 def vote(
     gallery: PackedGallery,
-    rosters: Rosters,
+    membership: Membership,
     weights: NDArray[np.float64],
     probes: NDArray[Any],
     device: Device,
@@ -63,7 +71,7 @@ def vote(
     Parameters
     ----------
     gallery : PackedGallery
-    rosters : Rosters
+    membership : Membership
     weights : ndarray of shape (n_galleries, n_locations)
     probes : ndarray of shape (n_probes, height, width)
     device : Device
@@ -79,17 +87,17 @@ def vote(
     # The kernel adds integers. A power of two per gallery spreads its votes over an int64.
     exponents = 61 - np.frexp(weights.sum(axis=1, keepdims=True))[1]
     scaled_weights = np.ldexp(weights, exponents)
-    for rows in batches(len(probes), rosters.sizes.size + probes[0].size, device):
+    for rows in batches(len(probes), membership.sizes.size + probes[0].size, device):
         batch = to_pixels(probes[rows])
-        votes = _vote_batch(gallery, rosters, scaled_weights, batch, device, meter, by_location)
+        votes = _vote_batch(gallery, membership, scaled_weights, batch, device, meter, by_location)
         scores = np.ldexp(votes if by_location else votes[0], -exponents)
-        scores[..., rosters.sizes == 0] = -np.inf
+        scores[..., membership.sizes == 0] = -np.inf
         yield scores
 
 
 def _vote_batch(
     gallery: PackedGallery,
-    rosters: Rosters,
+    membership: Membership,
     weights: NDArray[np.float64],
     probes: Pixels,
     device: Device,
@@ -100,11 +108,11 @@ def _vote_batch(
     inverse_norms = probe_inverse_norms(probes, grid)
     tie_break = TIE_BREAK / grid.n_locations
     n_parts = grid.n_locations if by_location else 1
-    scores = np.zeros((n_parts, len(probes), *rosters.sizes.shape), np.int64)
+    scores = np.zeros((n_parts, len(probes), *membership.sizes.shape), np.int64)
     width, kernels = gallery.block_width(len(probes), device), device.kernels("macropixel")
     locks = {start: threading.Lock() for start in range(0, len(probes), width)}
 
-    def read(table: Any, lanes: slice, locations: slice) -> None:
+    def read(table: DeviceArray, lanes: slice, locations: slice) -> None:
         parts = [table]
         if by_location:
             parts = list(map(np.ascontiguousarray, np.hsplit(device.get(table), table.shape[1])))
@@ -112,8 +120,8 @@ def _vote_batch(
             for location, part in enumerate(parts, locations.start):
                 kernels.cast_votes(
                     part.view(np.int32),
-                    rosters.members,
-                    rosters.person_starts,
+                    membership.members,
+                    membership.person_starts,
                     weights,
                     inverse_norms[lanes],
                     location,

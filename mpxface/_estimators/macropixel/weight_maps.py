@@ -6,15 +6,15 @@ and a JSON string with the format version and the grid that the map was learned 
 
 import dataclasses
 import json
-import os
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from mpxface._estimators.macropixel.grid import Grid
 from mpxface._io.saving import FileKind
+from mpxface._utils.typing import StrPath
 from mpxface.exceptions import InputError
 
 FORMAT_VERSION = 1
@@ -22,7 +22,7 @@ FORMAT_VERSION = 1
 _UNREADABLE = (ValueError, KeyError, TypeError, MemoryError)
 
 
-def check_weights(weights: Any, grid: Grid) -> NDArray[np.float64]:
+def check_weights(weights: ArrayLike, grid: Grid) -> NDArray[np.float64]:
     """Return a private float copy of a map, or raise if it cannot weight the grid's locations."""
     try:
         weights = np.array(weights, np.float64, order="C")
@@ -38,7 +38,7 @@ def check_weights(weights: Any, grid: Grid) -> NDArray[np.float64]:
     return weights
 
 
-def save_weights(path: str | os.PathLike[str], weights: NDArray[np.float64], grid: Grid) -> None:
+def save_weights(path: StrPath, weights: NDArray[np.float64], grid: Grid) -> None:
     """Write a map. It replaces nothing but another map, and that only once it is whole."""
     description = {"version": FORMAT_VERSION, **dataclasses.asdict(grid)}
     with FileKind("a weight map", _is_weight_map).writing(path) as draft, draft.open("wb") as file:
@@ -46,7 +46,7 @@ def save_weights(path: str | os.PathLike[str], weights: NDArray[np.float64], gri
         np.save(file, json.dumps(description))
 
 
-def load_weights(path: str | os.PathLike[str], grid: Grid) -> NDArray[np.float64]:
+def load_weights(path: StrPath, grid: Grid) -> NDArray[np.float64]:
     """Read a map written by `save_weights` or by `numpy.save`, and check it against `grid`."""
     try:
         weights, description = _read(Path(path).expanduser())
@@ -67,7 +67,7 @@ def load_weights(path: str | os.PathLike[str], grid: Grid) -> NDArray[np.float64
         ) from error
 
 
-def _read(path: Path) -> tuple[NDArray[Any], Any]:
+def _read(path: Path) -> tuple[NDArray[Any], dict[str, Any] | None]:
     with path.open("rb") as file:
         weights = np.lib.format.read_array(file)
         return weights, json.loads(np.lib.format.read_array(file).item()) if file.peek() else None

@@ -4,7 +4,6 @@ import copy
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,9 +13,11 @@ from mpxface._compute.devices import Device
 from mpxface._estimators.macropixel.grid import Grid
 from mpxface._estimators.macropixel.matching import PackedGallery, starts_of
 from mpxface._estimators.macropixel.pixels import Pixels, fingerprints, to_blocks
-from mpxface._estimators.macropixel.sharing import Indices, Run, plan_runs
+from mpxface._estimators.macropixel.sharing import Run, plan_runs
 from mpxface._utils.progress import Meter, ProgressCallback
 from mpxface._utils.sampling import rank_within_people
+from mpxface._utils.typing import Indices, Seed
+from mpxface.kernels.typing import DeviceArray
 
 #: Learning compares all pairs of images, so a larger gallery is represented by a sample this size.
 MAX_SAMPLE = 512
@@ -38,7 +39,11 @@ class Draws:
 
 
 def draw_templates(
-    gallery: Indices, people: Indices, per_person: int, n_repeats: int, random: Any
+    gallery: Indices,
+    people: Indices,
+    per_person: int,
+    n_repeats: int,
+    random: np.random.RandomState,
 ) -> Draws:
     """Sample the images in `gallery`, then draw `per_person` templates of everyone, repeatedly.
 
@@ -51,7 +56,9 @@ def draw_templates(
     return Draws(sample, templates.reshape(n_repeats, -1))
 
 
-def sample_gallery(gallery: Indices, people: Indices, needed: int, random: Any) -> Indices:
+def sample_gallery(
+    gallery: Indices, people: Indices, needed: int, random: np.random.RandomState
+) -> Indices:
     """Cut a gallery to `MAX_SAMPLE` images, preferring people with at least `needed` of them."""
     if len(gallery) <= MAX_SAMPLE:
         return gallery
@@ -59,7 +66,7 @@ def sample_gallery(gallery: Indices, people: Indices, needed: int, random: Any) 
         people[gallery], return_index=True, return_inverse=True, return_counts=True
     )
     is_useful = counts >= needed
-    # One share is left over, so that a single useful person still has rivals.
+    # One share is left over, so that a single useful person still has competitors.
     share = max(needed, MAX_SAMPLE // (int(is_useful.sum()) + 1))
     is_kept = rank_within_people(owners, random.random(len(gallery))) < share
     person_order = (random.random(len(gallery))[first] - is_useful)[owners]
@@ -74,7 +81,7 @@ def learn_weights(
     *,
     per_person: int,
     n_repeats: int,
-    random_state: Any,
+    random_state: Seed,
     device: Device,
     progress: ProgressCallback | None = None,
 ) -> NDArray[np.float64]:
@@ -100,7 +107,7 @@ def learn_weights(
     learners = [number for number, draw in enumerate(draws) if draw.n_probes]
     runs = plan_runs(
         [(draws[number].sample,) * 2 for number in learners],
-        most_splits=max(1, _COUNTER_BYTES // (2 * n_repeats * grid.n_locations)),
+        most_splits=_COUNTER_BYTES // (2 * n_repeats * grid.n_locations),
     )
     meter = Meter(progress, "Learning weights", sum(run.n_pairs for run in runs))
     for run in runs:
@@ -149,7 +156,7 @@ def _count_errors(
     errors = np.zeros((grid.n_locations, len(draws) * n_repeats), np.uint16)
     lock = threading.Lock()
 
-    def read(table: Any, lanes: slice, locations: slice) -> None:
+    def read(table: DeviceArray, lanes: slice, locations: slice) -> None:
         found = np.zeros_like(errors[locations])
         kernels.count_errors(
             table.view(np.int32),

@@ -14,8 +14,11 @@ from mpxface.exceptions import InputError
 #: Named arrays, from which a fitted model is made again.
 State = dict[str, NDArray[Any]]
 
+#: Each label's angle, or "degrees" if the labels are their own angles.
+type LabelAngles = Mapping[Any, float] | str | None
 
-def find_angles(classes: NDArray[Any], label_angles: Any) -> NDArray[np.float64] | None:
+
+def find_angles(classes: NDArray[Any], label_angles: LabelAngles) -> NDArray[np.float64] | None:
     """Return each class in degrees, or None if the classes have no order."""
     labels = classes.tolist()
     if isinstance(label_angles, Mapping):
@@ -43,7 +46,7 @@ def _are_class_numbers(labels: NDArray[Any]) -> bool:
 class PoseClassifier(FaceClassifier):
     """Base of classifiers of a head's pose about one axis."""
 
-    label_angles: Any
+    label_angles: LabelAngles
     n_jobs: int | None
     _state: State
     angles_: NDArray[np.float64] | None
@@ -64,8 +67,8 @@ class PoseClassifier(FaceClassifier):
         if self.angles_ is None:
             raise InputError(
                 "These labels are unordered classes, as names and numbers like 0, 1, 2 are taken "
-                "to "
-                "be. Fit with label_angles={label: degrees}, or 'degrees' if that is what they are."
+                "to be. Fit with label_angles={label: degrees}, or 'degrees' if that is what they "
+                "are."
             )
         return self._to_angles(self._score_people(probes), self.angles_)
 
@@ -93,7 +96,7 @@ class PoseClassifier(FaceClassifier):
         )
         return self.classes_[scores.argmax(axis=1)], angles, scores
 
-    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: Any = None) -> float:
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the accuracy. Unlike scikit-learn's own, this takes labels such as 22.5.
 
         Parameters
@@ -107,7 +110,8 @@ class PoseClassifier(FaceClassifier):
         float
         """
         predicted = self.predict(X)
-        return float(np.average(predicted == np.reshape(y, predicted.shape), weights=sample_weight))
+        weights = None if sample_weight is None else np.asarray(sample_weight)
+        return float(np.average(predicted == np.reshape(y, predicted.shape), weights=weights))
 
     def _to_angles(
         self, scores: NDArray[np.float64], angles: NDArray[np.float64]

@@ -10,8 +10,10 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.utils import check_random_state
 
 from mpxface._compute.threads import count_threads, limit_blas, stream
-from mpxface._estimators.pose.base import PoseClassifier, State
+from mpxface._estimators.pose.base import LabelAngles, PoseClassifier, State
+from mpxface._utils.batches import batch_slices
 from mpxface._utils.grey import to_grey_levels
+from mpxface._utils.typing import Seed
 from mpxface._utils.validation import check_integer, check_real
 from mpxface.base import unfitted_on_error
 from mpxface.features import DenseSIFT
@@ -67,7 +69,7 @@ class DenseSIFTPoseClassifier(PoseClassifier):
     def __init__(
         self,
         *,
-        label_angles: Any = None,
+        label_angles: LabelAngles = None,
         spread: float = 22.0,
         ridge: float = 0.02,
         jitter: float = 0.1,
@@ -75,7 +77,7 @@ class DenseSIFTPoseClassifier(PoseClassifier):
         cell_size: int = 12,
         sigma: float = 0.6,
         max_landmarks: int = 6000,
-        random_state: Any = 0,
+        random_state: Seed = 0,
         image_shape: tuple[int, int] | None = None,
         n_jobs: int | None = None,
     ) -> None:
@@ -107,14 +109,10 @@ class DenseSIFTPoseClassifier(PoseClassifier):
         self
         """
         images, poses = self._check_gallery(X, y)
-        spread, ridge = (
-            check_real("spread", self.spread, 0.1, 360),
-            check_real("ridge", self.ridge, 1e-6, 1e6),
-        )
-        jitter, random = (
-            check_real("jitter", self.jitter, 0, 0.5),
-            check_random_state(self.random_state),
-        )
+        spread = check_real("spread", self.spread, 0.1, 360)
+        ridge = check_real("ridge", self.ridge, 1e-6, 1e6)
+        jitter = check_real("jitter", self.jitter, 0, 0.5)
+        random = check_random_state(self.random_state)
         n_landmarks = check_integer("max_landmarks", self.max_landmarks, 1)
         levels = to_grey_levels(images)
         if jitter:
@@ -126,10 +124,8 @@ class DenseSIFTPoseClassifier(PoseClassifier):
             targets = np.equal.outer(poses, range(len(self.classes_))).astype(float)
         else:
             targets = np.exp(-(((angles[poses, None] - angles) / spread) ** 2) / 2)
-        gamma, means = (
-            1 / (2 * float(features.var(axis=0, dtype=float).sum()) or 1),
-            targets.mean(axis=0),
-        )
+        gamma = 1 / (2 * float(features.var(axis=0, dtype=float).sum()) or 1)
+        means = targets.mean(axis=0)
         landmarks = features[np.sort(random.permutation(len(features))[:n_landmarks])]
         with limit_blas(self.n_jobs):
             weights = _solve(features, landmarks, targets - means, gamma, ridge)
@@ -149,8 +145,8 @@ class DenseSIFTPoseClassifier(PoseClassifier):
     def _score_people(self, probes: NDArray[Any]) -> NDArray[np.float64]:
         state, scores = self._state, []
         with limit_blas(self.n_jobs):
-            for start in range(0, len(probes), _CHUNK_FACES):
-                features = self._describe(probes[start : start + _CHUNK_FACES]).astype(float)
+            for rows in batch_slices(len(probes), _CHUNK_FACES):
+                features = self._describe(probes[rows]).astype(float)
                 squares = self._squares - 2 * (features @ self._landmarks.T)
                 squares += np.vecdot(features, features)[:, None]
                 scores.append(np.exp(-state["gamma"] * squares) @ state["weights"])
@@ -159,7 +155,7 @@ class DenseSIFTPoseClassifier(PoseClassifier):
     def _to_angles(
         self, scores: NDArray[np.float64], angles: NDArray[np.float64]
     ) -> NDArray[np.float64]:
-        """Find the place near the best class where a bell fits the scores best."""
+        """Find the place near the best class where a Gaussian fits the scores best."""
         best, spread = angles[scores.argmax(axis=1)], float(self.spread)
         reach = np.abs(np.diff(np.sort(angles))).max() / 2
         offsets = np.linspace(-reach, reach, 151)
@@ -168,8 +164,8 @@ class DenseSIFTPoseClassifier(PoseClassifier):
             tried = np.clip(
                 centre + offsets[np.abs(offsets).argsort(kind="stable")], angles.min(), angles.max()
             )
-            bells = np.exp(-(((tried[:, None] - angles) / spread) ** 2) / 2)
-            found[i] = tried[np.square(bells - row).sum(axis=1).argmin()]
+            gaussians = np.exp(-(((tried[:, None] - angles) / spread) ** 2) / 2)
+            found[i] = tried[np.square(gaussians - row).sum(axis=1).argmin()]
         return found
 
 
@@ -195,8 +191,7 @@ def _solve(
     among.flat[:: len(among) + 1] += 1e-6
     among *= ridge
     wanted = np.zeros((len(landmarks), targets.shape[1]))
-    for start in range(0, len(features), _CHUNK_FACES):
-        part = slice(start, start + _CHUNK_FACES)
+    for part in batch_slices(len(features), _CHUNK_FACES):
         similarities = rbf_kernel(features[part].astype(float), landmarks, gamma)
         among += similarities.T @ similarities
         wanted += similarities.T @ targets[part]

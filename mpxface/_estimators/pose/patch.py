@@ -16,7 +16,9 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import check_random_state
 
-from mpxface._estimators.pose.base import PoseClassifier, State
+from mpxface._estimators.pose.base import LabelAngles, PoseClassifier, State
+from mpxface._utils.batches import batch_slices
+from mpxface._utils.typing import Seed
 from mpxface._utils.validation import check_choice, check_integer
 from mpxface.base import unfitted_on_error
 from mpxface.features import FacePatches, GuidedFilter, PatchSIFT
@@ -24,6 +26,7 @@ from mpxface.features._patches import check_boxes
 
 # Joined patches take half a megabyte each.
 _CHUNK_FACES = 16
+_METRICS = "euclidean", "manhattan", "chebyshev", "canberra", "cosine", "correlation", "hamming"
 
 
 class PatchSIFTPoseClassifier(PoseClassifier):
@@ -83,10 +86,10 @@ class PatchSIFTPoseClassifier(PoseClassifier):
         *,
         metric: str = "euclidean",
         n_neighbors: int = 3,
-        boxes: Any = None,
+        boxes: ArrayLike | None = None,
         side: int = 200,
-        label_angles: Any = None,
-        random_state: Any = 0,
+        label_angles: LabelAngles = None,
+        random_state: Seed = 0,
         image_shape: tuple[int, int] | None = None,
         n_jobs: int | None = None,
     ) -> None:
@@ -119,16 +122,7 @@ class PatchSIFTPoseClassifier(PoseClassifier):
         """
         images, poses = self._check_gallery(X, y)
         check_choice("classifier", self.classifier, ("svm", "knn", "tree", "mlp"))
-        metrics = (
-            "euclidean",
-            "manhattan",
-            "chebyshev",
-            "canberra",
-            "cosine",
-            "correlation",
-            "hamming",
-        )
-        check_choice("metric", self.metric, metrics)
+        check_choice("metric", self.metric, _METRICS)
         if (self.classifier, self.metric) == ("knn", "hamming"):
             warnings.warn(
                 "Hamming distance counts exactly equal numbers, which says little about pose.",
@@ -172,8 +166,8 @@ class PatchSIFTPoseClassifier(PoseClassifier):
         )
         described = []
         with config_context(transform_output="default"):
-            for start in range(0, len(images), _CHUNK_FACES):
-                chunk = images[start : start + _CHUNK_FACES]
+            for rows in batch_slices(len(images), _CHUNK_FACES):
+                chunk = images[rows]
                 # Fitting only records the shape, where a pipeline's would describe a face too.
                 for step in steps:
                     chunk = step.fit(chunk[:1]).transform(chunk)

@@ -213,11 +213,13 @@ def test_the_smallest_galleries(faces, labels):
 def test_a_channel_gains_weight_only_by_being_right():
     random = np.random.default_rng(0)
     truth = np.arange(200) % 10
-    useless = learning.Trial(None, 0.1 * random.random((200, 10)), truth)
-    useful = learning.Trial(None, 0.1 * (random.random((200, 10)) + np.eye(10)[truth] / 2), truth)
+    useless = learning.LeaveOneOut(None, 0.1 * random.random((200, 10)), truth)
+    useful = learning.LeaveOneOut(
+        None, 0.1 * (random.random((200, 10)) + np.eye(10)[truth] / 2), truth
+    )
     for_useless, for_useful = weigh_channels([useless, useful], np.array([0.99, 0.01]))
     assert for_useful > 10 * for_useless
-    no_evidence = [learning.Trial(None, np.empty((0, 10)), truth[:0])] * 2
+    no_evidence = [learning.LeaveOneOut(None, np.empty((0, 10)), truth[:0])] * 2
     np.testing.assert_allclose(weigh_channels(no_evidence, np.array([0.75, 0.25])), [30, 10])
 
 

@@ -12,37 +12,37 @@ def fit(faces, **parameters):
 
 
 @pytest.fixture(scope="module")
-def teacher(faces):
+def source(faces):
     return fit(faces)
 
 
-def learned(teacher, names=("weights", "channel_weights")):
-    return {name: getattr(teacher, f"{name}_") for name in names}
+def learned(source, names=("weights", "channel_weights")):
+    return {name: getattr(source, f"{name}_") for name in names}
 
 
 @pytest.mark.parametrize(
     "names", [["weights"], ["channel_weights"], ["weights", "channel_weights"]]
 )
-def test_given_weights_score_as_the_model_that_they_came_from(faces, teacher, names):
-    probes, model = faces[0][1::2], fit(faces, **learned(teacher, names))
+def test_given_weights_score_as_the_model_that_they_came_from(faces, source, names):
+    probes, model = faces[0][1::2], fit(faces, **learned(source, names))
     np.testing.assert_allclose(
-        model.decision_function(probes), teacher.decision_function(probes), rtol=1e-6
+        model.decision_function(probes), source.decision_function(probes), rtol=1e-6
     )
 
 
-def test_neither_scale_nor_order_matters_and_the_dicts_are_not_kept(faces, teacher):
-    maps = {name: 7 * each for name, each in reversed(teacher.weights_.items())}
-    shares = {name: 3 * each for name, each in reversed(teacher.channel_weights_.items())}
+def test_neither_scale_nor_order_matters_and_the_dicts_are_not_kept(faces, source):
+    maps = {name: 7 * each for name, each in reversed(source.weights_.items())}
+    shares = {name: 3 * each for name, each in reversed(source.channel_weights_.items())}
     model = fit(faces, weights=maps, channel_weights=shares)
     maps["wide"][:] = 0
-    assert model.channel_weights_ == pytest.approx(teacher.channel_weights_)
+    assert model.channel_weights_ == pytest.approx(source.channel_weights_)
     np.testing.assert_allclose(
-        model.decision_function(faces[0]), teacher.decision_function(faces[0]), rtol=1e-6
+        model.decision_function(faces[0]), source.decision_function(faces[0]), rtol=1e-6
     )
 
 
-def test_zero_switches_a_channel_or_a_location_off(faces, teacher):
-    maps = {name: np.ones_like(each) for name, each in teacher.weights_.items()}
+def test_zero_switches_a_channel_or_a_location_off(faces, source):
+    maps = {name: np.ones_like(each) for name, each in source.weights_.items()}
     maps["edges"][:3] = 0
     model = fit(faces, weights=maps, channel_weights=dict.fromkeys(maps, 0) | {"edges": 1})
     votes = model.location_votes(faces[0][:2])
@@ -52,8 +52,8 @@ def test_zero_switches_a_channel_or_a_location_off(faces, teacher):
     np.testing.assert_allclose(model.decision_function(faces[0]), alone.decision_function(faces[0]))
 
 
-def test_given_weights_serve_other_people_and_shared_splits(faces, teacher):
-    model = FusedMacropixelClassifier(**learned(teacher))
+def test_given_weights_serve_other_people_and_shared_splits(faces, source):
+    model = FusedMacropixelClassifier(**learned(source))
     assert_same_as_refitting(model, *faces, make_splits(faces[1], 1, 3)[1])
 
 
@@ -71,15 +71,15 @@ def test_given_weights_serve_other_people_and_shared_splits(faces, teacher):
         ),
     ],
 )
-def test_a_bad_entry_is_named(faces, teacher, name, change, cause):
+def test_a_bad_entry_is_named(faces, source, name, change, cause):
     with pytest.raises(InputError, match=cause):
-        fit(faces, **{name: getattr(teacher, f"{name}_") | change})
+        fit(faces, **{name: getattr(source, f"{name}_") | change})
 
 
 @pytest.mark.parametrize("name", ["weights", "channel_weights"])
-def test_what_cannot_weight_anything_is_refused(faces, teacher, name):
+def test_what_cannot_weight_anything_is_refused(faces, source, name):
     with pytest.raises(InputError, match="not all zero"):
-        fit(faces, **{name: {key: 0 * each for key, each in learned(teacher)[name].items()}})
+        fit(faces, **{name: {key: 0 * each for key, each in learned(source)[name].items()}})
     for other in ("map.npy", np.ones(5), [1, 2]):
         with pytest.raises(InputError, match=f"{name} must be 'learn', None or a dict"):
             fit(faces, **{name: other})
