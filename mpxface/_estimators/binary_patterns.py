@@ -38,15 +38,19 @@ class _ThumbnailClassifier(ChainClassifier):
 class SparseBinaryPatternClassifier(_ThumbnailClassifier):
     """Blockwise wavelets, LBP and a winner-take-all code, matched by Shepard's similarity.
 
-    The defaults are the paper's, which is meant for aligned faces of about 40x30 pixels. They work
-    down to 12x10. See ``docs/sparse-binary.md``.
+    Each block of an image is smoothed by a wavelet. Each pixel of the result is then replaced by a
+    local binary pattern (LBP), which says which of its neighbours are no brighter. Random groups of
+    those patterns compete to give a shorter code, and the nearest gallery code wins.
+
+    The defaults are those of Sudhakaran and James's paper, which is meant for aligned faces of
+    about 40x30 pixels. They work down to 12x10. See ``docs/sparse-binary.md``.
 
     Parameters
     ----------
     wavelet : str or None, default="rbio2.8"
         As in `mpxface.features.BlockWavelet`. None leaves that step out.
     block_size, mode : default=5 and "symmetric"
-        Likewise.
+        As in `mpxface.features.BlockWavelet`.
     uniform : bool, default=False
         As in `mpxface.features.LocalBinaryPattern`.
     window, group_size, overlap, wiring : default=5, 3, 2 and "global"
@@ -69,9 +73,14 @@ class SparseBinaryPatternClassifier(_ThumbnailClassifier):
     pipeline_ : Pipeline
         The fitted steps.
     wiring_ : ndarray of shape (n_groups, group_size, window)
-        It is pickled with the model.
+        The patterns that each cell of the code counts. It is pickled with the model.
     image_shape_ : (int, int)
     n_features_in_ : int
+
+    See Also
+    --------
+    DenseLBPClassifier : Our improvement, without the wavelet and the random code.
+    LBPHistogramClassifier : Counts the patterns in cells.
 
     Examples
     --------
@@ -154,6 +163,12 @@ class DenseLBPClassifier(_ThumbnailClassifier):
     image_shape_ : (int, int)
     n_features_in_ : int
 
+    See Also
+    --------
+    SparseBinaryPatternClassifier : The paper's method.
+    LBPHistogramClassifier : Counts the patterns in cells.
+    mpxface.metrics.pairwise_shepard : The similarity.
+
     Examples
     --------
     >>> from mpxface.datasets import load_orl
@@ -187,7 +202,9 @@ class DenseLBPClassifier(_ThumbnailClassifier):
 class LBPHistogramClassifier(ChainClassifier):
     """Histograms of local binary patterns in a grid of cells, matched by Hellinger's similarity.
 
-    A score is from 0 to 1. See ``docs/sparse-binary.md``.
+    A local binary pattern says which of a pixel's neighbours are no brighter than it. Counting them
+    in cells keeps roughly where each lies, but not exactly. A score is from 0 to 1. See
+    ``docs/sparse-binary.md``.
 
     Parameters
     ----------
@@ -207,6 +224,11 @@ class LBPHistogramClassifier(ChainClassifier):
         The fitted steps.
     image_shape_ : (int, int)
     n_features_in_ : int
+
+    See Also
+    --------
+    DenseLBPClassifier : Compares the patterns pixel by pixel.
+    mpxface.features.LBPHistogram : The features alone.
 
     Examples
     --------

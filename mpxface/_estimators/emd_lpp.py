@@ -29,12 +29,14 @@ _PRESETS = {
 class LPPClassifier(ChainClassifier):
     """The nearest gallery image after Locality Preserving Projections on a Euclidean graph.
 
-    See ``docs/emd-lpp.md``.
+    A graph joins each gallery image to its nearest neighbours. Locality Preserving Projections
+    (LPP) then finds the axes on which joined images stay closest, and probes are matched on those
+    axes. See ``docs/emd-lpp.md``.
 
     Parameters
     ----------
     features : {"pixels", "pooled-hog", "hog"}, default="pixels"
-        What is projected: the paper's F1, F2 or F3.
+        What is projected. Yu and others' paper calls these F1, F2 and F3.
     preset : {"paper", "robust", "supervised"}, default="paper"
         "paper" has axes of unit length, no ridge, and Euclidean matching. "robust" has a ridge of
         0.1, whitened axes and cosines. "supervised" is that on the graph of labels, and is the most
@@ -42,9 +44,9 @@ class LPPClassifier(ChainClassifier):
     n_components, n_neighbors : default=None and 5
         As in `mpxface.features.LocalityPreservingProjection`.
     ridge : float, optional
-        Instead of the preset's.
+        The regularisation of the projection, in place of the preset's.
     metric : {"euclidean", "cosine"}, optional
-        Instead of the preset's.
+        How projected faces are compared, in place of the preset's choice.
     blocks, cells, n_bins : default=5, 4 and 12
         As in `mpxface.features.HOG`.
     image_shape : (int, int), optional
@@ -59,6 +61,11 @@ class LPPClassifier(ChainClassifier):
         The fitted steps.
     image_shape_ : (int, int)
     n_features_in_ : int
+
+    See Also
+    --------
+    EMDLPPClassifier : Builds the graph from Earth Mover's Distances.
+    mpxface.features.LocalityPreservingProjection : The projection alone.
 
     Examples
     --------
@@ -120,9 +127,11 @@ class LPPClassifier(ChainClassifier):
 
 
 class EMDLPPClassifier(LPPClassifier):
-    """LPP on the graph of the Earth Mover's Distances between pooled HOGs: Algorithm 1.
+    """Locality Preserving Projections on a graph of Earth Mover's Distances.
 
-    EMD only builds the graph; probes are matched after the projection. See ``docs/emd-lpp.md``.
+    This is Algorithm 1 of Yu and others' paper. The Earth Mover's Distance (EMD) between histograms
+    of gradient directions (HOG) decides which gallery images are neighbours. It only builds the
+    graph: probes are matched after the projection. See ``docs/emd-lpp.md``.
 
     Parameters
     ----------
@@ -135,7 +144,13 @@ class EMDLPPClassifier(LPPClassifier):
     Attributes
     ----------
     classes_, pipeline_, image_shape_, n_features_in_
-        Likewise.
+        As in `LPPClassifier`.
+
+    See Also
+    --------
+    LPPClassifier : Builds the graph from Euclidean distances.
+    BlockEMDLPPClassifier : Builds a graph for each block.
+    mpxface.metrics.pairwise_emd_hat : The distance.
 
     Examples
     --------
@@ -180,9 +195,10 @@ class EMDLPPClassifier(LPPClassifier):
 
 
 class BlockEMDLPPClassifier(EMDLPPClassifier):
-    """LPP on the mean of a graph for each block's Earth Mover's Distances: Algorithm 2.
+    """Locality Preserving Projections on the mean of one graph for each block of the face.
 
-    See ``docs/emd-lpp.md``.
+    This is Algorithm 2 of Yu and others' paper. Each block of the face chooses its own neighbours,
+    by the Earth Mover's Distance, and the blocks' graphs are averaged. See ``docs/emd-lpp.md``.
 
     Parameters
     ----------
@@ -195,7 +211,11 @@ class BlockEMDLPPClassifier(EMDLPPClassifier):
     Attributes
     ----------
     classes_, pipeline_, image_shape_, n_features_in_
-        Likewise.
+        As in `LPPClassifier`.
+
+    See Also
+    --------
+    EMDLPPClassifier : Builds one graph for the whole face.
 
     Examples
     --------

@@ -12,7 +12,8 @@ from mpxface.features import GaborBank
 class GaborClassifier(ChainClassifier):
     """Give another classifier the magnitudes of Gabor filters instead of the pixels.
 
-    See ``docs/sparse-binary.md``.
+    A Gabor filter responds to stripes of one width and direction. The size of its response changes
+    little when a face moves by a pixel. See ``docs/sparse-binary.md``.
 
     Parameters
     ----------
@@ -33,6 +34,10 @@ class GaborClassifier(ChainClassifier):
         The fitted steps.
     image_shape_ : (int, int)
     n_features_in_ : int
+
+    See Also
+    --------
+    mpxface.features.GaborBank : The filters alone.
 
     Examples
     --------

@@ -21,21 +21,24 @@ class _KernelClassifier(ChainClassifier):
 class KernelPCAClassifier(_KernelClassifier):
     """The nearest gallery image, by cosine, on the principal axes of a kernel's feature space.
 
-    See ``docs/sparse-binary.md``.
+    This is Eigenfaces with a nonlinear kernel in place of the dot product. See
+    ``docs/sparse-binary.md``.
 
     Parameters
     ----------
     n_components : int, optional
         The most axes to keep. By default, all.
     kernel : {"rbf", "poly"}, default="rbf"
-        ``exp(-gamma |x - y|^2)``, or ``(gamma x.y + 1)^degree``, of images less the gallery's mean.
+        ``exp(-gamma |x - y|^2)``, or ``(gamma x.y + 1)^degree``, where x and y are images with the
+        gallery's mean subtracted.
     gamma : float, default=1.0
         In units of one over the mean squared distance between gallery images, so that it does not
         depend on the pixels' scale or number.
     degree : int, default=2
+        The power of the "poly" kernel.
     max_landmarks : int, default=2000
-        A larger gallery is described by this many random images (Nystroem's method), since the
-        exact way takes the cube of its size.
+        A larger gallery is described by this many random images (Nystroem's method), since the time
+        of the exact method grows with the cube of the number of images.
     random_state : int, RandomState or None, default=0
     image_shape : (int, int), optional
         The (height, width) of flat rows of pixels. Square images do not need it.
@@ -48,9 +51,14 @@ class KernelPCAClassifier(_KernelClassifier):
     pipeline_ : Pipeline
         The fitted steps.
     gamma_ : float
-        As scikit-learn takes it.
+        The kernel's coefficient in the units of the pixels, as scikit-learn's kernels take it.
     image_shape_ : (int, int)
     n_features_in_ : int
+
+    See Also
+    --------
+    EigenfaceClassifier : The linear version.
+    KernelFisherClassifier : Adds axes that set people apart.
 
     Examples
     --------
@@ -96,14 +104,16 @@ class KernelFisherClassifier(_KernelClassifier):
     n_components, shrinkage : default=None and 0.5
         As in `mpxface.features.ShrinkageLDA`.
     kernel : {"rbf", "poly"}, default="rbf"
-        ``exp(-gamma |x - y|^2)``, or ``(gamma x.y + 1)^degree``, of images less the gallery's mean.
+        ``exp(-gamma |x - y|^2)``, or ``(gamma x.y + 1)^degree``, where x and y are images with the
+        gallery's mean subtracted.
     gamma : float, default=1.0
         In units of one over the mean squared distance between gallery images, so that it does not
         depend on the pixels' scale or number.
     degree : int, default=2
+        The power of the "poly" kernel.
     max_landmarks : int, default=2000
-        A larger gallery is described by this many random images (Nystroem's method), since the
-        exact way takes the cube of its size.
+        A larger gallery is described by this many random images (Nystroem's method), since the time
+        of the exact method grows with the cube of the number of images.
     random_state : int, RandomState or None, default=0
     image_shape : (int, int), optional
         The (height, width) of flat rows of pixels. Square images do not need it.
@@ -116,9 +126,14 @@ class KernelFisherClassifier(_KernelClassifier):
     pipeline_ : Pipeline
         The fitted steps.
     gamma_ : float
-        As scikit-learn takes it.
+        The kernel's coefficient in the units of the pixels, as scikit-learn's kernels take it.
     image_shape_ : (int, int)
     n_features_in_ : int
+
+    See Also
+    --------
+    FisherfaceClassifier : The linear version.
+    KernelPCAClassifier : The same without LDA.
 
     Examples
     --------

@@ -25,14 +25,15 @@ _MOST_SCORES = 2**26
 class SIFTMatchClassifier(FaceClassifier):
     """The gallery image in which most of a probe's SIFT keypoints pass Lowe's ratio test.
 
-    Keypoints are OpenCV's, with its defaults. A score is that count, plus up to a half for the
-    clearest match, which breaks ties. Images without keypoints match nothing, and draw a warning.
-    See ``docs/emd-lpp.md``.
+    OpenCV's SIFT, with its defaults, finds distinctive points and describes each. A probe's
+    keypoint matches a gallery image if its nearest keypoint there is clearly nearer than the second
+    nearest. A score is the number of matches, plus up to a half for the clearest one, which breaks
+    ties. Images without keypoints match nothing, and draw a warning. See ``docs/emd-lpp.md``.
 
     Parameters
     ----------
     ratio : float, default=0.8
-        A keypoint matches if its nearest in an image is within this share of the second's distance.
+        A keypoint matches if the nearest distance is below this share of the second nearest.
     min_side : int, default=64
         Smaller images are first enlarged to this, since thumbnails have hardly any keypoints.
     image_shape : (int, int), optional

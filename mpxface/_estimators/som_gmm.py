@@ -14,7 +14,9 @@ from mpxface.features import Resampler, ShrinkageLDA, SOMEncoder, SOMHistogram
 class SOMGMMClassifier(ChainClassifier):
     """Windows coded by a self-organising map, under a Gaussian mixture for each person.
 
-    A score is a log-likelihood. See ``docs/som-gmm.md``.
+    A self-organising map (SOM) learns typical small windows of the gallery's images. Each window of
+    a face is replaced by the brightness of the nearest of them. A Gaussian mixture model (GMM) is
+    fitted to each person's results, and a score is its log-likelihood. See ``docs/som-gmm.md``.
 
     Parameters
     ----------
@@ -35,6 +37,11 @@ class SOMGMMClassifier(ChainClassifier):
         The fitted steps.
     image_shape_ : (int, int)
     n_features_in_ : int
+
+    See Also
+    --------
+    ResampleGMMClassifier : Thumbnails in place of the map.
+    SOMHistogramClassifier : Our improvement.
 
     Examples
     --------
@@ -76,7 +83,8 @@ class SOMGMMClassifier(ChainClassifier):
 class ResampleGMMClassifier(ChainClassifier):
     """Thumbnails under a Gaussian mixture for each person.
 
-    A score is a log-likelihood. See ``docs/som-gmm.md``.
+    Each face is shrunk to a few pixels. A Gaussian mixture model (GMM) is fitted to each person's
+    thumbnails, and a score is its log-likelihood. See ``docs/som-gmm.md``.
 
     Parameters
     ----------
@@ -98,6 +106,10 @@ class ResampleGMMClassifier(ChainClassifier):
         The fitted steps.
     image_shape_ : (int, int)
     n_features_in_ : int
+
+    See Also
+    --------
+    SOMGMMClassifier : A self-organising map in place of the thumbnails.
 
     Examples
     --------
@@ -137,8 +149,10 @@ class ResampleGMMClassifier(ChainClassifier):
 class SOMHistogramClassifier(ChainClassifier):
     """Histograms of which node wins each window, compared by cosine after shrinkage LDA.
 
-    This is our improvement on `SOMGMMClassifier`. It needs two people, and works with one image of
-    each. See ``docs/som-gmm.md``.
+    This is our improvement on `SOMGMMClassifier`. A self-organising map learns typical small
+    windows, its *nodes*. A face is described by how often each node is the nearest to a window, in
+    each cell of a grid. It needs two people, and works with one image of each. See
+    ``docs/som-gmm.md``.
 
     Parameters
     ----------
@@ -159,6 +173,11 @@ class SOMHistogramClassifier(ChainClassifier):
         The fitted steps.
     image_shape_ : (int, int)
     n_features_in_ : int
+
+    See Also
+    --------
+    SOMGMMClassifier : Lenc and Král's method.
+    mpxface.features.SOMHistogram : The features alone.
 
     Examples
     --------

@@ -16,7 +16,9 @@ from mpxface.features import PrincipalComponents, ShrinkageLDA
 class EigenfaceClassifier(ChainClassifier):
     """The nearest gallery image in the space of the gallery's principal axes.
 
-    A score is minus that distance, in the units of the fitted pixels. See ``docs/som-gmm.md``.
+    Principal component analysis finds the axes along which the gallery's images vary most, the
+    *eigenfaces*. A probe is projected on them, and each person's score is minus the distance to
+    their nearest image, in the units of the fitted pixels. See ``docs/som-gmm.md``.
 
     Parameters
     ----------
@@ -36,6 +38,12 @@ class EigenfaceClassifier(ChainClassifier):
         The fitted steps, which take flat rows.
     image_shape_ : (int, int)
     n_features_in_ : int
+
+    See Also
+    --------
+    AverageEigenfaceClassifier : The same on each person's mean image.
+    FisherfaceClassifier : Axes that set people apart.
+    KernelPCAClassifier : The nonlinear version.
 
     Examples
     --------
@@ -65,13 +73,14 @@ class EigenfaceClassifier(ChainClassifier):
 class AverageEigenfaceClassifier(EigenfaceClassifier):
     """Eigenfaces on the mean of each person's images, as Lenc and Král propose.
 
-    See `EigenfaceClassifier` and ``docs/som-gmm.md``.
+    Each person is enrolled as one image, the mean of theirs. See ``docs/som-gmm.md``.
 
     Parameters
     ----------
     n_components : int, optional
         The most axes to keep. By default, all: one fewer than the people.
     whiten : bool, default=False
+        Give every axis the same variance.
     image_shape : (int, int), optional
         The (height, width) of flat rows of pixels. Square images do not need it.
     n_jobs : int, optional
@@ -84,6 +93,10 @@ class AverageEigenfaceClassifier(EigenfaceClassifier):
         The fitted steps, which take flat rows.
     image_shape_ : (int, int)
     n_features_in_ : int
+
+    See Also
+    --------
+    EigenfaceClassifier : Keeps every image.
 
     Examples
     --------
@@ -105,15 +118,17 @@ class AverageEigenfaceClassifier(EigenfaceClassifier):
 class FisherfaceClassifier(ChainClassifier):
     """The nearest gallery image, by cosine, on the axes that best set people apart.
 
-    It needs two people, and works with one image of each. See
-    `mpxface.features.ShrinkageLDA` and ``docs/som-gmm.md``.
+    Linear discriminant analysis (LDA) finds the axes along which different people differ most,
+    compared with how much one person's images differ. It needs two people, and works with one image
+    of each. See ``docs/som-gmm.md``.
 
     Parameters
     ----------
     n_components : int, optional
         The most axes to keep. By default, all: one fewer than the people.
     shrinkage : float, default=0.5
-        How far the within-person covariance is drawn towards a sphere, from 1e-6 to 1.
+        How much of the within-person covariance is replaced by a multiple of the identity, from
+        1e-6 to 1. A few images cannot estimate it well.
     image_shape : (int, int), optional
         The (height, width) of flat rows of pixels. Square images do not need it.
     n_jobs : int, optional
@@ -126,6 +141,12 @@ class FisherfaceClassifier(ChainClassifier):
         The fitted steps, which take flat rows.
     image_shape_ : (int, int)
     n_features_in_ : int
+
+    See Also
+    --------
+    EigenfaceClassifier : Axes that are found without labels.
+    KernelFisherClassifier : The nonlinear version.
+    mpxface.features.ShrinkageLDA : The projection alone.
 
     Examples
     --------

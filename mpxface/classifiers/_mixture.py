@@ -42,6 +42,10 @@ class GaussianMixtureClassifier(VectorClassifier):
         The highest score that the floors allow.
     n_features_in_ : int
 
+    See Also
+    --------
+    NearestNeighborClassifier : Scores each person's nearest sample.
+
     Examples
     --------
     >>> model = GaussianMixtureClassifier().fit([[0], [1], [9], [5]], list("aaab"))

@@ -37,6 +37,10 @@ class NearestNeighborClassifier(DeviceMixin, VectorClassifier):
         What a probe that equals a sample scores.
     n_features_in_ : int
 
+    See Also
+    --------
+    GaussianMixtureClassifier : Scores a model of each person's samples.
+
     Examples
     --------
     >>> model = NearestNeighborClassifier().fit([[0], [9], [4], [5]], list("aabc"))

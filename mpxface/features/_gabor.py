@@ -50,6 +50,10 @@ class GaborBank(ImageToImage):
     output_shape_, image_shape_ : (int, int)
     n_features_in_ : int
 
+    See Also
+    --------
+    mpxface.GaborClassifier : Gives this output to a classifier.
+
     Examples
     --------
     >>> GaborBank().fit_transform(np.zeros((1, 40, 30))).shape

@@ -19,9 +19,10 @@ _TASK_PIXELS = 2**18
 class HOG(ImageDescriptor):
     """Histograms of unsigned gradient directions, in the cells of blocks that do not overlap.
 
-    Gradients are centred differences, with the edge repeated. Each one's size is shared between the
-    two nearest bins, and each block is scaled to unit length. These are the paper's F3; see
-    ``docs/emd-lpp.md``.
+    The image is cut into blocks, and each block into cells. A cell's histogram adds up the sizes of
+    its gradients by direction, sharing each between the two nearest bins. Each block is then scaled
+    to unit length. Gradients are centred differences, with the edge repeated. Yu and others' paper
+    calls these features F3; see ``docs/emd-lpp.md``.
 
     Parameters
     ----------
@@ -39,9 +40,15 @@ class HOG(ImageDescriptor):
     Attributes
     ----------
     output_shape_ : (int, int, int)
-        The blocks, the histograms of each and their bins, which an image's features list.
+        The numbers of blocks, of histograms in a block, and of bins. An image's features can be
+        reshaped to this.
     image_shape_ : (int, int)
     n_features_in_ : int
+
+    See Also
+    --------
+    PooledHOG : One histogram for each block.
+    DenseSIFT : Signed directions, in blocks that overlap.
 
     Examples
     --------
@@ -95,9 +102,10 @@ class HOG(ImageDescriptor):
 
 
 class PooledHOG(HOG):
-    """`HOG` with each block's cells added into one histogram: the paper's F2.
+    """`HOG` with each block's cells added into one histogram.
 
-    The sums are not scaled again, so their masses differ, as `pairwise_emd_hat` allows.
+    Yu and others' paper calls these features F2. The sums are not scaled again, so the histograms'
+    totals differ, which `mpxface.metrics.pairwise_emd_hat` allows.
 
     Parameters
     ----------
@@ -107,7 +115,11 @@ class PooledHOG(HOG):
     Attributes
     ----------
     output_shape_, image_shape_, n_features_in_
-        Likewise.
+        As in `HOG`.
+
+    See Also
+    --------
+    HOG : One histogram for each cell.
 
     Examples
     --------

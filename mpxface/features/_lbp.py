@@ -35,7 +35,8 @@ class LocalBinaryPattern(DeviceMixin, ImageToImage):
     radius : int or sequence of int, default=1
         How far away the neighbours are. With several, their code images lie one below another.
     uniform : bool, default=False
-        Number the 58 patterns that change at most twice in order, and call all others 58.
+        Keep apart only the 58 *uniform* patterns, whose bits change at most twice on the way round.
+        They are numbered 0 to 57, and all others become 58.
     pad : bool, default=True
         Repeat the image's edge, so that every pixel has a code. Otherwise a border as wide as the
         largest radius is dropped.
@@ -50,6 +51,11 @@ class LocalBinaryPattern(DeviceMixin, ImageToImage):
     ----------
     output_shape_, image_shape_ : (int, int)
     n_features_in_ : int
+
+    See Also
+    --------
+    LBPHistogram : Counts the patterns in cells.
+    SparseCode : Shortens an image of patterns.
 
     Examples
     --------
@@ -104,8 +110,9 @@ class LocalBinaryPattern(DeviceMixin, ImageToImage):
 class LBPHistogram(DeviceMixin, ImageDescriptor):
     """Count the local binary patterns in each cell of an image.
 
-    The features are the square roots of the counts' shares, so each image's have unit length and
-    their cosines are Hellinger's similarity. See ``docs/sparse-binary.md``.
+    Each count is divided by the image's total, and its square root is taken. So each image's
+    features have unit length, and the cosine of two is Hellinger's similarity of their histograms.
+    See ``docs/sparse-binary.md``.
 
     Parameters
     ----------
@@ -126,6 +133,10 @@ class LBPHistogram(DeviceMixin, ImageDescriptor):
     ----------
     image_shape_ : (int, int)
     n_features_in_ : int
+
+    See Also
+    --------
+    LocalBinaryPattern : The patterns themselves.
 
     Examples
     --------

@@ -29,17 +29,18 @@ _CHUNK_COLUMNS = 256
 class LocalityPreservingProjection(Projection):
     """The linear map under which samples that a graph joins stay closest.
 
-    With W the graph and D its degrees, the axes solve X'WX v = mu (X'DX + ridge) v within the span
-    of the centred samples, largest mu first. See ``docs/emd-lpp.md``.
+    Let X hold the centred samples, W the weights of the graph's edges, and D the sums of W's rows
+    on its diagonal. The axes v solve X'WX v = mu (X'DX + ridge) v within the span of the samples.
+    Those with the largest mu keep joined samples closest, and come first. See ``docs/emd-lpp.md``.
 
     Parameters
     ----------
     n_components : int, optional
         The most axes to keep. By default all, or with the label graph one fewer than the people.
     graph : {"euclidean", "emd", "block-emd", "labels"}, default="euclidean"
-        Join samples where either is among the other's nearest, by Euclidean distance or by the
-        summed EMD of their histograms; or average such a graph for each block; or join the samples
-        of each person.
+        "euclidean" joins two samples if either is among the other's nearest. "emd" does so by the
+        Earth Mover's Distance of their histograms, summed over blocks. "block-emd" makes such a
+        graph for each block, and averages them. "labels" joins the samples of each person.
     n_neighbors : int, default=5
         How many count as nearest. It must be less than the number of samples.
     ridge : float, default=0.0
@@ -61,6 +62,11 @@ class LocalityPreservingProjection(Projection):
         Each axis's mu.
     mean_ : ndarray of shape (n_features,)
     n_features_in_ : int
+
+    See Also
+    --------
+    PrincipalComponents : Keeps the most variance.
+    ShrinkageLDA : Sets people apart.
 
     Examples
     --------

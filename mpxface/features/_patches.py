@@ -54,6 +54,10 @@ class FacePatches(ImageToImage):
     output_shape_, image_shape_ : (int, int)
     n_features_in_ : int
 
+    See Also
+    --------
+    PatchSIFT : Describes the joined patches.
+
     Examples
     --------
     >>> FacePatches().fit_transform(np.zeros((1, 96, 96))).shape

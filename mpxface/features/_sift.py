@@ -33,8 +33,9 @@ _WINDOW = 16
 class DenseSIFT(ImageDescriptor):
     """Upright SIFT descriptors on a grid, square-rooted and joined.
 
-    Each image is averaged to a square and blurred. Every 4x4 block of its cells is one descriptor.
-    An image that is flat all over draws a warning. See ``docs/pose.md``.
+    Each image is resized to a square, blurred, and cut into cells, each with a histogram of eight
+    gradient directions. Every 4x4 block of cells is one SIFT descriptor. An image that is flat all
+    over draws a warning. See ``docs/pose.md``.
 
     Parameters
     ----------
@@ -53,6 +54,11 @@ class DenseSIFT(ImageDescriptor):
     ----------
     image_shape_ : (int, int)
     n_features_in_ : int
+
+    See Also
+    --------
+    PatchSIFT : One descriptor for each part of the face.
+    HOG : Unsigned directions, in blocks that do not overlap.
 
     Examples
     --------
@@ -108,8 +114,9 @@ class PatchSIFT(ImageDescriptor):
     sigma : float, default=3.0
         The blur, in pixels.
     vector : {"per_patch", "global", "strongest", "mean"}, default="per_patch"
-        An upright descriptor that spans each patch, or one that spans them all; or that of the
-        strongest keypoint, which is the thesis's literal reading; or the mean over all keypoints.
+        "per_patch" joins an upright descriptor of each whole patch, and "global" is one that spans
+        them all. "strongest" describes the strongest keypoint, which is the literal reading of
+        Mokoena's thesis. "mean" averages the descriptors of all keypoints.
     n_patches : int, default=3
     image_shape : (int, int), optional
         The (height, width) of flat rows of pixels. Square images do not need it.
@@ -120,6 +127,11 @@ class PatchSIFT(ImageDescriptor):
     ----------
     image_shape_ : (int, int)
     n_features_in_ : int
+
+    See Also
+    --------
+    FacePatches, GuidedFilter : The steps before this one.
+    DenseSIFT : Descriptors on a grid.
 
     Examples
     --------

@@ -42,9 +42,11 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
     n_steps : int, default=100_000
         At most ten million.
     learning_rate, final_learning_rate : float, default=0.5 and 0.01
-        The winner's pull, which falls geometrically from one to the other.
+        How far the nearest node moves towards a sample, as a share of the way. It falls
+        geometrically from the first value to the second.
     sigma, final_sigma : float, default=None and 0.5
-        The Gaussian's width in nodes, likewise. By default it starts at half the longer side.
+        The Gaussian's width in nodes, which falls in the same way. By default it starts at half the
+        grid's longer side.
     random_state : int, RandomState or None, default=0
     n_jobs : int, optional
         Threads for `predict` and `transform`; by default, all cores. Training is sequential.
@@ -53,6 +55,10 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
     ----------
     nodes_ : ndarray of shape (n_rows, n_columns, n_features)
     n_features_in_ : int
+
+    See Also
+    --------
+    SOMEncoder, SOMHistogram : Describe an image by its windows' nearest nodes.
 
     Examples
     --------

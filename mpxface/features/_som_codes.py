@@ -48,6 +48,11 @@ class SOMEncoder(ImageDescriptor):
     image_shape_ : (int, int)
     n_features_in_ : int
 
+    See Also
+    --------
+    SOMHistogram : Counts the nearest nodes in cells.
+    SelfOrganizingMap : The map alone.
+
     Examples
     --------
     >>> from mpxface.datasets import load_orl
@@ -105,8 +110,8 @@ class SOMEncoder(ImageDescriptor):
 class SOMHistogram(ImageDescriptor):
     """Count which nodes win the contrast-normalised windows in each cell of an image.
 
-    The features are the square roots of the counts' shares, cell by cell, so each image's have unit
-    length. See ``docs/som-gmm.md``.
+    Each window is given to its nearest node of a self-organising map. The features are the square
+    roots of the counts, divided so that each image's have unit length. See ``docs/som-gmm.md``.
 
     Parameters
     ----------
@@ -134,6 +139,11 @@ class SOMHistogram(ImageDescriptor):
     map_ : SelfOrganizingMap
     image_shape_ : (int, int)
     n_features_in_ : int
+
+    See Also
+    --------
+    SOMEncoder : Keeps a value for each window.
+    SelfOrganizingMap : The map alone.
 
     Examples
     --------

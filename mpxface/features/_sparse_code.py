@@ -22,8 +22,9 @@ _TILE = 4
 class SparseCode(ImageDescriptor):
     """Turn an image of 8-bit codes into fewer bytes, through a fixed random wiring.
 
-    In each bit plane, a cell counts the ones among its `window` codes, and gets a 1 if no cell of
-    its group counts more. A cell's eight bits are its byte. See ``docs/sparse-binary.md``.
+    Each output byte, or *cell*, is wired to `window` random codes, and the cells form groups. For
+    each of the eight bits, a cell counts the codes that have that bit set. It sets its own bit if
+    no cell of its group counts more: the winner takes all. See ``docs/sparse-binary.md``.
 
     Parameters
     ----------
@@ -48,6 +49,10 @@ class SparseCode(ImageDescriptor):
         Indices into the flat image. Bytes from different wirings cannot be compared.
     image_shape_ : (int, int)
     n_features_in_ : int
+
+    See Also
+    --------
+    LocalBinaryPattern : Makes the codes that this takes.
 
     Examples
     --------

@@ -39,6 +39,11 @@ class PrincipalComponents(Projection):
     mean_ : ndarray of shape (n_features,)
     n_features_in_ : int
 
+    See Also
+    --------
+    ShrinkageLDA : Uses labels to set people apart.
+    mpxface.EigenfaceClassifier : Matches faces on these axes.
+
     Examples
     --------
     >>> PrincipalComponents().fit_transform([[0, 0, 7], [6, 8, 7]])
@@ -107,9 +112,11 @@ class PrincipalComponents(Projection):
 class ShrinkageLDA(Projection):
     """Fisher's discriminant axes, which on images give Fisherfaces, even from one image each.
 
-    The within-person covariance Sw is replaced by (1 - shrinkage) Sw + shrinkage (trace Sw / d) I,
-    where d is the number of features, or of dimensions that the samples span if they are fewer than
-    the features. With one sample of each person, it is I.
+    These are the axes along which people differ most, compared with how much one person's samples
+    differ. A few samples cannot estimate that within-person covariance, Sw, so it is replaced by (1
+    - shrinkage) Sw + shrinkage (trace Sw / d) I. Here d is the number of features, or of dimensions
+    that the samples span if they are fewer than the features. With one sample of each person, the
+    covariance is taken to be I.
 
     Parameters
     ----------
@@ -127,6 +134,11 @@ class ShrinkageLDA(Projection):
     mean_ : ndarray of shape (n_features,)
         The mean of the people's means, so that nobody's many photos draw the origin to them.
     n_features_in_ : int
+
+    See Also
+    --------
+    PrincipalComponents : Needs no labels.
+    mpxface.FisherfaceClassifier : Matches faces on these axes.
 
     Examples
     --------

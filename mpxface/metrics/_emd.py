@@ -31,13 +31,16 @@ def pairwise_emd_hat(
 ) -> NDArray[Any]:
     """Return the exact EMD-hat between each pair of circular histograms, in linear time.
 
-    Moving a unit of mass costs 1 to a neighbouring bin, the last and first included, and 2 to any
-    other. Each unit by which the masses differ costs 2 alpha.
+    The Earth Mover's Distance is the least cost of moving one histogram's mass so that it becomes
+    the other. EMD-hat also allows for totals that differ. Moving a unit of mass costs 1 to a
+    neighbouring bin, and 2 to any other; the last bin and the first are neighbours. Each unit by
+    which the totals differ costs 2 alpha.
 
     Parameters
     ----------
     A : array-like of shape (n_a, ..., n_bins)
-        At least four bins, none negative. The distances of any blocks between are summed.
+        At least four bins, none negative. If a sample has several histograms, such as one for each
+        block of an image, their distances are summed.
     B : array-like of shape (n_b, ..., n_bins), optional
         By default, A.
     alpha : float, default=1.0
@@ -51,6 +54,10 @@ def pairwise_emd_hat(
     -------
     ndarray of shape (n_a, n_b)
         float32, which is twice as fast, if both inputs are; otherwise float64.
+
+    See Also
+    --------
+    emd_hat_flow : Which mass moves where.
 
     Examples
     --------
@@ -85,6 +92,10 @@ def emd_hat_flow(p: ArrayLike, q: ArrayLike) -> NDArray[np.float64]:
     -------
     ndarray of shape (n_bins, n_bins)
         What goes from each bin of p to each of q. Rows sum to at most p, and columns to at most q.
+
+    See Also
+    --------
+    pairwise_emd_hat : The distance.
 
     Examples
     --------

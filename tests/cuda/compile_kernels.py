@@ -13,7 +13,7 @@ from mpxface.kernels.macropixel_plan import Search
 from mpxface.kernels.macropixel_strips_cuda import Strip, match_kernel
 from mpxface.kernels.runtime_cuda import Kernel
 
-# The thesis's three strides, on bytes and on floats, and the fused classifier's channels.
+# The strides of Li's thesis, on bytes and on floats, and the fused classifier's channels.
 SEARCHES = [
     *((4, 2, stride, is_exact) for stride in (1, 4) for is_exact in (True, False)),
     *((4, shift, 2, True) for shift in (0, 2)),

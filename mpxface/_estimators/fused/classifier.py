@@ -34,9 +34,11 @@ _SHARED_BYTES = 2**28
 class FusedMacropixelClassifier(PatchVotingClassifier):
     """Identify faces by the soft votes of small patches, in several lighting-normalised views.
 
-    This is our improvement on `MacropixelClassifier`, and needs no settings: which locations and
-    which views to trust is learned from the gallery. The parameters up to `shrink` are there to
-    switch ingredients off. See ``docs/fused.md``.
+    This is our improvement on `MacropixelClassifier`. A face is filtered and matched in several
+    ways, called *channels*. In each, a location shares its vote among people by how near their
+    patches are. The gallery's own images are identified by each other to learn which locations and
+    channels to trust, so no settings are needed. The parameters up to `shrink` switch parts of the
+    method off. See ``docs/fused.md``.
 
     Parameters
     ----------
@@ -47,9 +49,10 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
     pad : bool, default=True
         Extend the images, so that their borders vote too.
     soft_votes : bool, default=True
-        Give near misses a part of each vote.
+        Share each location's vote. If false, the nearest person gets all of it.
     penalise_common : bool, default=True
-        Handicap the gallery patches that resemble many other people's.
+        Lengthen the distances to gallery patches that resemble many other people's, since such
+        patches would attract any probe.
     weights : "learn", None or dict, default="learn"
         Weight locations by leave-one-out results in the gallery, equally, or by another model's
         `weights_`.
@@ -84,6 +87,10 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
         The height and width of the images.
     n_features_in_ : int
         The pixels per image.
+
+    See Also
+    --------
+    MacropixelClassifier : The method of Li's thesis, with one view and whole votes.
 
     Examples
     --------

@@ -26,9 +26,10 @@ from mpxface.base import unfitted_on_error
 class MacropixelClassifier(PatchVotingClassifier):
     """Identify faces by letting small patches vote.
 
-    Each patch of a probe is scaled to unit length and compared with the patches at and around the
-    same place in every gallery image. The owner of the nearest one gets that location's vote, and
-    the most votes win. See ``docs/macropixel.md``.
+    A probe is cut into small patches, called macropixels. Each is scaled to unit length, so that
+    its brightness does not matter, and compared with the patches at and around the same place in
+    every gallery image. The person who owns the nearest patch gets that location's vote, and the
+    most votes win. See ``docs/macropixel.md``.
 
     Parameters
     ----------
@@ -44,7 +45,8 @@ class MacropixelClassifier(PatchVotingClassifier):
         location names the right person. None makes all votes equal. A map shaped like `weights_`,
         or a file from `save_weights`, reuses what was learned elsewhere.
     weight_images : int, default=1
-        The templates per person when learning weights; the other gallery images are the probes.
+        While weights are learned, this many of each person's images stand in for the gallery. They
+        are the *templates*, and the other gallery images are matched with them.
     n_repeats : int, default=100
         How many random draws of templates the learned weights average.
     image_shape : (int, int), optional
@@ -66,6 +68,10 @@ class MacropixelClassifier(PatchVotingClassifier):
         The height and width of the images.
     n_features_in_ : int
         The pixels per image.
+
+    See Also
+    --------
+    FusedMacropixelClassifier : Our improvement, which matches several views of a face.
 
     Notes
     -----

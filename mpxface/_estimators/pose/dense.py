@@ -24,8 +24,9 @@ _CHUNK_FACES = 1024
 class DenseSIFTPoseClassifier(PoseClassifier):
     """A head's pan or tilt, as a class and as an angle, from SIFT on a grid.
 
-    This is our improvement on `PatchSIFTPoseClassifier`. Kernel ridge regression learns a bell
-    round each class's angle, so neighbouring poses share their examples. See ``docs/pose.md``.
+    This is our improvement on `PatchSIFTPoseClassifier`. Kernel ridge regression learns a score for
+    each pose. A training face counts fully for its own pose and partly for those at nearby angles,
+    by a Gaussian, so neighbouring poses share their examples. See ``docs/pose.md``.
 
     Parameters
     ----------
@@ -33,15 +34,17 @@ class DenseSIFTPoseClassifier(PoseClassifier):
         Each label's angle. By default numbers are degrees, unless they look like class numbers (0,
         1, 2, ...); those, and other labels, are unordered classes.
     spread : float, default=22.0
-        The bell's standard deviation, in degrees.
+        That Gaussian's standard deviation, in degrees.
     ridge : float, default=0.02
+        The strength of the regularisation.
     jitter : float, default=0.1
         Also train on a copy of each face that is moved and scaled by up to this share, as a
         detector's box would be. 0 makes no copies.
     cells, cell_size, sigma : default=8, 12 and 0.6
         As in `mpxface.features.DenseSIFT`.
     max_landmarks : int, default=6000
-        With more examples than this, copies included, faces are compared with a random so many.
+        The most training examples, copies included, that a face is compared with. If there are
+        more, this many are chosen at random.
     random_state : int, RandomState or None, default=0
     image_shape : (int, int), optional
         The (height, width) of flat rows of pixels. Square images do not need it.
@@ -55,6 +58,11 @@ class DenseSIFTPoseClassifier(PoseClassifier):
         Each class in degrees.
     image_shape_ : (int, int)
     n_features_in_ : int
+
+    See Also
+    --------
+    PatchSIFTPoseClassifier : The method of Mokoena's thesis.
+    mpxface.features.DenseSIFT : The features alone.
 
     Examples
     --------

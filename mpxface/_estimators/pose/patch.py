@@ -32,8 +32,9 @@ _METRICS = "euclidean", "manhattan", "chebyshev", "canberra", "cosine", "correla
 class PatchSIFTPoseClassifier(PoseClassifier):
     """A head's pose, from SIFT on patches of its eyes, nose and mouth.
 
-    Features are standardised by all the training faces together, never by class. `predict_angle`
-    gives the angle of the best class. See ``docs/pose.md``.
+    This is the method of Mokoena's thesis. Features are standardised by all the training faces
+    together, never by class, which would leak the labels. `predict_angle` gives the angle of the
+    best class. See ``docs/pose.md``.
 
     Parameters
     ----------
@@ -45,7 +46,7 @@ class PatchSIFTPoseClassifier(PoseClassifier):
     metric : str, default="euclidean"
         For "knn". Also "manhattan", "chebyshev", "canberra", "cosine", "correlation" or "hamming".
     n_neighbors : int, default=3
-        Likewise. A tied vote goes to the nearest.
+        For "knn". A tied vote goes to the nearest.
     boxes, side : default=None and 200
         As in `mpxface.features.FacePatches`.
     label_angles : dict or "degrees", optional
@@ -65,6 +66,11 @@ class PatchSIFTPoseClassifier(PoseClassifier):
         The standardisation and the classifier, which take descriptors.
     image_shape_ : (int, int)
     n_features_in_ : int
+
+    See Also
+    --------
+    DenseSIFTPoseClassifier : Our improvement.
+    mpxface.features.PatchSIFT : The features alone.
 
     Examples
     --------

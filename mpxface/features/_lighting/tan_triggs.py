@@ -50,6 +50,10 @@ class TanTriggs(ImageTransformer):
     n_features_in_ : int
         The pixels per image.
 
+    See Also
+    --------
+    HistogramEqualizer, GammaCorrection, LogCorrection : Change grey levels, but leave shading.
+
     References
     ----------
     X. Tan and B. Triggs, "Enhanced local texture feature sets for face recognition under difficult

@@ -32,6 +32,11 @@ class HistogramEqualizer(ImageTransformer):
     n_features_in_ : int
         The pixels per image.
 
+    See Also
+    --------
+    GammaCorrection, LogCorrection : Apply the same curve to every image.
+    TanTriggs : Also removes shading.
+
     Examples
     --------
     >>> HistogramEqualizer().fit_transform([[10, 11, 12, 90]])
@@ -70,6 +75,11 @@ class GammaCorrection(ImageTransformer):
         The height and width of the images.
     n_features_in_ : int
         The pixels per image.
+
+    See Also
+    --------
+    LogCorrection : Another fixed curve.
+    HistogramEqualizer : Makes a curve for each image.
 
     Examples
     --------
@@ -113,6 +123,11 @@ class LogCorrection(ImageTransformer):
         The height and width of the images.
     n_features_in_ : int
         The pixels per image.
+
+    See Also
+    --------
+    GammaCorrection : Another fixed curve.
+    HistogramEqualizer : Makes a curve for each image.
 
     Examples
     --------
