@@ -2,6 +2,7 @@
 
 import math
 import sys
+from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -108,9 +109,9 @@ def check_labels(y: ArrayLike) -> NDArray[Any]:
     return labels.ravel()
 
 
-def as_array(X: ArrayLike) -> NDArray[Any]:
+def as_array(X: ArrayLike | Sequence[ArrayLike]) -> NDArray[Any]:
     """Stack a list or a column of images."""
-    is_column = getattr(X, "dtype", None) == np.dtype(object) and np.ndim(X) == 1
+    is_column = getattr(X, "dtype", None) == np.dtype(object) and getattr(X, "ndim", 0) == 1
     try:
         return np.asarray(list(np.asarray(X)) if is_column else X)
     except ValueError as error:
