@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mpxface._registry import POSE_METHODS
+from mpxface._utils.progress import ProgressCallback
 
 from . import output
 from .gallery.options import count
@@ -21,7 +22,8 @@ from .options import (
 )
 
 if TYPE_CHECKING:
-    from mpxface.pose import PoseResult
+    from mpxface._estimators.pose.base import PoseClassifier
+    from mpxface.pose import PosedFaces, PoseResult
 
 _TRAINING_OPTIONS = [
     click.option(
@@ -30,8 +32,7 @@ _TRAINING_OPTIONS = [
         show_default=True,
         metavar="NAME|PATH",
         help="Or a folder or archive with Pointing'04's or FERET's file names, or with a folder "
-        "per "
-        "pose; or a CSV list of paths, poses and people.",
+        "per pose; or a CSV list of paths, poses and people.",
     ),
     click.option("--axis", type=click.Choice(["pan", "tilt"]), default="pan", show_default=True),
     click.option("--poses", metavar="A,B,...", help="Use only these poses."),
@@ -147,9 +148,9 @@ def evaluate(
 @together(_TRAINING_OPTIONS)
 def train(path: str, **options: Any) -> None:
     """Fit a model and save it."""
-    from mpxface.pose._model_files import check_model_path, save_pose_model
+    from mpxface.pose._model_files import MODEL_FILE, save_pose_model
 
-    estimator, _ = _make_estimator(options), check_model_path(path)
+    estimator, _ = _make_estimator(options), MODEL_FILE.check_target(path)
     with output.show_progress() as progress, output.announce_compilation():
         faces = _load(options, progress)
         save_pose_model(estimator.fit(faces.images, faces.target), path)
@@ -203,7 +204,7 @@ def predict(
         raise click.ClickException(f"{count(len(errors), 'photo')} could not be read. {errors[0]}")
 
 
-def _make_estimator(options: dict[str, Any]) -> Any:
+def _make_estimator(options: dict[str, Any]) -> PoseClassifier:
     estimator, given = POSE_METHODS[options["method"]].make(), merge_settings(options["settings"])
     if unknown := sorted(given.keys() - estimator.get_params()):
         raise click.UsageError(
@@ -215,7 +216,7 @@ def _make_estimator(options: dict[str, Any]) -> Any:
     )
 
 
-def _load(options: dict[str, Any], progress: Any) -> Any:
+def _load(options: dict[str, Any], progress: ProgressCallback) -> PosedFaces:
     from mpxface.pose import load_poses
 
     poses = (
@@ -225,7 +226,7 @@ def _load(options: dict[str, Any], progress: Any) -> Any:
     return load_poses(options["db"], options["axis"], poses=poses, progress=progress, **shared)
 
 
-def _say_if_unordered(angles: Any) -> None:
+def _say_if_unordered(angles: object) -> None:
     if angles is None:
         click.echo(
             "The labels are taken as unordered classes. For angles, give --set "

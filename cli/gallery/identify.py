@@ -2,10 +2,11 @@
 
 import collections
 import contextlib
+import dataclasses
 import sys
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -13,6 +14,7 @@ from mpxface.exceptions import InputError
 
 from ..options import device_option, jobs_option, scheduler_option
 from ..output import warn
+from ..wording import for_command_line
 from .options import (
     count,
     cropped_option,
@@ -22,6 +24,9 @@ from .options import (
 )
 from .result_files import ResultFile
 from .result_formats import FORMATS
+
+if TYPE_CHECKING:
+    from mpxface.gallery import Gallery
 
 
 @click.command()
@@ -84,7 +89,7 @@ def identify(
       mpxface identify people.db inbox/ --output names.csv --resume --annotate drawn/
     """
     from mpxface._compute.distributed import connect
-    from mpxface.gallery._sources import as_arguments, find_sources
+    from mpxface._io.walking import PhotosLike, as_arguments, walk_photos
 
     if output and output.suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise click.UsageError(f"Name {output.with_suffix('.csv')}, which a spreadsheet can open.")
@@ -101,15 +106,18 @@ def identify(
             raise InputError(
                 f"{output} exists. Give --resume to go on with it, or name a new file."
             )
+        inputs: PhotosLike = photos
         if results.is_begun:
-            results.resume(source.file for source in find_sources(as_arguments(photos)))
-        found = gallery.identify_each(photos, top=top, skip=results.holds, client=client, **options)
+            inputs = listed = list(walk_photos(as_arguments(photos)))
+            results.resume(photo.file for photo in listed)
+        found = gallery.identify_each(inputs, top=top, skip=results.holds, client=client, **options)
         with results.writing() as write, contextlib.closing(found):
             for rows in found:
+                if error := rows[0].error:
+                    warn(error)
+                    rows = [dataclasses.replace(rows[0], error=for_command_line(error))]
                 write(rows)
                 statuses.update(["photo", *(row.status for row in rows)])
-                if rows[0].error:
-                    warn(rows[0].error)
 
     earlier = f" ({results.n_earlier:,} more were done before)" if results.n_earlier else ""
     click.echo(
@@ -121,7 +129,7 @@ def identify(
         raise click.ClickException(f"{count(statuses['error'], 'photo')} could not be used.")
 
 
-def _conditions(gallery: Any, options: dict[str, Any]) -> dict[str, Any]:
+def _conditions(gallery: Gallery, options: dict[str, Any]) -> dict[str, Any]:
     return {
         "the gallery": gallery.revision,
         "mpxface's version": metadata.version("mpxface"),

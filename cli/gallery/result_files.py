@@ -11,7 +11,7 @@ from typing import IO, TYPE_CHECKING, Any
 from mpxface._io.saving import naming_errors, private, replacing
 from mpxface.exceptions import InputError
 
-from .result_formats import Entry, Format, Table
+from .result_formats import ResultEntry, ResultFormat, TableFormat
 from .result_origins import Origin, Origins
 
 if TYPE_CHECKING:
@@ -27,15 +27,15 @@ class ResultFile:
     Parameters
     ----------
     path : Path or None
-    form : Format
+    form : ResultFormat
     conditions : dict
         As for `Origins`.
     """
 
-    def __init__(self, path: Path | None, form: Format, conditions: dict[str, Any]) -> None:
+    def __init__(self, path: Path | None, form: ResultFormat, conditions: dict[str, Any]) -> None:
         self._path, self._form = path, form
         self._origins = None
-        if path and not isinstance(form, Table) and (path.is_file() or not path.exists()):
+        if path and not isinstance(form, TableFormat) and (path.is_file() or not path.exists()):
             self._origins = Origins(path, conditions)
         #: Whether the file holds anything already.
         self.is_begun = bool(path and path.is_file() and path.stat().st_size)
@@ -128,7 +128,7 @@ class ResultFile:
             draft.write_text(self._form.head + self._form.separator.join(entries) + foot, **_TEXT)
             shutil.copymode(path, draft)
 
-    def _entries(self) -> Iterator[Entry]:
+    def _entries(self) -> Iterator[ResultEntry]:
         """Yield the file's whole entries."""
         assert self._path
         try:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from mpxface.gallery import Identification
 
 
-class Entry(NamedTuple):
+class ResultEntry(NamedTuple):
     """One photo's part of a file."""
 
     file: str
@@ -23,7 +23,7 @@ class Entry(NamedTuple):
     text: str
 
 
-class Format:
+class ResultFormat:
     """A file is the `head`, each photo's entry with a `separator` between, and the `foot`."""
 
     head = separator = foot = ""
@@ -35,7 +35,7 @@ class Format:
         """Return a photo's entry."""
         raise NotImplementedError
 
-    def read(self, lines: Iterator[str]) -> Iterator[Entry]:
+    def read(self, lines: Iterator[str]) -> Iterator[ResultEntry]:
         """Yield the whole entries after the head, and raise `ValueError` at anything else."""
         raise NotImplementedError
 
@@ -44,7 +44,7 @@ class Format:
         raise NotImplementedError
 
 
-class Table(Format):
+class TableFormat(ResultFormat):
     """Columns of fixed width, with those that can be long last."""
 
     _ROW = "{:<8} {:<20} {:>7}  {:<22} {}"
@@ -58,12 +58,12 @@ class Table(Format):
             box = "{2}x{3} at {0},{1}".format(*row.box) if row.box else ""
             lines.append(self._ROW.format(row.status, row.name or "", score, box, row.file))
             if self.top > 1 and row.candidates:
-                listed = ", ".join(f"{name} {lead:.3f}" for name, lead in row.candidates)
+                listed = ", ".join(f"{name} {value:.3f}" for name, value in row.candidates)
                 lines.append(f"{'':8} candidates: {listed}")
         return "".join(f"{printable(line)}\n" for line in lines)
 
 
-class Json(Format):
+class JsonFormat(ResultFormat):
     """A list of faces, with each photo's on one line."""
 
     head, separator, foot = "[\n", ",\n", "\n]\n"
@@ -78,20 +78,20 @@ class Json(Format):
         ]
         return json.dumps(records)[1:-1]
 
-    def read(self, lines: Iterator[str]) -> Iterator[Entry]:
+    def read(self, lines: Iterator[str]) -> Iterator[ResultEntry]:
         """Yield each line that parses. Only the last may be cut short."""
         for line in lines:
             text = line.rstrip(",\r\n")
             if line.endswith("\n") and text not in ("", "]"):
                 first = json.loads(f"[{text}]")[0]
-                yield Entry(first["file"], first["status"] == "error", text)
+                yield ResultEntry(first["file"], first["status"] == "error", text)
 
     def respell(self, entry: str, file: str) -> str:
         """Replace each object's `file`."""
         return json.dumps([record | {"file": file} for record in json.loads(f"[{entry}]")])[1:-1]
 
 
-class Csv(Format):
+class CsvFormat(ResultFormat):
     """A row for each face. Its number, and the photo's count, show whether any is missing."""
 
     _COLUMNS = ("file", "status", "name", "score", "x", "y", "width", "height", "face", "faces")
@@ -113,7 +113,7 @@ class Csv(Format):
             table.append(map(for_spreadsheet, cells))
         return csv_lines(table)
 
-    def read(self, lines: Iterator[str]) -> Iterator[Entry]:
+    def read(self, lines: Iterator[str]) -> Iterator[ResultEntry]:
         """Yield each photo that has all of its rows."""
         rows = []
         for cells in csv.reader(line for line in lines if line.endswith("\n")):
@@ -125,7 +125,7 @@ class Csv(Format):
             if rows[0][0] != row["file"] or int(row["face"] or 1) != len(rows):
                 raise ValueError("a photo's rows are not together")
             if len(rows) >= int(row["faces"]):
-                yield Entry(
+                yield ResultEntry(
                     from_spreadsheet(row["file"]), row["status"] == "error", csv_lines(rows)
                 )
                 rows = []
@@ -136,4 +136,8 @@ class Csv(Format):
         return csv_lines([for_spreadsheet(file), *cells[1:]] for cells in rows)
 
 
-FORMATS: dict[str, type[Format]] = {"table": Table, "json": Json, "csv": Csv}
+FORMATS: dict[str, type[ResultFormat]] = {
+    "table": TableFormat,
+    "json": JsonFormat,
+    "csv": CsvFormat,
+}

@@ -6,14 +6,17 @@ import re
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from PIL import ExifTags, Image
 
 from mpxface._utils.grey import to_8_bit, to_grey_levels
 from mpxface.exceptions import InputError
+
+#: Opens a file for reading, wherever it lies.
+type Opener = Callable[[], IO[bytes]]
 
 #: Larger images are refused before they are decoded.
 MAX_PHOTO_PIXELS = 256_000_000
@@ -50,13 +53,6 @@ _TURNS = {
 warnings.filterwarnings("error", f".* limit of {MAX_PHOTO_PIXELS} ", Image.DecompressionBombWarning)
 
 
-class Photo(NamedTuple):
-    """An image file that is yet to be read: its path for messages, and a function to open it."""
-
-    file: str
-    open: Callable[[], IO[bytes]]
-
-
 class _RefusedImageError(InputError):
     """The file is an image, but not one that will be decoded."""
 
@@ -85,16 +81,14 @@ _raised_pixel_limit = _RaisedPixelLimit()
 
 
 @contextlib.contextmanager
-def open_image(photo: Photo) -> Iterator[Image.Image]:
+def open_image(where: str, opener: Opener) -> Iterator[Image.Image]:
     """Identify an image by its content. Any failure to read it becomes an `InputError`."""
-    too_large = (
-        f"{photo.file} is over the limit of {MAX_PHOTO_PIXELS // 10**6} megapixels. Shrink it."
-    )
+    too_large = f"{where} is over the limit of {MAX_PHOTO_PIXELS // 10**6} megapixels. Shrink it."
     try:
         with (
-            photo.open() as file,
+            opener() as file,
             _raised_pixel_limit,
-            _identify(file, photo.file) as image,
+            _identify(file, where) as image,
         ):
             if image.width * image.height > MAX_PHOTO_PIXELS:
                 raise _RefusedImageError(too_large)
@@ -104,12 +98,12 @@ def open_image(photo: Photo) -> Iterator[Image.Image]:
     except InputError:
         raise
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError, PermissionError) as error:
-        raise InputError(f"Cannot read {photo.file}: {error.strerror}.") from error
+        raise InputError(f"Cannot read {where}: {error.strerror}.") from error
     # Pillow and the archive readers raise many kinds of error for damaged data.
     except Exception as error:
         reason = str(error).split(" <")[0].strip()
         raise InputError(
-            f"{photo.file} is truncated, damaged or not a supported image ({reason}). Save it "
+            f"{where} is truncated, damaged or not a supported image ({reason}). Save it "
             "again as PNG or JPEG, or remove it."
         ) from error
 
@@ -135,20 +129,18 @@ def _formats(file: IO[bytes], where: str) -> tuple[str, ...]:
     return ("HEIF",)
 
 
-def is_image(photo: Photo) -> bool:
+def is_image(where: str, opener: Opener) -> bool:
     """Tell whether a file that lies in a folder is meant to be an image."""
-    if IMAGE_SUFFIX.fullmatch(photo.file[photo.file.rfind(".") :]) or _AR_RAW_NAME.search(
-        photo.file
-    ):
+    if IMAGE_SUFFIX.fullmatch(where[where.rfind(".") :]) or _AR_RAW_NAME.search(where):
         return True
     try:
-        with open_image(photo):
+        with open_image(where, opener):
             return True
     except InputError as error:
         return isinstance(error, _RefusedImageError)
 
 
-def to_image(photo: Any) -> Image.Image:
+def to_image(photo: Image.Image | ArrayLike) -> Image.Image:
     """Return a private copy of a PIL image, or an image of a grey, RGB or RGBA array."""
     if isinstance(photo, Image.Image):
         try:

@@ -7,6 +7,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Callable, Sequence, Set
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,10 +16,11 @@ import charset_normalizer
 from mpxface._io.boxes import FaceChoice, FaceColumns
 from mpxface._io.decoding import IMAGE_SUFFIX
 from mpxface._io.names import check_spellings, tidy_name
+from mpxface._io.photo import Photo
 from mpxface._utils.text import from_spreadsheet
 from mpxface.exceptions import InputError
 
-LIST_SUFFIXES = (".csv", ".tsv", ".txt")
+_SUFFIXES = (".csv", ".tsv", ".txt")
 
 # In order of preference, for a list with more than two columns.
 _NAME_HEADINGS = (
@@ -33,15 +35,6 @@ _SURNAME_HEADING = r"(sur|last ?|family ?)name"
 _SAMPLE_ROWS = 50
 
 
-class Entry(NamedTuple):
-    """A listed photo: its path as written, where that leads, who is in it, and which face."""
-
-    written: str
-    path: Path
-    person: str
-    face: FaceChoice | None = None
-
-
 class _Row(NamedTuple):
     line: int
     cells: list[str]
@@ -54,49 +47,52 @@ class _Row(NamedTuple):
 ColumnChooser = Callable[[Sequence[_Row], _Row | None, int], int | None]
 
 
-def read_list(
-    path: Path, with_names: bool = True, choose: ColumnChooser | None = None
-) -> list[Entry]:
-    """Return each listed photo once, with its name or its cell in a chosen column, or else ""."""
+def is_list(path: Path) -> bool:
+    """Tell by its name whether a path is a list of photos."""
+    return path.suffix.lower() in _SUFFIXES and not path.is_dir()
+
+
+def read_list(path: Path, choose: ColumnChooser | None) -> list[Photo]:
+    """Return each listed photo once, labelled from the chosen column if there is one."""
     # An old code page cannot be told from its neighbours, and the wrong one would misspell people.
     text = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16"], threshold=1).best()
     if text is None:
         raise InputError(f"{path} is not UTF-8 text. Save it again as 'CSV UTF-8'.")
     try:
-        return _read_entries(str(text), path.parent, with_names, choose or _find_names)
+        return _read_entries(str(text), path.parent, choose)
     except (InputError, csv.Error) as error:
         raise InputError(f"{path}: {error}") from error
 
 
-def _read_entries(text: str, folder: Path, with_names: bool, choose: ColumnChooser) -> list[Entry]:
+def _read_entries(text: str, folder: Path, choose: ColumnChooser | None) -> list[Photo]:
     splits = (_split(text, delimiter) for delimiter in "\t;,")
-    layouts = [(rows, *_find_paths(rows, folder, 1 + with_names)) for rows in splits]
+    layouts = [(rows, *_find_paths(rows, folder, 2 if choose else 1)) for rows in splits]
     rows, path_column, n_paths = max(layouts, key=lambda layout: layout[2])
     if not n_paths:
         raise InputError(
             "Found no photos with names. Each row needs a photo's path and a name, parted by a "
             "comma, a semicolon or a tab."
-            if with_names
+            if choose
             else "Found no paths of photos."
         )
     _check_quotes(rows, folder)
     first = _find_first_entry(rows, path_column, folder)
     header = next((row for row in rows[:first][::-1] if len(row.cells) > 1), None)
     body = [row for row in rows[first:] if header is None or row.cells != header.cells]
-    if with_names and choose is _find_names and header and _picks_faces(body, header, path_column):
+    if choose is names_column and header and _picks_faces(body, header, path_column):
         return _read_faces(body, header, path_column, folder)
-    name_column = choose(body, header, path_column) if with_names else None
+    name_column = choose(body, header, path_column) if choose else None
     if name_column is None:
         paths = {_locate(cell, folder): cell for row in body if (cell := row.cell(path_column))}
-        return [Entry(written, path, "") for path, written in paths.items()]
+        return [Photo.on_disk(str(path), written) for path, written in paths.items()]
 
     entries = []
     for row in body:
         written, person = row.cell(path_column), tidy_name(row.cell(name_column))
         if not (written and person):
-            lack = ("name" if choose is _find_names else "label") if written else "photo"
+            lack = ("name" if choose is names_column else "label") if written else "photo"
             raise InputError(f"Line {row.line} has no {lack}. Fill it in, or delete the row.")
-        entries.append((row.line, Entry(written, _locate(written, folder), person)))
+        entries.append((row.line, _listed(_locate(written, folder), written, person)))
     return _once_each(entries)
 
 
@@ -107,11 +103,11 @@ def _picks_faces(rows: Sequence[_Row], header: _Row, path_column: int) -> bool:
     return is_used and len(header.cells) > len(columns) + 1
 
 
-def _read_faces(rows: Sequence[_Row], header: _Row, path_column: int, folder: Path) -> list[Entry]:
+def _read_faces(rows: Sequence[_Row], header: _Row, path_column: int, folder: Path) -> list[Photo]:
     """Read a list with a row for each face, such as `identify` writes."""
     columns = FaceColumns(header.cells)
     # With the header among the rows, a column of names counts even while it is empty.
-    name_column = _find_names([header, *rows], header, path_column, columns.columns)
+    name_column = names_column([header, *rows], header, path_column, columns.columns)
     entries = []
     for row in rows:
         if person := tidy_name(from_spreadsheet(row.cell(name_column))):
@@ -119,7 +115,7 @@ def _read_faces(rows: Sequence[_Row], header: _Row, path_column: int, folder: Pa
                 raise InputError(f"Line {row.line} has no photo. Fill it in, or delete the row.")
             path = _locate_output(written, folder)
             entries.append(
-                (row.line, Entry(written, path, person, columns.read(row.cells, row.line)))
+                (row.line, _listed(path, written, person, columns.read(row.cells, row.line)))
             )
     if not entries:
         raise InputError(
@@ -128,17 +124,21 @@ def _read_faces(rows: Sequence[_Row], header: _Row, path_column: int, folder: Pa
     return _once_each(entries)
 
 
-def _once_each(numbered: Sequence[tuple[int, Entry]]) -> list[Entry]:
-    entries: dict[tuple[str, FaceChoice | None], Entry] = {}
-    for line, entry in numbered:
-        earlier = entries.setdefault((os.path.normpath(entry.path), entry.face), entry)
-        if earlier.person != entry.person:
+def _listed(path: Path, written: str, label: str, face: FaceChoice | None = None) -> Photo:
+    return replace(Photo.on_disk(str(path), written), label=label, face=face)
+
+
+def _once_each(numbered: Sequence[tuple[int, Photo]]) -> list[Photo]:
+    photos: dict[tuple[str, FaceChoice | None], Photo] = {}
+    for line, photo in numbered:
+        earlier = photos.setdefault((os.path.normpath(photo.file), photo.face), photo)
+        if earlier.label != photo.label:
             raise InputError(
-                f"Line {line} lists {entry.written} as {entry.person}, but it is already listed as "
-                f"{earlier.person}. Keep one."
+                f"Line {line} lists {photo.within} as {photo.label}, but it is already listed as "
+                f"{earlier.label}. Keep one."
             )
-    check_spellings(entry.person for entry in entries.values())
-    return list(entries.values())
+    check_spellings(photo.label for photo in photos.values())
+    return list(photos.values())
 
 
 def _split(text: str, delimiter: str) -> list[_Row]:
@@ -204,9 +204,10 @@ def _has_image_suffix(cell: str) -> bool:
     return bool(IMAGE_SUFFIX.fullmatch(cell[cell.rfind(".") :]))
 
 
-def _find_names(
+def names_column(
     rows: Sequence[_Row], header: _Row | None, path_column: int, taken: Set[int] = frozenset()
 ) -> int:
+    """Choose the column of people's names."""
     used = {column for row in rows for column, cell in enumerate(row.cells) if cell}
     # A column of file names may be headed "name" too.
     others = [

@@ -1,32 +1,28 @@
 """Save pictures with a mark, by which ours are told from files that must not be overwritten."""
 
-import contextlib
 import io
-import os
 import threading
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from mpxface._io.saving import private, replacing
+from mpxface._io.saving import FileKind, marked_with, private, replacing
 from mpxface.exceptions import InputError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 MARK = "Drawn by mpxface"
 
-# Both formats put the comment before the pixels.
-_HEAD_BYTES = 256
 # Two threads may want one name, for photos that differ only in their suffixes.
 _saving = threading.Lock()
 
 
-def has_mark(path: Path, mark: str = MARK) -> bool:
-    """Tell whether a file is a picture that was saved with a mark that starts like this."""
-    with contextlib.suppress(OSError), path.open("rb") as file:
-        return mark.encode() in file.read(_HEAD_BYTES)
-    return False
+#: Tells one of our own pictures. Both formats put the comment before the pixels.
+is_drawn = marked_with(MARK)
 
 
 def save_marked(picture: Image.Image, path: Path, mark: str) -> bool:
@@ -41,15 +37,14 @@ def save_marked(picture: Image.Image, path: Path, mark: str) -> bool:
         picture.save(encoded, "JPEG", comment=mark, quality=90)
     path.parent.mkdir(parents=True, exist_ok=True)
     with _saving:
-        is_taken = os.path.lexists(path) and not (path.is_file() and path.stat().st_size == 0)
-        if is_taken and not has_mark(path, mark):
+        if not FileKind("a picture", marked_with(mark)).may_replace(path):
             return False
         with replacing(path) as draft, open(draft, "wb", opener=private) as file:
             file.write(encoded.getbuffer())
     return True
 
 
-def save_figure(figure: Any, path: Path, kind: str) -> None:
+def save_figure(figure: Figure, path: Path, kind: str) -> None:
     """Write a Matplotlib figure, replacing nothing but an earlier one of its kind."""
     from matplotlib.backends.backend_agg import FigureCanvasAgg
 

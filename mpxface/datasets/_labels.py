@@ -1,17 +1,16 @@
 """Say who is in each image file: by its folder, by a benchmark's file names, or by a list."""
 
-import contextlib
 import re
 import warnings
-from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
-from typing import IO, NamedTuple
 
-from mpxface._io.boxes import FaceChoice
-from mpxface._io.decoding import Photo, is_image
-from mpxface._io.lists import LIST_SUFFIXES, Entry, read_list
+from mpxface._io.archives import ArchiveReader, is_archive
+from mpxface._io.folders import natural_order
+from mpxface._io.lists import is_list, names_column
 from mpxface._io.names import tidy_name
-from mpxface._io.trees import is_archive, natural_order, open_tree, opener, unpack
+from mpxface._io.photo import Photo
+from mpxface._io.walking import list_collection
 from mpxface.datasets._registry import REGISTRY
 from mpxface.exceptions import InputError
 
@@ -27,73 +26,39 @@ _SUBSET_NAME = re.compile(
 )
 
 
-class Labelled(NamedTuple):
-    """A photo, who is in it, its path and its place in its source, and which face is meant."""
-
-    photo: Photo
-    person: str
-    name: str
-    rank: int
-    face: FaceChoice | None = None
-
-
-def has_labels(path: Path) -> bool:
-    """Tell whether a path is of a kind that `open_labelled` reads."""
-    return path.is_dir() or is_archive(path) or path.suffix.lower() in LIST_SUFFIXES
-
-
-@contextlib.contextmanager
-def open_labelled(
-    path: Path, person_pattern: str | None = None, one_person_allowed: bool = False
-) -> Iterator[list[Labelled]]:
-    """Yield the photos of a folder, an archive or a list, in the order that reads fastest."""
-    if not (path.is_dir() or is_archive(path)):
-        entries = read_list(path)
-        members = _read_members(entries)
-        yield [
-            Labelled(Photo(str(file), members.get(file, opener(file))), person, written, rank, face)
-            for rank, (written, file, person, face) in enumerate(entries)
-        ]
-        return
-    with open_tree(path) as tree:
-        photos = {
-            name: photo
-            for name in tree
-            if not (_YALE_GIF.fullmatch(name.name) and name.with_suffix("") in tree)
-            and not _NOT_FACES.match(name.name)
-            and is_image(photo := Photo(f"{path}/{name}", tree[name]))
-        }
-        if not photos:
-            raise InputError(f"{path} holds no images. Expected a folder of photos per person.")
-        names = sorted(photos, key=natural_order)
-        if person_pattern:
-            people = _by_pattern(names, person_pattern)
-        else:
-            people = _find_people(names, path, one_person_allowed)
-        if not people:
-            raise InputError(f"No image in {path} is named as this data set's files are.")
-        _warn_of_omissions(list(tree), names, people, path)
-        ranks = {name: rank for rank, name in enumerate(people)}
-        yield [
-            Labelled(photo, tidy_name(people[name]), str(name), ranks[name])
-            for name, photo in photos.items()
-            if name in people
-        ]
-
-
-def _read_members(entries: list[Entry]) -> dict[Path, Callable[[], IO[bytes]]]:
-    """Read the listed photos whose paths lead into an archive."""
-    wanted = {entry.path for entry in entries}
-    members: dict[Path, Callable[[], IO[bytes]]] = {}
-    folders = {
-        folder
-        for parent in {file.parent for file in wanted}
-        for folder in (parent, *parent.parents)
+def list_people(
+    path: Path,
+    archives: ArchiveReader,
+    person_pattern: str | None = None,
+    one_person_allowed: bool = False,
+) -> list[Photo]:
+    """Return the photos of a folder, an archive or a list, each labelled with who is in it."""
+    files = list_collection(path, archives, names_column)
+    if is_list(path):
+        return files
+    by_name = {PurePosixPath(file.within): file for file in files}
+    photos = {
+        name: file
+        for name, file in by_name.items()
+        if not (_YALE_GIF.fullmatch(name.name) and name.with_suffix("") in by_name)
+        and not _NOT_FACES.match(name.name)
+        and file.is_image()
     }
-    for archive in filter(Path.is_file, filter(is_archive, folders)):
-        with open_tree(archive) as tree:
-            members |= {archive / n: unpack(tree[n]) for n in tree if archive / n in wanted}
-    return members
+    if not photos:
+        raise InputError(f"{path} holds no images. Expected a folder of photos per person.")
+    names = sorted(photos, key=lambda name: natural_order(str(name)))
+    if person_pattern:
+        people = _by_pattern(names, person_pattern)
+    else:
+        people = _find_people(names, path, one_person_allowed)
+    if not people:
+        raise InputError(f"No image in {path} is named as this data set's files are.")
+    _warn_of_omissions(list(by_name), names, people, path)
+    return [
+        replace(photo, label=tidy_name(people[name]))
+        for name, photo in photos.items()
+        if name in people
+    ]
 
 
 def _warn_of_omissions(

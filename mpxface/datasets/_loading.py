@@ -7,11 +7,10 @@ from typing import Any, Literal, overload
 
 from numpy.typing import NDArray
 
+from mpxface._io.walking import is_collection
 from mpxface._utils.progress import ProgressCallback
 from mpxface._utils.validation import check_choice, check_face_shape, check_pair
 from mpxface.datasets._faces import Faces
-from mpxface.datasets._files import read_image_files
-from mpxface.datasets._labels import has_labels
 from mpxface.datasets._matrices import read_matrix_file
 from mpxface.datasets._registry import REGISTRY
 from mpxface.exceptions import InputError
@@ -67,22 +66,20 @@ def load(
         raise InputError(
             f"'{source}' is not a file, a folder or a registered data set ({', '.join(REGISTRY)})."
         )
-    if not (has_labels(path) or path.suffix.lower() in (".mat", ".npz")):
+    if not (is_collection(path) or path.suffix.lower() in (".mat", ".npz")):
         raise InputError(
             f"{path} is not a data set. Give a folder per person, a zip or tar of one, a .csv "
             "list, or a .npz or .mat file."
         )
-    if detect:
-        # Imported here because detection loads Numba, and itself imports this package.
-        from mpxface.datasets._cropping import Cropper
+    if not (detect or is_collection(path)):
+        return read_matrix_file(path, image_shape, smoothing)
+    # Imported here because it loads Numba, which listing the data sets does not need.
+    from mpxface.datasets._photos import PhotoLoader
 
-        cropper = Cropper(image_shape, smoothing, n_jobs, progress)
-        if has_labels(path):
-            return cropper.read_files(path, person_pattern)
-        return cropper.crop_stack(read_matrix_file(path, None))
-    if has_labels(path):
-        return read_image_files(path, image_shape, smoothing, person_pattern, progress)
-    return read_matrix_file(path, image_shape, smoothing)
+    loader = PhotoLoader(image_shape, smoothing, detect, n_jobs, progress)
+    if is_collection(path):
+        return loader.load_files(path, person_pattern)
+    return loader.crop_stack(read_matrix_file(path, None))
 
 
 @overload

@@ -10,7 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mpxface._io.trees import is_archive, natural_order, open_tree
+from mpxface._io.archives import ArchiveReader, is_archive
+from mpxface._io.folders import natural_order
+from mpxface._io.walking import list_collection
 from mpxface._utils.sampling import rank_within_people
 from mpxface._utils.validation import check_integer, check_labels
 from mpxface.datasets._matrices import read_mat
@@ -143,19 +145,17 @@ def _split_files(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
         with path.open("rb") as single:
             yield str(path), read_mat(single, path)
         return
-    with open_tree(path) as tree:
-        names = sorted(tree, key=natural_order)
-        matrices = [name for name in names if name.suffix.lower() == ".mat"]
-        for name in matrices:
-            with tree[name]() as file:
-                variables = read_mat(file, f"{path}/{name}")
+    files = sorted(list_collection(path, ArchiveReader()), key=lambda f: natural_order(f.within))
+    for each in files:
+        if each.file.lower().endswith(".mat"):
+            with each.open() as file:
+                variables = read_mat(file, each.file)
             # The faces themselves often lie beside their splits.
             if "trainIdx" in variables or "testIdx" in variables:
-                yield f"{path}/{name}", variables
-    for name in names if path.is_dir() else ():
-        is_unpacked = (path / name).with_suffix("").is_dir()
-        if name.name.lower().endswith("train.zip") and not is_unpacked:
-            yield from _split_files(path / name)
+                yield each.file, variables
+    for inner in (Path(each.file) for each in files if not each.in_archive):
+        if inner.name.lower().endswith("train.zip") and not inner.with_suffix("").is_dir():
+            yield from _split_files(inner)
 
 
 def _indices(variables: dict[str, Any], key: str, where: str) -> NDArray[np.intp]:

@@ -48,7 +48,7 @@ class Detection(NamedTuple):
     mirrored: bool = False
 
 
-class _Search(NamedTuple):
+class _SearchPass(NamedTuple):
     view: str
     angle: float
     mirrored: bool
@@ -62,11 +62,11 @@ class _Search(NamedTuple):
 _CASCADES = {"frontal": "frontalface_alt", "profile": "profileface"}
 # In order of trust. Tilted and turned faces are sought from twice the size of upright ones.
 _SEARCHES = (
-    _Search("frontal", 0, False, 0),
-    _Search("frontal", 28, False, _LEVELS_PER_OCTAVE),
-    _Search("frontal", -28, False, _LEVELS_PER_OCTAVE),
-    _Search("profile", 0, False, _LEVELS_PER_OCTAVE),
-    _Search("profile", 0, True, _LEVELS_PER_OCTAVE),
+    _SearchPass("frontal", 0, False, 0),
+    _SearchPass("frontal", 28, False, _LEVELS_PER_OCTAVE),
+    _SearchPass("frontal", -28, False, _LEVELS_PER_OCTAVE),
+    _SearchPass("profile", 0, False, _LEVELS_PER_OCTAVE),
+    _SearchPass("profile", 0, True, _LEVELS_PER_OCTAVE),
 )
 
 
@@ -122,7 +122,7 @@ def _make_pyramid(image: NDArray[np.uint8]) -> list[_Level]:
     return levels
 
 
-def _scan(level: _Level, search: _Search) -> list[Square]:
+def _scan(level: _Level, search: _SearchPass) -> list[Square]:
     """Return the windows of one level that pass the cascade."""
     cv2 = import_opencv()
     axes, size = rotation(search.angle) * search.flip, np.array(level.pixels.shape[::-1])
@@ -152,7 +152,7 @@ def _merge(hits: Sequence[Square]) -> Iterator[Square]:
         yield Square(*np.mean([astuple(hit) for hit in near], axis=0).tolist())
 
 
-def _settle(levels: Sequence[_Level], guess: Square, search: _Search) -> Detection:
+def _settle(levels: Sequence[_Level], guess: Square, search: _SearchPass) -> Detection:
     """Move a square to the middle of the windows that pass around it, until it stays put."""
     for _ in range(_MAX_LOOKS):
         found = _look_closely(levels, guess, search)
@@ -162,7 +162,7 @@ def _settle(levels: Sequence[_Level], guess: Square, search: _Search) -> Detecti
     return found
 
 
-def _look_closely(levels: Sequence[_Level], guess: Square, search: _Search) -> Detection:
+def _look_closely(levels: Sequence[_Level], guess: Square, search: _SearchPass) -> Detection:
     cv2 = import_opencv()
     sharp = [level for level in levels if level.zoom[0] * guess.side >= 2 * WINDOW]
     pixels, zoom = sharp[-1] if sharp else levels[0]

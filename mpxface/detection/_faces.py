@@ -22,6 +22,9 @@ _DOMINANCE = 1.5
 # Other programs draw tighter or wider boxes. This is the least intersection over union.
 _LEAST_OVERLAP = 0.25
 
+#: Given a photo's pixels and a detection in them, returns the crop.
+type CropCutter = Callable[[NDArray[np.uint8], Detection], NDArray[np.uint8]]
+
 
 class Box(NamedTuple):
     """A rectangle in pixels, from the top-left corner of a photo as a viewer shows it."""
@@ -75,15 +78,14 @@ def find_faces(photo: ArrayLike | Image.Image) -> list[FoundFace]:
     return search_image(*decode_reduced(to_image(photo), "L"))
 
 
-def _cut_middle(pixels: NDArray[np.uint8], found: Detection) -> NDArray[np.uint8]:
+def cut_middle(pixels: NDArray[np.uint8], found: Detection) -> NDArray[np.uint8]:
+    """Cut out the crop that people are recognised by."""
     square = found.square
     return dataclasses.replace(square, side=_CROP_SHARE * square.side).cut(pixels, FACE_SIDE)
 
 
 def search_image(
-    image: Image.Image,
-    size: tuple[int, int],
-    cut: Callable[[NDArray[np.uint8], Detection], NDArray[np.uint8]] = _cut_middle,
+    image: Image.Image, size: tuple[int, int], cut: CropCutter = cut_middle
 ) -> list[FoundFace]:
     """Find the faces in what `decode_reduced` returned, and `cut` out each one's crop."""
     pixels, zoom = np.asarray(image), max(size) / max(image.size)

@@ -2,25 +2,24 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mpxface._utils.progress import Meter, ProgressCallback
 from mpxface._utils.sampling import rank_within_people
-from mpxface.base import with_threads
+from mpxface.base import FaceClassifier, with_threads
 from mpxface.gallery._background import N_PEOPLE, N_PHOTOS, background_faces
 from mpxface.gallery._cohort import Cohort
-from mpxface.gallery._contest import Contest
+from mpxface.gallery._margins import MarginModel
 from mpxface.gallery._matching import Matcher, Ranking
 from mpxface.gallery._scores import TAIL_SHARE, Scorer, Tail
 
 _MIN_TAIL_TRIALS = 8
 # The embedded people differ more from one another than those of other collections do, so their
-# tail is stretched. They are tried five at a time, though, and more real rivals of several photos
-# each leave strangers less of a lead. So it shrinks over this range of people, unless a shortlist
-# leaves most of them out.
+# tail is stretched. They are tried five at a time, though, and more real competitors of several
+# photos each leave strangers less of a margin. So it shrinks over this range of people, unless a
+# shortlist leaves most of them out.
 _BACKGROUND_SCALES, _SCALED_PEOPLE = (1.15, 0.8), (3, 8)
 # How many held-out people the embedded faces count as, for the tail's start and for its length.
 _BACKGROUND_PEOPLE = np.array([6, 24])
@@ -36,14 +35,14 @@ _ENOUGH_KNOWN_TRIALS = 32
 
 @dataclass(frozen=True)
 class Calibration:
-    """A model of strangers' best leads, and the trials behind it.
+    """A model of strangers' best margins, and the trials behind it.
 
     Attributes
     ----------
     start, length : float
         As in `Tail`.
     usual_resemblance : float or None
-        As in `Scorer`.
+        `Scorer.usual_similarity`, under the key that gallery files have.
     own_share : float
         The weight of the gallery's own trials in `start`.
     n_strangers : int
@@ -83,42 +82,42 @@ def calibrate(
     meter.advance(1)
 
     tried: list[int] = []
-    by_lead: list[Ranking] = []
+    by_margin: list[Ranking] = []
     for fold in range(n_folds):
         leaving = np.flatnonzero(np.isin(matcher.people, held_out[fold::n_folds]))
         faces = np.intersect1d(sample, leaving)
-        by_lead += matcher.without(leaving).leads(matcher.fetch(faces))
+        by_margin += matcher.without(leaving).margins(matcher.fetch(faces))
         tried += faces.tolist()
         meter.advance(1)
     crops = matcher.fetch(np.array(tried, np.intp))
 
     tail, shares = Tail(*prior.tolist()), np.zeros(2)
     couples = np.array(
-        [(matcher.people[f], own.people[0]) for f, own in zip(tried, by_lead, strict=True)]
+        [(matcher.people[f], own.people[0]) for f, own in zip(tried, by_margin, strict=True)]
     )
-    leads = np.array([ranking.scores[0] for ranking in by_lead])
-    high = np.flatnonzero(leads > tail.start)
+    margins = np.array([ranking.scores[0] for ranking in by_margin])
+    high = np.flatnonzero(margins > tail.start)
     pairs = np.array([(number, couples[number, 1]) for number in high])
-    is_named = tail.score(leads[high], matcher.resemblances(crops, pairs), 0) > tail.threshold(
+    is_named = tail.score(margins[high], matcher.similarities(crops, pairs), 0) > tail.threshold(
         _MISTAKE_FAR
     )
     mistaken = list(map(set, couples[high[is_named]]))
     is_stranger = np.array([set(couple) not in mistaken for couple in couples], bool)
     if (n_strangers := len(np.unique(matcher.people[tried][is_stranger]))) > 1:
-        leads = leads[is_stranger]
-        own = _fit_tail(leads, _FURTHEST * prior[1])
+        margins = margins[is_stranger]
+        own = _fit_tail(margins, _FURTHEST * prior[1])
         # The whole gallery gives a stranger more people to resemble than each fold did.
         own[0] -= prior[1] * math.log(1 - len(held_out) / n_folds / n_people)
         # One person's photos are alike, so they count for less than as many people would.
-        evidence = (n_strangers - 1) * math.sqrt(len(leads) / n_strangers)
-        shares = evidence / (evidence + _BACKGROUND_PEOPLE) * [1, len(leads) >= _MIN_TAIL_TRIALS]
+        evidence = (n_strangers - 1) * math.sqrt(len(margins) / n_strangers)
+        shares = evidence / (evidence + _BACKGROUND_PEOPLE) * [1, len(margins) >= _MIN_TAIL_TRIALS]
         tail = Tail(*(prior + shares * (own - prior)).tolist())
 
-    usual = Cohort(matcher, sample).usual_resemblance() if len(held_out) > 1 else None
+    usual = Cohort(matcher, sample).usual_similarity() if len(held_out) > 1 else None
     scorer = Scorer(matcher, sample, tail, usual)
     known = _try_known(scorer, sample[counts[matcher.people[sample]] > 1])
     scores = (
-        [float(own.scores[0]) for own in scorer.score(crops, by_lead, matcher)] if tried else []
+        [float(own.scores[0]) for own in scorer.score(crops, by_margin, matcher)] if tried else []
     )
     meter.advance(1)
     return Calibration(*tail, usual, float(shares[0]), len(held_out) * bool(scores), scores, known)
@@ -130,7 +129,7 @@ def _fit_tail(scores: NDArray[np.float64], furthest: float = math.inf) -> NDArra
     return np.array([highest[0], np.minimum(highest - highest[0], furthest).mean()])
 
 
-def _background_tail(estimator: Any, n_photos: int) -> NDArray[np.float64]:
+def _background_tail(estimator: FaceClassifier, n_photos: int) -> NDArray[np.float64]:
     """Enrol five embedded people at a time, and try the others as strangers."""
     crops, people = background_faces()
     photos, n_groups = np.arange(len(people)) % N_PHOTOS, N_PEOPLE // 5
@@ -139,8 +138,8 @@ def _background_tail(estimator: Any, n_photos: int) -> NDArray[np.float64]:
     for turn, in_group in enumerate(groups):
         enrolled = in_group & ((photos - turn) % N_PHOTOS < n_photos)
         tried = ~in_group & ((photos + people + turn) % N_PHOTOS < 3)
-        contest = Contest(estimator, crops[enrolled], people[enrolled])
-        scores.append(contest.score(crops[tried]).max(axis=1))
+        model = MarginModel(estimator, crops[enrolled], people[enrolled])
+        scores.append(model.score(crops[tried]).max(axis=1))
     return _fit_tail(np.concatenate(scores))
 
 
@@ -153,7 +152,7 @@ def _try_known(scorer: Scorer, faces: NDArray[np.intp]) -> list[float | None]:
         if len(scores) < _ENOUGH_KNOWN_TRIALS:
             tried = faces[turns == turn]
             rest, crops = matcher.without(tried), matcher.fetch(tried)
-            rankings = scorer.score(crops, rest.leads(crops), rest)
+            rankings = scorer.score(crops, rest.margins(crops), rest)
             scores += [
                 float(ranking.scores[0]) if ranking.people[0] == person else None
                 for ranking, person in zip(rankings, matcher.people[tried], strict=True)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from mpxface._utils.sampling import place_within_people
 from mpxface.gallery._matching import Matcher
-from mpxface.gallery._resemblance import Person, Probes
+from mpxface.gallery._similarity import FaceTemplate, PreparedProbes
 from mpxface.gallery._warps import warp
 
 _N_PEOPLE, _N_FACES = 12, 3
@@ -30,23 +30,23 @@ class Cohort:
     matcher: Matcher
     sample: NDArray[np.intp]
 
-    def usual_resemblance(self) -> float:
-        """Return the median resemblance of one member's face to another member."""
+    def usual_similarity(self) -> float:
+        """Return the median similarity of one member's face to another member."""
         people, probes, members = self._members
-        found = [probes.resemblance(people != p, member) for p, member in members.items()]
+        found = [probes.similarity(people != p, member) for p, member in members.items()]
         return float(np.median(np.concatenate(found)))
 
-    def resemblance_of(self, person: int) -> float:
+    def similarity_of(self, person: int) -> float:
         """Return the same between someone and the members, averaged over both ways."""
         people, probes, members = self._members
         crops = self.matcher.fetch(self.matcher.faces_of(person))
-        own = Probes(crops[:_N_FACES])
-        outward = [own.resemblance(slice(None), each) for p, each in members.items() if p != person]
-        inward = probes.resemblance(people != person, Person(crops))
+        own = PreparedProbes(crops[:_N_FACES])
+        outward = [own.similarity(slice(None), each) for p, each in members.items() if p != person]
+        inward = probes.similarity(people != person, FaceTemplate(crops))
         return float(np.median(outward) + np.median(inward)) / 2
 
-    def attractions(self, people: list[int]) -> list[float]:
-        """Return the lead over the next two people that each gets from their own faces, warped."""
+    def camera_biases(self, people: list[int]) -> list[float]:
+        """Return the margin over the next two people that each one's warped faces still get."""
         matcher = self.matcher
         crops = [
             warp(crop, (9, number), _WARP_REACH, _WARP_SMOOTHNESS)
@@ -56,17 +56,21 @@ class Cohort:
             )
         ]
         stacks = np.split(np.array(crops), len(people))
-        leads = []
+        margins = []
         for person, (ranked, scores) in zip(
-            people, matcher.mean_leads(stacks, people), strict=True
+            people, matcher.mean_margins(stacks, people), strict=True
         ):
-            leads.append((scores[ranked == person] - scores[ranked != person][:2].mean()).item())
-        return leads
+            margins.append((scores[ranked == person] - scores[ranked != person][:2].mean()).item())
+        return margins
 
     @functools.cached_property
-    def _members(self) -> tuple[NDArray[np.intp], Probes, dict[int, Person]]:
+    def _members(self) -> tuple[NDArray[np.intp], PreparedProbes, dict[int, FaceTemplate]]:
         people = self.matcher.people[self.sample]
         is_member = np.isin(people, np.unique(people)[:_N_PEOPLE])
         is_member &= place_within_people(people) < _N_FACES
         crops, people = self.matcher.fetch(self.sample[is_member]), people[is_member]
-        return people, Probes(crops), {p: Person(crops[people == p]) for p in set(people.tolist())}
+        return (
+            people,
+            PreparedProbes(crops),
+            {p: FaceTemplate(crops[people == p]) for p in set(people.tolist())},
+        )

@@ -2,22 +2,29 @@
 
 import dataclasses
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from mpxface._compute.threads import in_batches, stream
-from mpxface._io.names import check_spellings
+from mpxface._compute.threads import in_batches
+from mpxface._io.archives import ArchiveReader
+from mpxface._io.digests import digest
+from mpxface._io.names import check_spellings, tidy_name
+from mpxface._io.photo import Photo
+from mpxface._io.reading import read_each
+from mpxface._io.walking import PhotoLike, expand, is_collection, is_path, photos_in
 from mpxface._utils.progress import Meter, ProgressCallback
+from mpxface._utils.typing import Label
+from mpxface.datasets._labels import list_people
+from mpxface.detection._extraction import FaceExtractor
 from mpxface.exceptions import InputError
-from mpxface.gallery._framing import Framing
-from mpxface.gallery._resemblance import Crops
 from mpxface.gallery._results import Enrolment, Skipped
 from mpxface.gallery._settings import Settings
-from mpxface.gallery._signatures import sign
-from mpxface.gallery._sources import Source
-from mpxface.gallery._store import Store, StoredFace, digest
+from mpxface.gallery._signatures import make_signatures
+from mpxface.gallery._similarity import Crops
+from mpxface.gallery._store import GalleryStore, StoredFace
 
 _BATCH_FACES, _BATCH_SECONDS = 1024, 2
 
@@ -45,11 +52,44 @@ class _Reading(NamedTuple):
     problem: str = ""
 
 
+def label_photos(arguments: list[PhotoLike], name: Label | Iterable[Label] | None) -> list[Photo]:
+    """Label each photo with the name that was given for it, or else by its folder or its list."""
+    archives = ArchiveReader()
+    if name is None:
+        return [photo for each in arguments for photo in _photos_of_people(each, archives)]
+    if isinstance(name, Set | Mapping):
+        raise InputError("Give the names as a list, in the order of the photos.")
+    if isinstance(name, Iterable) and not isinstance(name, str | bytes):
+        names = list(map(tidy_name, name))
+    else:
+        names = [tidy_name(name)] * len(arguments)
+    if len(names) != len(arguments):
+        raise InputError(f"There are {len(arguments)} photos but {len(names)} names.")
+    if not all(names):
+        raise InputError("A name is empty.")
+    photos = [
+        dataclasses.replace(photo, label=person)
+        for number, (argument, person) in enumerate(zip(arguments, names, strict=True))
+        for photo in photos_in(argument, number, archives)
+    ]
+    if without := sorted(set(names) - {photo.label for photo in photos}):
+        raise InputError(f"{arguments[names.index(without[0])]!s} holds no images.")
+    return photos
+
+
+def _photos_of_people(argument: PhotoLike, archives: ArchiveReader) -> list[Photo]:
+    if not is_path(argument):
+        raise InputError("Say who is in the images, with `name`.")
+    if not is_collection(path := Path(expand(argument))):
+        raise InputError(f"Say who is in {path} with `name`, or give a folder per person.")
+    return list_people(path, archives, one_person_allowed=True)
+
+
 def enrol(
-    store: Store,
-    labelled: Sequence[tuple[Source, str]],
+    store: GalleryStore,
+    photos: Sequence[Photo],
     settings: Settings,
-    framing: Framing,
+    extractor: FaceExtractor,
     n_threads: int,
     progress: ProgressCallback | None,
 ) -> tuple[Enrolment, dict[int, str]]:
@@ -62,21 +102,19 @@ def enrol(
         with store.reading() as file:
             file.check()
             known = file.faces_of_files()
-    check_spellings([*{face.owner for face in known.values()}, *(name for _, name in labelled)])
+    check_spellings([*{face.owner for face in known.values()}, *(photo.label for photo in photos)])
 
-    def read(pair: tuple[Source, str]) -> _Reading:
-        source, name = pair
-        if (file_digest := source.digest()) in known:
-            return _Reading(source.file, name, stored=known[file_digest])
+    def read(photo: Photo) -> _Reading:
+        if (file_digest := photo.digest()) in known:
+            return _Reading(photo.file, photo.label, stored=known[file_digest])
         try:
-            return _Reading(source.file, name, framing.subject(source).crop, file_digest)
+            return _Reading(photo.file, photo.label, extractor.subject(photo).crop, file_digest)
         except InputError as error:
-            return _Reading(source.file, name, problem=str(error))
+            return _Reading(photo.file, photo.label, problem=str(error))
 
-    report, meter = Enrolment(framing.cropped), Meter(progress, "Enrolling", len(labelled))
+    report, meter = Enrolment(extractor.cropped), Meter(progress, "Enrolling", len(photos))
     files = {}
-    readings = stream(read, ((source.unpacked(), name) for source, name in labelled), n_threads)
-    for batch in in_batches(readings, _BATCH_FACES, _BATCH_SECONDS):
+    for batch in in_batches(read_each(read, photos, n_threads), _BATCH_FACES, _BATCH_SECONDS):
         for reading in _store_faces(store, batch, settings):
             _record(reading, report)
             if reading.stored and reading.stored.owner == reading.name:
@@ -98,12 +136,12 @@ def check_everyone_has_a_face(report: Enrolment, enrolled: Sequence[str]) -> Non
         raise error
 
 
-def _store_faces(store: Store, batch: list[_Reading], settings: Settings) -> list[_Reading]:
+def _store_faces(store: GalleryStore, batch: list[_Reading], settings: Settings) -> list[_Reading]:
     """Return the batch, with what is now stored of each face."""
     crops = {number: each.crop for number, each in enumerate(batch) if each.crop is not None}
     if not crops:
         return batch
-    signatures, batch = sign(np.stack(list(crops.values()))), batch.copy()
+    signatures, batch = make_signatures(np.stack(list(crops.values()))), batch.copy()
     with store.writing(dataclasses.asdict(settings)) as file:
         if not (names := file.names()):
             file.set_note("settings", dataclasses.asdict(settings))

@@ -1,9 +1,8 @@
-"""The public face of a gallery."""
+"""The `Gallery` class, through which users enrol people and name faces."""
 
-import contextlib
 import dataclasses
-import functools
 import io
+import itertools
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from pathlib import Path
@@ -13,20 +12,30 @@ import numpy as np
 
 from mpxface._compute.devices import choose_device
 from mpxface._compute.threads import count_threads, stream
+from mpxface._io.archives import ArchiveReader
 from mpxface._io.names import tidy_name
+from mpxface._io.photo import Photo
 from mpxface._io.pictures import save_figure
+from mpxface._io.walking import (
+    PhotoLike,
+    PhotosLike,
+    as_arguments,
+    only_photo,
+    photos_in,
+    walk_photos,
+)
 from mpxface._utils.progress import Meter, ProgressCallback
+from mpxface._utils.typing import DaskClient, Label
 from mpxface._utils.validation import check_device, check_integer
+from mpxface.detection._extraction import look_cropped
 from mpxface.exceptions import InputError
-from mpxface.gallery import _identification as identification
-from mpxface.gallery._enrolment import check_everyone_has_a_face, enrol
-from mpxface.gallery._framing import Framing, choose_framing, look_cropped
+from mpxface.gallery._enrolment import check_everyone_has_a_face, enrol, label_photos
+from mpxface.gallery._identification import Identifier, Rows, Snapshot, identify_while_enrolled
 from mpxface.gallery._recogniser import Recogniser, find_name
 from mpxface.gallery._results import Enrolment, GalleryInfo, Identification, Verification
-from mpxface.gallery._settings import Settings, check_far
-from mpxface.gallery._sources import Source, as_arguments, find_sources, label_sources, only_source
-from mpxface.gallery._store import FORMAT_VERSION, Store
-from mpxface.plot import _annotation as annotation
+from mpxface.gallery._settings import Settings
+from mpxface.gallery._store import FORMAT_VERSION, GalleryStore
+from mpxface.plot._annotation import save_annotated
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -75,7 +84,7 @@ class Gallery:
         progress: ProgressCallback | None = None,
     ) -> None:
         self.path = Path(path).expanduser()
-        self._store = Store(self.path)
+        self._store = GalleryStore(self.path)
         self._n_threads = count_threads(n_jobs)
         check_device(device)
         self._device = device
@@ -104,8 +113,8 @@ class Gallery:
 
     def enroll(
         self,
-        photos: Any,
-        name: Any = None,
+        photos: PhotosLike,
+        name: Label | Iterable[Label] | None = None,
         *,
         face: int | None = None,
         cropped: bool | None = None,
@@ -144,23 +153,26 @@ class Gallery:
         settings = self._settings() if self._store.exists() else Settings()
         settings = settings.changed(method, parameters, far)
         settings.estimator(choose_device(self._device).name)
-        with contextlib.ExitStack() as archives:
-            labelled = label_sources(as_arguments(photos), name, archives)
-            if not labelled:
-                raise InputError("There are no photos to enroll.")
-            if face is not None:
-                if any(source.face for source, _ in labelled):
-                    raise InputError("The list says which faces to enroll. Leave out `face`.")
-                number = check_integer("face", face, 1)
-                labelled = [(source._replace(face=number), who) for source, who in labelled]
-            if not self.people:
-                if cropped is None:
-                    cropped = look_cropped([source for source, _ in labelled], self._n_threads)
-                settings = dataclasses.replace(settings, cropped=bool(cropped))
-            framing = choose_framing(settings.cropped, cropped)
-            report, files = enrol(
-                self._store, labelled, settings, framing, self._n_threads, self._progress
-            )
+        labelled = label_photos(as_arguments(photos), name)
+        if not labelled:
+            raise InputError("There are no photos to enroll.")
+        if face is not None:
+            if any(photo.face for photo in labelled):
+                raise InputError("The list says which faces to enroll. Leave out `face`.")
+            number = check_integer("face", face, 1)
+            labelled = [dataclasses.replace(photo, face=number) for photo in labelled]
+        if not self.people:
+            if cropped is None:
+                cropped = look_cropped(labelled, self._n_threads)
+            settings = dataclasses.replace(settings, cropped=bool(cropped))
+        report, files = enrol(
+            self._store,
+            labelled,
+            settings,
+            settings.extractor(cropped),
+            self._n_threads,
+            self._progress,
+        )
         if enrolled := self.people:
             self.configure(method=method, parameters=parameters, far=far)
             report.doubts = self._recogniser(self._device).doubts(files)
@@ -191,9 +203,9 @@ class Gallery:
             with self._store.writing() as file:
                 file.set_note("settings", dataclasses.asdict(new))
                 file.mark_changed()
-        self._settle()
+        self._refresh()
 
-    def remove(self, name: Any, *more_names: Any) -> int:
+    def remove(self, name: Label, *more_names: Label) -> int:
         """Erase people from the file: their names, their faces, and what was learned from them.
 
         Parameters
@@ -208,7 +220,7 @@ class Gallery:
         """
         self._loaded = None
         with self._store.writing() as file:
-            enrolled, typed = file.roll().names, (name, *more_names)
+            enrolled, typed = file.index().names, (name, *more_names)
             is_gone = {tidy_name(n).casefold() for n in typed}.isdisjoint(
                 map(str.casefold, enrolled)
             )
@@ -216,10 +228,10 @@ class Gallery:
             if not (is_gone and file.note("erasing", required=False)):
                 n_faces = sum(map(file.remove, {find_name(n, enrolled) for n in typed}))
                 file.mark_changed()
-        self._settle()
+        self._refresh()
         return n_faces
 
-    def identify(self, photos: Any, **options: Any) -> list[Identification]:
+    def identify(self, photos: PhotosLike, **options: Any) -> list[Identification]:
         """Name every face in some photos.
 
         Parameters
@@ -237,16 +249,16 @@ class Gallery:
 
     def identify_each(
         self,
-        photos: Any,
+        photos: PhotosLike,
         *,
         top: int = 1,
         far: float | None = None,
         cropped: bool | None = None,
         annotate: str | os.PathLike[str] | None = None,
         skip: Callable[[str], bool] | None = None,
-        client: Any = None,
+        client: DaskClient | None = None,
     ) -> Generator[list[Identification]]:
-        """Name faces a photo at a time, in memory that does not grow with the number of photos.
+        """Name faces a photo at a time, holding only a few photos in memory.
 
         Parameters
         ----------
@@ -274,47 +286,53 @@ class Gallery:
         """
         top = check_integer("top", top, 1)
         is_live = isinstance(photos, Iterator) and not isinstance(photos, io.IOBase)
-        arguments = photos if is_live else as_arguments(photos)
+        arguments = [] if is_live else as_arguments(photos)
         folder = None if annotate is None else Path(annotate).expanduser().resolve()
 
-        def finish(found: identification.Labelled) -> list[Identification]:
-            source, rows = found
+        def finish(identified: tuple[Photo, Rows]) -> Rows:
+            photo, rows = identified
             if folder and rows[0].box:
-                annotation.annotate(source, rows, folder)
-            return rows
-
-        def load() -> identification.Naming:
-            # The workers' GPUs will do, where this machine has none.
-            recogniser, framing, threshold = self._prepare(cropped, far, "cpu" if client else None)
-            scorer, names = recogniser.scorer_on(self._device), recogniser.names
-            identifier = identification.Identifier(scorer, names, framing, threshold, top)
-            run = (
-                functools.partial(identifier.identify_on, client) if client else identifier.identify
-            )
-            n_drawing = self._n_threads if folder else 1
-            return lambda sources: stream(finish, run(sources), n_drawing), recogniser.is_whole
-
-        def wanted(some: Any, first_number: int = 0) -> Iterator[Source]:
-            sources = find_sources(some, first_number)
-            return (each for each in sources if not (skip and skip(each.file)))
-
-        naming, meter = load(), Meter()
-        groups: Iterable[Iterator[Source]] = [wanted(arguments)]
-        if is_live and not client:
-            groups = (wanted([each], number) for number, each in enumerate(arguments))
-        if not is_live and arguments and not any(find_sources(arguments)):
-            raise InputError(f"{arguments[0]} holds no images.")
-        if not is_live and self._progress:
-            meter = Meter(self._progress, "Identifying", sum(1 for _ in wanted(arguments)) or 1)
-
-        def counted(rows: list[Identification]) -> list[Identification]:
+                save_annotated(photo, rows, folder)
             meter.advance(1)
             return rows
 
-        return stream(counted, identification.name_while_enrolled(groups, naming, load), 1)
+        def load() -> Snapshot:
+            # The workers' GPUs will do, where this machine has none.
+            recogniser = self._recogniser("cpu" if client else self._device)
+            identifier = self._identifier(recogniser, far, cropped, top)
+
+            def identify(some: Iterable[Photo]) -> Generator[Rows]:
+                found = (
+                    identifier.identify_on(client, some) if client else identifier.identify(some)
+                )
+                return stream(finish, found, self._n_threads if folder else 1)
+
+            return Snapshot(identify, recogniser.is_still_enrolled)
+
+        def wanted(found: Iterable[Photo]) -> Iterator[Photo]:
+            return (photo for photo in found if not (skip and skip(photo.file)))
+
+        snapshot, meter = load(), Meter()
+        groups: Iterable[Iterator[Photo]]
+        if is_live and isinstance(photos, Iterator):
+            archives = ArchiveReader()
+            groups = (wanted(photos_in(each, n, archives)) for n, each in enumerate(photos))
+            if client:
+                groups = [itertools.chain.from_iterable(groups)]
+        elif self._progress:
+            listed = list(wanted(walk_photos(arguments)))
+            groups, meter = [iter(listed)], Meter(self._progress, "Identifying", len(listed) or 1)
+        else:
+            groups = [wanted(walk_photos(arguments))]
+        return identify_while_enrolled(groups, snapshot, load)
 
     def verify(
-        self, name: Any, photo: Any, *, far: float | None = None, cropped: bool | None = None
+        self,
+        name: Label,
+        photo: PhotoLike,
+        *,
+        far: float | None = None,
+        cropped: bool | None = None,
     ) -> Verification:
         """Check whether a photo is of an enrolled person.
 
@@ -330,17 +348,17 @@ class Gallery:
         -------
         Verification
         """
-        source = only_source(photo)
-        recogniser, framing, threshold = self._prepare(cropped, far)
-        name = find_name(name, recogniser.names)
-        face, person = framing.subject(source), recogniser.names.index(name)
-        (ranking,) = recogniser.scorer.rank(face.crop[None], claimed=person)
+        only = only_photo(photo)
+        identifier = self._identifier(self._recogniser(self._device), far, cropped)
+        claimed, threshold = find_name(name, identifier.names), identifier.threshold
+        face, person = identifier.extractor.subject(only), identifier.names.index(claimed)
+        (ranking,) = identifier.scorer.rank(face.crop[None], claimed=person)
         score = ranking.scores[ranking.people == person].item()
-        return Verification(source.file, name, score > threshold, score, threshold, face.box)
+        return Verification(only.file, claimed, score > threshold, score, threshold, face.box)
 
     def explain(
         self,
-        photo: Any,
+        photo: PhotoLike,
         output: str | os.PathLike[str] | None = None,
         *,
         face: int = 1,
@@ -369,15 +387,15 @@ class Gallery:
         from mpxface.gallery._explanation import explain_identification
         from mpxface.plot._explanation import MAX_CANDIDATES
 
-        top, source = check_integer("top", top, 1, MAX_CANDIDATES), only_source(photo)
-        recogniser, framing, threshold = self._prepare(cropped, far)
-        if not (faces := framing.faces(source)):
-            raise InputError(f"Found no face in {source.file}.")
+        top, only = check_integer("top", top, 1, MAX_CANDIDATES), only_photo(photo)
+        recogniser = self._recogniser(self._device)
+        identifier = self._identifier(recogniser, far, cropped, top)
+        if not (faces := identifier.extractor.faces(only)):
+            raise InputError(f"Found no face in {only.file}.")
         chosen = faces[check_integer("face", face, 1, len(faces)) - 1]
-        (ranking,) = recogniser.scorer.rank(chosen.crop[None])
-        names = recogniser.names
-        result = identification.judge(source.file, chosen.box, ranking, names, threshold, top)
-        figure = explain_identification(recogniser, chosen.crop, result, threshold)
+        (ranking,) = identifier.scorer.rank(chosen.crop[None])
+        result = identifier.decide(only.file, chosen.box, ranking)
+        figure = explain_identification(recogniser, chosen.crop, result, identifier.threshold)
         if output is not None:
             save_figure(figure, Path(output).expanduser(), "explanation")
         return figure
@@ -402,7 +420,8 @@ class Gallery:
         info = GalleryInfo({}, format_version=FORMAT_VERSION, is_erasing=is_erasing, **settings)
         if not self.people:
             return info
-        recogniser, _, threshold = self._prepare(None, None)
+        recogniser = self._recogniser(self._device)
+        threshold = recogniser.threshold()
         counts, trials = np.bincount(recogniser.matcher.people).tolist(), recogniser.calibration
         return dataclasses.replace(
             info,
@@ -421,7 +440,7 @@ class Gallery:
         with self._store.reading() as file:
             return Settings(**file.note("settings"))
 
-    def _settle(self) -> None:
+    def _refresh(self) -> None:
         """Do the work that a change calls for now, so that the next reader need not."""
         self._store.finish_erasing()
         if self.people:
@@ -433,12 +452,10 @@ class Gallery:
             loaded = self._loaded = Recogniser(self._store, self._n_threads, device, self._progress)
         return loaded
 
-    def _prepare(
-        self, cropped: bool | None, far: float | None, device: str | None = None
-    ) -> tuple[Recogniser, Framing, float]:
-        recogniser = self._recogniser(device or self._device)
-        settings = recogniser.settings
-        threshold = recogniser.calibration.tail.threshold(
-            settings.far if far is None else check_far(far)
+    def _identifier(
+        self, recogniser: Recogniser, far: float | None, cropped: bool | None, top: int = 1
+    ) -> Identifier:
+        extractor, threshold = recogniser.settings.extractor(cropped), recogniser.threshold(far)
+        return Identifier(
+            recogniser.scorer_on(self._device), recogniser.names, extractor, threshold, top
         )
-        return recogniser, choose_framing(settings.cropped, cropped), threshold

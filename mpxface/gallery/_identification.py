@@ -4,24 +4,26 @@ import collections
 import contextlib
 from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from mpxface._compute.distributed import map_on
 from mpxface._compute.threads import in_batches
+from mpxface._io.photo import Photo
+from mpxface._utils.typing import DaskClient
 from mpxface.detection import Box
-from mpxface.gallery._framing import Framing, read_faces
+from mpxface.detection._extraction import FaceExtractor
 from mpxface.gallery._matching import Ranking
 from mpxface.gallery._results import Candidate, Identification
 from mpxface.gallery._scores import Scorer
-from mpxface.gallery._sources import Source
 
 # The kernels match a vector of faces in the time of one, but results should not wait long.
 _BATCH_PHOTOS, _BATCH_SECONDS = 64, 1
-_PARCEL_PHOTOS, _PARCEL_BYTES = 32, 2**25
+_TASK_PHOTOS, _TASK_BYTES = 32, 2**25
 
-Labelled = tuple[Source, list[Identification]]
+#: A row for each of a photo's faces, or one that says why it has none.
+type Rows = list[Identification]
 
 
 @dataclass
@@ -30,95 +32,89 @@ class Identifier:
 
     scorer: Scorer
     names: list[str]
-    framing: Framing
+    extractor: FaceExtractor
     threshold: float
     top: int
 
-    def identify(self, sources: Iterable[Source]) -> Iterator[Labelled]:
-        """Yield each source in order, with a row for each face or one that says why it has none."""
-        readings = read_faces(sources, self.framing.faces, self.scorer.matcher.n_threads)
-        for batch in in_batches(readings, _BATCH_PHOTOS, _BATCH_SECONDS):
+    def identify(self, photos: Iterable[Photo]) -> Iterator[tuple[Photo, Rows]]:
+        """Yield each photo in order, with its rows."""
+        extractions = self.extractor.extract_each(photos, self.scorer.matcher.n_threads)
+        for batch in in_batches(extractions, _BATCH_PHOTOS, _BATCH_SECONDS):
             crops = [face.crop for _, faces, _ in batch for face in faces]
             rankings = iter(self.scorer.rank(np.stack(crops)) if crops else ())
-            for source, faces, error in batch:
-                rows = [
-                    judge(
-                        source.file, face.box, next(rankings), self.names, self.threshold, self.top
-                    )
-                    for face in faces
-                ]
-                lack = Identification(source.file, "error" if error else "no-face", error=error)
-                yield source, rows or [lack]
+            for photo, faces, error in batch:
+                rows = [self.decide(photo.file, face.box, next(rankings)) for face in faces]
+                lack = Identification(photo.file, "error" if error else "no-face", error=error)
+                yield photo, rows or [lack]
 
-    def identify_on(self, client: Any, sources: Iterable[Source]) -> Iterator[Labelled]:
+    def identify_on(
+        self, client: DaskClient, photos: Iterable[Photo]
+    ) -> Iterator[tuple[Photo, Rows]]:
         """Do the same on a Dask cluster, which is sent the files and so need not see the disk."""
         scorer = replace(self.scorer, matcher=self.scorer.matcher.in_memory())
-        work = replace(self, scorer=scorer)._identify_parcel
-        for parcel, found in map_on(client, work, _parcels(sources)):
-            yield from zip(parcel, found, strict=True)
+        work = replace(self, scorer=scorer)._identify_batch
+        for batch, found in map_on(client, work, _buffered_batches(photos)):
+            yield from zip(batch, found, strict=True)
 
-    def _identify_parcel(self, parcel: list[Source], n_threads: int) -> list[list[Identification]]:
+    def decide(self, file: str, box: Box, ranking: Ranking) -> Identification:
+        """Name the best candidate if their score is above the threshold."""
+        best = zip(ranking.people[: self.top], ranking.scores[: self.top].tolist(), strict=True)
+        candidates = tuple(Candidate(self.names[person], score) for person, score in best)
+        name, score = candidates[0]
+        if score > self.threshold:
+            return Identification(file, "match", name, score, box, candidates)
+        return Identification(file, "unknown", None, score, box, candidates)
+
+    def _identify_batch(self, photos: list[Photo], n_threads: int) -> list[Rows]:
         if (matcher := self.scorer.matcher).n_threads != n_threads:
             self.scorer = replace(self.scorer, matcher=replace(matcher, n_threads=n_threads))
-        return [rows for _, rows in self.identify(parcel)]
+        return [rows for _, rows in self.identify(photos)]
 
 
-#: Names photos in order, and a test of whether everyone whom it knows is still enrolled.
-type Naming = tuple[
-    Callable[[Iterable[Source]], Generator[list[Identification]]], Callable[[], bool]
-]
+class Snapshot(NamedTuple):
+    """One revision of a gallery: how it names photos, and whether all its people are still in."""
+
+    identify: Callable[[Iterable[Photo]], Generator[Rows]]
+    is_still_enrolled: Callable[[], bool]
 
 
-def name_while_enrolled(
-    groups: Iterable[Iterator[Source]], naming: Naming, reload: Callable[[], Naming]
-) -> Generator[list[Identification]]:
+def identify_while_enrolled(
+    groups: Iterable[Iterator[Photo]], snapshot: Snapshot, reload: Callable[[], Snapshot]
+) -> Generator[Rows]:
     """Yield each photo's rows, and do again what was read ahead if someone has been removed.
 
     No group is asked for until the one before it is done.
     """
-    waiting: collections.deque[Source] = collections.deque()
+    waiting: collections.deque[Photo] = collections.deque()
 
-    def feed(sources: Iterator[Source]) -> Iterator[Source]:
+    def feed(photos: Iterator[Photo]) -> Iterator[Photo]:
         yield from list(waiting)
-        for source in map(Source.unpacked, sources):
-            waiting.append(source)
-            yield source
+        for photo in map(Photo.unpacked, photos):
+            waiting.append(photo)
+            yield photo
 
-    for sources in groups:
+    for photos in groups:
         while True:
-            name, is_whole = naming
-            with contextlib.closing(name(feed(sources))) as results:
+            with contextlib.closing(snapshot.identify(feed(photos))) as results:
                 for rows in results:
-                    if not is_whole():
+                    if not snapshot.is_still_enrolled():
                         break
                     waiting.popleft()
                     yield rows
             if not waiting:
                 break
-            naming = reload()
+            snapshot = reload()
 
 
-def _parcels(sources: Iterable[Source]) -> Iterator[list[Source]]:
-    """Read the files, and group them."""
-    parcel: list[Source] = []
+def _buffered_batches(photos: Iterable[Photo]) -> Iterator[list[Photo]]:
+    """Read the files, and group them by their number and their size."""
+    batch: list[Photo] = []
     n_bytes = 0
-    for source in sources:
-        parcel.append(source.read())
-        n_bytes += parcel[-1].n_bytes
-        if len(parcel) == _PARCEL_PHOTOS or n_bytes > _PARCEL_BYTES:
-            yield parcel
-            parcel, n_bytes = [], 0
-    if parcel:
-        yield parcel
-
-
-def judge(
-    file: str, box: Box, ranking: Ranking, names: list[str], threshold: float, top: int
-) -> Identification:
-    """Name the best candidate if their score is above the threshold."""
-    best = zip(ranking.people[:top], ranking.scores[:top].tolist(), strict=True)
-    candidates = tuple(Candidate(names[person], score) for person, score in best)
-    name, score = candidates[0]
-    if score > threshold:
-        return Identification(file, "match", name, score, box, candidates)
-    return Identification(file, "unknown", None, score, box, candidates)
+    for photo in photos:
+        batch.append(photo.buffered())
+        n_bytes += batch[-1].count_bytes()
+        if len(batch) == _TASK_PHOTOS or n_bytes > _TASK_BYTES:
+            yield batch
+            batch, n_bytes = [], 0
+    if batch:
+        yield batch

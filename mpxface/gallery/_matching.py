@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,17 +11,17 @@ from numpy.typing import NDArray
 from mpxface._compute.threads import stream
 from mpxface._estimators.macropixel.base import PatchVotingClassifier
 from mpxface._utils.sampling import place_within_people
-from mpxface.base import with_threads
-from mpxface.gallery._contest import Contest, count_contest_faces
-from mpxface.gallery._resemblance import Crops, resemblances
-from mpxface.gallery._signatures import likeness
+from mpxface.base import FaceClassifier, with_threads
+from mpxface.gallery._margins import MarginModel, count_model_faces
+from mpxface.gallery._signatures import match_signatures
+from mpxface.gallery._similarity import Crops, similarities
 
-#: A contest of more faces than this is held for each probe, among its shortlist.
-MAX_CONTEST_FACES = 900
+#: With more faces than this, each probe is matched against a shortlist of its own.
+MAX_EXHAUSTIVE_FACES = 900
 SHORTLIST_FACES = 96
 SHORTLIST_FACES_PER_PERSON = 6
-#: Resemblance is to this many of a person's faces at most.
-MAX_RESEMBLED_FACES = 100
+#: The similarity check is against this many of a person's faces at most.
+MAX_TEMPLATE_FACES = 100
 
 
 class Ranking(NamedTuple):
@@ -48,7 +48,7 @@ class Matcher:
     n_threads : int
     """
 
-    estimator: Any
+    estimator: FaceClassifier
     people: NDArray[np.intp]
     signatures: NDArray[np.int64]
     fetch: Callable[[NDArray[np.intp]], Crops]
@@ -63,43 +63,43 @@ class Matcher:
         """Return a matcher that holds all the crops, and so works away from the gallery's file."""
         return replace(self, fetch=self.fetch(np.arange(len(self.people))).__getitem__)
 
-    def resemblances(self, crops: Crops, pairs: NDArray[np.intp]) -> NDArray[np.float64]:
-        """Return the resemblance of each (number of a crop, person) pair."""
-        return resemblances(crops, pairs, lambda p: self.fetch(self.faces_of(p)), self.n_threads)
+    def similarities(self, crops: Crops, pairs: NDArray[np.intp]) -> NDArray[np.float64]:
+        """Return the similarity of each (number of a crop, person) pair."""
+        return similarities(crops, pairs, lambda p: self.fetch(self.faces_of(p)), self.n_threads)
 
     def faces_of(self, person: int) -> NDArray[np.intp]:
         """Return the faces that stand for someone's looks."""
         first, stop = self.faces.searchsorted(self.people.searchsorted([person, person + 1]))
-        return self.faces[first:stop][:MAX_RESEMBLED_FACES]
+        return self.faces[first:stop][:MAX_TEMPLATE_FACES]
 
-    def leads(self, crops: Crops, claimed: int | None = None) -> list[Ranking]:
-        """Rank people by their leads for each crop. Anyone `claimed` is sure to be among them."""
+    def margins(self, crops: Crops, claimed: int | None = None) -> list[Ranking]:
+        """Rank people by their margins for each crop. Anyone `claimed` is sure to be among them."""
         if not self.uses_shortlists:
-            return _rankings(self._whole_contest.people, self._whole_contest.score(crops))
+            return _rankings(self._whole_model.people, self._whole_model.score(crops))
 
         def rank_one(crop: Crops) -> Ranking:
-            contest = self.contest_for(crop, claimed)
-            return _rankings(contest.people, contest.score(crop[None]))[0]
+            model = self.model_for(crop, claimed)
+            return _rankings(model.people, model.score(crop[None]))[0]
 
         return list(stream(rank_one, crops, min(self.n_threads, len(crops))))
 
-    def mean_leads(self, stacks: list[Crops], claimed: list[int]) -> list[Ranking]:
-        """Rank people by their mean leads for each stack of crops, which are all of one size."""
+    def mean_margins(self, stacks: list[Crops], claimed: list[int]) -> list[Ranking]:
+        """Rank people by their mean margins for each stack of crops, which are all of one size."""
         if not self.uses_shortlists:
-            leads = self._whole_contest.score(np.concatenate(stacks))
-            means = leads.reshape(len(stacks), -1, leads.shape[1]).mean(axis=1)
-            return _rankings(self._whole_contest.people, means)
+            margins = self._whole_model.score(np.concatenate(stacks))
+            means = margins.reshape(len(stacks), -1, margins.shape[1]).mean(axis=1)
+            return _rankings(self._whole_model.people, means)
 
         def rank_one(number: int) -> Ranking:
-            contest = self.contest_for(stacks[number][0], claimed[number])
-            return _rankings(contest.people, contest.score(stacks[number]).mean(axis=0)[None])[0]
+            model = self.model_for(stacks[number][0], claimed[number])
+            return _rankings(model.people, model.score(stacks[number]).mean(axis=0)[None])[0]
 
         return list(stream(rank_one, range(len(stacks)), min(self.n_threads, len(stacks))))
 
-    def contest_for(self, crop: Crops, claimed: int | None = None) -> Contest:
-        """Return the contest in which a crop is scored."""
+    def model_for(self, crop: Crops, claimed: int | None = None) -> MarginModel:
+        """Return the model that scores a crop."""
         if not self.uses_shortlists:
-            return self._whole_contest
+            return self._whole_model
         ranked = self.most_alike(crop)
         # A long enough head of the list spares ranking every person's faces.
         for head in (ranked[: 50 * SHORTLIST_FACES], ranked):
@@ -110,7 +110,7 @@ class Matcher:
         if claimed is not None and claimed not in self.people[shortlist]:
             theirs = ranked[self.people[ranked] == claimed]
             shortlist = np.append(shortlist, theirs[:SHORTLIST_FACES_PER_PERSON])
-        return self._contest(np.sort(shortlist), n_jobs=1)
+        return self._fit(np.sort(shortlist), n_jobs=1)
 
     def most_alike(self, crop: Crops, at_most: int | None = None) -> NDArray[np.intp]:
         """Order the faces by how like a crop their signatures are.
@@ -118,30 +118,32 @@ class Matcher:
         A quicker and rougher comparison first leaves `at_most` of them.
         """
         if at_most is None or len(self.faces) <= at_most:
-            return _by_likeness(self.faces, likeness(crop, self.signatures)[self.faces])
-        rough = likeness(crop, self.signatures, shifted=False)[self.faces]
-        faces = _by_likeness(self.faces, rough)[:at_most]
-        return _by_likeness(faces, likeness(crop, self.signatures[faces]))
+            return _best_first(self.faces, match_signatures(crop, self.signatures)[self.faces])
+        rough = match_signatures(crop, self.signatures, shifted=False)[self.faces]
+        faces = _best_first(self.faces, rough)[:at_most]
+        return _best_first(faces, match_signatures(crop, self.signatures[faces]))
 
     @functools.cached_property
     def uses_shortlists(self) -> bool:
-        """Whether each crop has a contest of its own."""
+        """Whether each crop has a model of its own."""
         counts = np.bincount(self.people[self.faces])
         # Other methods learn from the whole gallery, so a part of it would change what they are.
         return (
             isinstance(self.estimator, PatchVotingClassifier)
-            and count_contest_faces(counts[counts > 0]) > MAX_CONTEST_FACES
+            and count_model_faces(counts[counts > 0]) > MAX_EXHAUSTIVE_FACES
         )
 
     @functools.cached_property
-    def _whole_contest(self) -> Contest:
-        return self._contest(self.faces, self.n_threads)
+    def _whole_model(self) -> MarginModel:
+        return self._fit(self.faces, self.n_threads)
 
-    def _contest(self, faces: NDArray[np.intp], n_jobs: int) -> Contest:
-        return Contest(with_threads(self.estimator, n_jobs), self.fetch(faces), self.people[faces])
+    def _fit(self, faces: NDArray[np.intp], n_jobs: int) -> MarginModel:
+        return MarginModel(
+            with_threads(self.estimator, n_jobs), self.fetch(faces), self.people[faces]
+        )
 
 
-def _by_likeness(faces: NDArray[np.intp], alike: NDArray[np.int32]) -> NDArray[np.intp]:
+def _best_first(faces: NDArray[np.intp], alike: NDArray[np.int32]) -> NDArray[np.intp]:
     # Distinct keys sort the same way everywhere, and several times faster than a stable sort.
     return np.sort((-alike.astype(np.int64) << 32) + faces) & 0xFFFFFFFF
 

@@ -13,23 +13,24 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from mpxface._compute.devices import choose_device
+from mpxface._io.digests import digest
 from mpxface._io.names import tidy_name
 from mpxface._utils.progress import ProgressCallback
 from mpxface._utils.sampling import place_within_people
 from mpxface.base import with_threads
 from mpxface.exceptions import GalleryError, InputError
 from mpxface.gallery._calibration import Calibration, calibrate
-from mpxface.gallery._contest import MIN_CONTESTANTS, to_match_shape
+from mpxface.gallery._margins import MIN_CLASSES, to_match_shape
 from mpxface.gallery._matching import Matcher
 from mpxface.gallery._mistakes import find_mistakes, without_mistakes
-from mpxface.gallery._resemblance import Crops
 from mpxface.gallery._results import Doubt
 from mpxface.gallery._scores import Scorer
-from mpxface.gallery._settings import Settings, as_json
-from mpxface.gallery._store import Store, digest
+from mpxface.gallery._settings import Settings, as_json, check_far
+from mpxface.gallery._similarity import Crops
+from mpxface.gallery._store import GalleryStore
 
 # Raise it when scores or thresholds are worked out differently, and stored tuning is made again.
-_RECIPE = 2
+_TUNING_VERSION = 2
 _SAMPLE_FACES, _REVIEWED_FACES = 160, 500
 # The tuning of a gallery that has grown by this factor is made again, even from the same sample.
 _GROWTH = 1.05
@@ -49,19 +50,19 @@ class Recogniser:
     """
 
     def __init__(
-        self, store: Store, n_threads: int, device: str, progress: ProgressCallback | None
+        self, store: GalleryStore, n_threads: int, device: str, progress: ProgressCallback | None
     ) -> None:
         self._store, self.device = store, choose_device(device).name
         with store.reading() as file:
-            self.revision = self._whole_at = file.note("revision")
+            self.revision = self._last_checked = file.note("revision")
             self.settings = Settings(**file.note("settings"))
-            self.names, people, self._ids, signatures = file.roll()
+            self.names, people, self._ids, signatures = file.index()
             tuning = file.note("tuning", required=False) or {}
         if not self.names:
             raise GalleryError(f"{store.path} is empty. Enroll someone first.")
         estimator, sample = self.settings.estimator(device), _sample(self.names, people)
         sizes = [int(math.log(len(each), _GROWTH)) for each in (self.names, people)]
-        basis = [_RECIPE, self.settings.method, self.settings.parameters, sizes]
+        basis = [_TUNING_VERSION, self.settings.method, self.settings.parameters, sizes]
         basis_digest = digest(json.dumps([*basis, self._ids[sample].tolist()]).encode()).hex()
         is_current = tuning.get("basis") == basis_digest
 
@@ -86,15 +87,19 @@ class Recogniser:
         matcher = dataclasses.replace(self.matcher, estimator=estimator)
         return dataclasses.replace(self.scorer, matcher=matcher)
 
-    def is_whole(self) -> bool:
+    def threshold(self, far: float | None = None) -> float:
+        """Return the threshold for a false-accept rate, by default the stored one."""
+        return self.calibration.tail.threshold(self.settings.far if far is None else check_far(far))
+
+    def is_still_enrolled(self) -> bool:
         """Tell whether all its people and faces are still in the file."""
         with self._store.reading() as file:
-            if (revision := file.note("revision")) == self._whole_at:
+            if (revision := file.note("revision")) == self._last_checked:
                 return True
             n_left = file.count_faces(int(self._ids.max()))
             if n_left == len(self._ids) and set(self.names) <= set(file.names()):
-                self._whole_at = revision
-            return revision == self._whole_at
+                self._last_checked = revision
+            return revision == self._last_checked
 
     def doubts(self, files: Mapping[int, str] | None = None) -> tuple[Doubt, ...]:
         """Review the faces of some files, which are given by their ids, or else the newest."""
@@ -145,14 +150,14 @@ def _sample(names: list[str], people: NDArray[np.intp]) -> NDArray[np.intp]:
 
 
 def _learn(matcher: Matcher, sample: NDArray[np.intp]) -> dict[str, Any]:
-    """Return a value for each parameter that is "learn", which all contests then share."""
+    """Return a value for each parameter that is "learn", which every margin model then shares."""
     names = [
         name
         for name, value in matcher.estimator.get_params().items()
         if isinstance(value, str) and value == "learn"
     ]
-    # What a few people teach does not hold for strangers.
-    if not names or len(np.unique(matcher.people[sample])) < MIN_CONTESTANTS:
+    # What is learned from a few people does not hold for strangers.
+    if not names or len(np.unique(matcher.people[sample])) < MIN_CLASSES:
         return dict.fromkeys(names)
     # One wrong label is enough to turn the weights of several channels to zero.
     faces = without_mistakes(matcher, sample)

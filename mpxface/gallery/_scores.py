@@ -1,31 +1,31 @@
-"""Join a person's lead over their rivals and a face's resemblance to them into one score."""
+"""Join a person's margin and a face's similarity to them into one score."""
 
 import functools
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from mpxface.gallery._cohort import Cohort
 from mpxface.gallery._matching import Matcher, Ranking
-from mpxface.gallery._resemblance import Crops
+from mpxface.gallery._similarity import Crops
 
 #: The highest scores of strangers, this share of them, fall off exponentially.
 TAIL_SHARE = 0.3
 
-# How far a greater resemblance draws a lead up towards itself.
-_RESEMBLANCE_WEIGHT = 0.3
-# What is added to a resemblance before it limits a score: the least where nothing is known of
+# How far a greater similarity draws a margin up towards itself.
+_SIMILARITY_WEIGHT = 0.3
+# What is added to a similarity before it limits a score: the least where nothing is known of
 # their strangers, and more the less that people who were photographed alike resemble each other.
 _LEAST_ALLOWANCE, _MOST_ALLOWANCE = -1, 3
-_UNIFORM_RESEMBLANCE, _ALLOWANCE_PER_STEP = -2.5, 2
+_UNIFORM_SIMILARITY, _ALLOWANCE_PER_STEP = -2.5, 2
 # Over these ranges someone goes from typical of the gallery to unlike it: in how much less they
-# resemble the cohort than its members do, and in their attraction, in lengths of the tail.
-_ODDNESS, _ATTRACTION = (1, 2), (1.8, 3)
-# A shortlist holds only a few of someone's faces, and so shows less of their attraction.
-_SHORTLISTED_ATTRACTION = (1.4, 2.6)
+# resemble the cohort than its members do, and in their camera bias, in lengths of the tail.
+_ATYPICALITY, _CAMERA_BIAS = (1, 2), (1.8, 3)
+# A shortlist holds only a few of someone's faces, and so shows less of their camera bias.
+_SHORTLISTED_CAMERA_BIAS = (1.4, 2.6)
 # Below the rarity of any threshold that can be asked for.
 _REFUSED_RARITY = 0.1
 
@@ -36,7 +36,7 @@ def rarity_of(share: float) -> float:
 
 
 class Tail(NamedTuple):
-    """Where strangers' highest leads start, and the distance over which they thin by e."""
+    """Where strangers' highest margins start, and the distance over which they thin by e."""
 
     start: float
     length: float
@@ -46,15 +46,15 @@ class Tail(NamedTuple):
         return self.start + self.length * rarity_of(far)
 
     def score(
-        self, leads: NDArray[np.float64], resemblances: NDArray[np.float64], allowances: Any
-    ) -> Any:
-        """Score leads that lie in the tail. No lead makes up for a lack of resemblance."""
-        rarities = (leads - self.start) / self.length
-        raised = rarities + _RESEMBLANCE_WEIGHT * np.maximum(resemblances - rarities, 0)
-        # Those who bear no resemblance stay in the order of their leads, and ahead of the rest.
+        self, margins: NDArray[np.float64], similarities: NDArray[np.float64], allowances: ArrayLike
+    ) -> NDArray[np.float64]:
+        """Score margins that lie in the tail. No margin makes up for a lack of similarity."""
+        rarities = (margins - self.start) / self.length
+        raised = rarities + _SIMILARITY_WEIGHT * np.maximum(similarities - rarities, 0)
+        # Those who fail the similarity check keep their order, and stay ahead of the rest.
         least = _REFUSED_RARITY * rarities / (1 + rarities)
         return self.start + self.length * np.maximum(
-            np.minimum(raised, resemblances + allowances), least
+            np.minimum(raised, np.add(similarities, allowances)), least
         )
 
 
@@ -68,63 +68,63 @@ class Scorer:
     sample : ndarray
         The faces that the cohort is chosen from.
     tail : Tail
-    usual_resemblance : float or None
+    usual_similarity : float or None
         The cohort's, or None in a gallery of one person.
     """
 
     matcher: Matcher
     sample: NDArray[np.intp]
     tail: Tail
-    usual_resemblance: float | None
+    usual_similarity: float | None
 
     def rank(self, crops: Crops, claimed: int | None = None) -> list[Ranking]:
         """Rank people for each crop. Anyone `claimed` is sure to be among them."""
-        return self.score(crops, self.matcher.leads(crops, claimed), self.matcher)
+        return self.score(crops, self.matcher.margins(crops, claimed), self.matcher)
 
-    def score(self, crops: Crops, by_lead: list[Ranking], matcher: Matcher) -> list[Ranking]:
-        """Weigh each lead that might earn a name against the resemblance to `matcher`'s faces."""
+    def score(self, crops: Crops, by_margin: list[Ranking], matcher: Matcher) -> list[Ranking]:
+        """Weigh each margin that might earn a name against the similarity to `matcher`'s faces."""
         tail = self.tail
-        counts = [np.count_nonzero(ranking.scores > tail.start) for ranking in by_lead]
-        people, leads = (
+        counts = [np.count_nonzero(ranking.scores > tail.start) for ranking in by_margin]
+        people, margins = (
             np.concatenate([part[:count] for part, count in zip(parts, counts, strict=True)])
-            for parts in zip(*by_lead, strict=True)
+            for parts in zip(*by_margin, strict=True)
         )
         pairs = np.column_stack([np.repeat(range(len(crops)), counts), people])
-        resemblances = matcher.resemblances(crops, pairs)
+        similarities = matcher.similarities(crops, pairs)
         # An allowance takes a while to find, and a clear match or mismatch needs none.
         lowest, highest = (
-            tail.score(leads, resemblances, each) for each in (_LEAST_ALLOWANCE, _MOST_ALLOWANCE)
+            tail.score(margins, similarities, each) for each in (_LEAST_ALLOWANCE, _MOST_ALLOWANCE)
         )
         if new := sorted(set(people[lowest < highest].tolist()) - self._allowances.keys()):
             self._allowances.update(zip(new, self._allow(new), strict=True))
         allowances = [self._allowances.get(person, _LEAST_ALLOWANCE) for person in people.tolist()]
-        heads = np.split(tail.score(leads, resemblances, allowances), np.cumsum(counts)[:-1])
+        heads = np.split(tail.score(margins, similarities, allowances), np.cumsum(counts)[:-1])
         rankings = []
-        for ranking, head in zip(by_lead, heads, strict=True):
+        for ranking, head in zip(by_margin, heads, strict=True):
             scores = np.concatenate([head, ranking.scores[len(head) :]])
             order = np.argsort(-scores, kind="stable")
             rankings.append(Ranking(ranking.people[order], scores[order]))
         return rankings
 
     def _allow(self, people: list[int]) -> list[float]:
-        """Ask less resemblance of those whose rivals were photographed like them."""
-        # Someone who is alone has only their own decoys for rivals.
-        if (usual := self.usual_resemblance) is None:
+        """Ask less similarity of those whose competitors were photographed like them."""
+        # Someone who is alone has only warped copies of themselves for competitors.
+        if (usual := self.usual_similarity) is None:
             return [_MOST_ALLOWANCE] * len(people)
-        own = min(_MOST_ALLOWANCE, _ALLOWANCE_PER_STEP * (_UNIFORM_RESEMBLANCE - usual))
+        own = min(_MOST_ALLOWANCE, _ALLOWANCE_PER_STEP * (_UNIFORM_SIMILARITY - usual))
         if own <= _LEAST_ALLOWANCE:
             return [_LEAST_ALLOWANCE] * len(people)
         # One photo draws in whoever shares its pose.
         trust = np.array([len(self.matcher.faces_of(person)) > 1 for person in people], float)
-        # Neither of two people is the odd one, and each has decoys enough.
-        has_rivals = self.matcher.people[-1] > 1
-        if has_rivals and (left := np.compress(trust > 0, people).tolist()):
-            oddness = [usual - self._cohort.resemblance_of(person) for person in left]
-            trust[trust > 0] *= np.interp(oddness, _ODDNESS, [1, 0])
-        if has_rivals and (left := np.compress(trust > 0, people).tolist()):
-            attractions = np.divide(self._cohort.attractions(left), self.tail.length)
-            bounds = _SHORTLISTED_ATTRACTION if self.matcher.uses_shortlists else _ATTRACTION
-            trust[trust > 0] *= np.interp(attractions, bounds, [1, 0])
+        # Neither of two people is the odd one, and each has warped copies enough.
+        has_competitors = self.matcher.people[-1] > 1
+        if has_competitors and (left := np.compress(trust > 0, people).tolist()):
+            atypicality = [usual - self._cohort.similarity_of(person) for person in left]
+            trust[trust > 0] *= np.interp(atypicality, _ATYPICALITY, [1, 0])
+        if has_competitors and (left := np.compress(trust > 0, people).tolist()):
+            camera_biases = np.divide(self._cohort.camera_biases(left), self.tail.length)
+            bounds = _SHORTLISTED_CAMERA_BIAS if self.matcher.uses_shortlists else _CAMERA_BIAS
+            trust[trust > 0] *= np.interp(camera_biases, bounds, [1, 0])
         return (_LEAST_ALLOWANCE + trust * (own - _LEAST_ALLOWANCE)).tolist()
 
     @functools.cached_property

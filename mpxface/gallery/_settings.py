@@ -9,9 +9,11 @@ from typing import Any, Self
 import numpy as np
 
 from mpxface._registry import METHODS
+from mpxface.base import FaceClassifier
+from mpxface.detection._extraction import FaceExtractor
 from mpxface.exceptions import DeviceError, InputError
 from mpxface.gallery._background import background_faces
-from mpxface.gallery._contest import Contest
+from mpxface.gallery._margins import MarginModel
 
 #: The threshold is extrapolated from the highest 30% of strangers' scores.
 MAX_FAR = 0.25
@@ -45,7 +47,7 @@ class Settings:
         if not parameters:
             return settings
         crops, people = background_faces()
-        model = Contest(estimator, crops[:2], people[:2]).model
+        model = MarginModel(estimator, crops[:2], people[:2]).classifier
         # The gallery must outlive any file that a parameter names.
         stored = {
             name: getattr(model, f"{name}_", value) if _names_a_file(value) else value
@@ -53,7 +55,13 @@ class Settings:
         }
         return dataclasses.replace(settings, parameters=as_json(stored))
 
-    def estimator(self, device: str = "cpu") -> Any:
+    def extractor(self, cropped: bool | None) -> FaceExtractor:
+        """Return how to get faces out of images, unless the user says otherwise for these ones."""
+        if cropped is None:
+            return FaceExtractor(self.cropped, checks_crops=True)
+        return FaceExtractor(bool(cropped))
+
+    def estimator(self, device: str = "cpu") -> FaceClassifier:
         """Make the unfitted estimator."""
         if not isinstance(self.method, str) or self.method not in METHODS:
             raise InputError(f"The method {self.method!r} is not one of {', '.join(METHODS)}.")
@@ -72,7 +80,7 @@ class Settings:
         return estimator.set_params(**defaults | self.parameters)
 
 
-def check_far(far: Any) -> float:
+def check_far(far: object) -> float:
     """Return a false-accept rate as a float, or raise."""
     if not (isinstance(far, Real) and 0 < float(far) <= MAX_FAR):
         raise InputError(
@@ -82,10 +90,10 @@ def check_far(far: Any) -> float:
     return float(far)
 
 
-def as_json(value: Any) -> Any:
+def as_json(value: object) -> Any:
     """Return a value as it will read back from the file, with lists for arrays."""
 
-    def plain(part: Any) -> Any:
+    def plain(part: object) -> object:
         if not isinstance(part, np.ndarray | np.generic):
             raise InputError(f"A gallery stores numbers, text, lists and dicts, not {part!r}.")
         return part.tolist()
@@ -93,5 +101,5 @@ def as_json(value: Any) -> Any:
     return json.loads(json.dumps(value, default=plain))
 
 
-def _names_a_file(value: Any) -> bool:
+def _names_a_file(value: object) -> bool:
     return hasattr(value, "__fspath__") or (isinstance(value, str) and value != "learn")

@@ -18,15 +18,15 @@ N_WORDS = (_SIDE // _PATCH) ** 2
 _REACH = 2
 _SHIFTS = [(y, x) for y, x in np.ndindex(5, 5) if abs(y - _REACH) + abs(x - _REACH) <= _REACH]
 # Close patches count for far more than fair ones, so that a shadow or a hand costs little.
-_WORTHS = np.rint(2**20 * np.exp(-np.arange(65) / 8)).astype(np.int32)
+_PATCH_SCORES = np.rint(2**20 * np.exp(-np.arange(65) / 8)).astype(np.int32)
 
 
-def sign(crops: NDArray[np.uint8]) -> NDArray[np.int64]:
+def make_signatures(crops: NDArray[np.uint8]) -> NDArray[np.int64]:
     """Return the (n_faces, N_WORDS) signatures of some crops."""
     return _to_words(_to_bits(crops))
 
 
-def likeness(
+def match_signatures(
     crop: NDArray[np.uint8], signatures: NDArray[np.int64], shifted: bool = True
 ) -> NDArray[np.int32]:
     """Say how like a crop, or its mirror image, each signed face is. Shifts take most time."""
@@ -35,7 +35,7 @@ def likeness(
     shifts = _SHIFTS if shifted else [(_REACH, _REACH)]
     probe = np.stack([_to_words(bits[:, y : y + _SIDE, x : x + _SIDE]) for y, x in shifts], axis=1)
     found = np.empty(len(signatures), np.int32)
-    compare_signatures(probe, signatures, _WORTHS, found)
+    compare_signatures(probe, signatures, _PATCH_SCORES, found)
     return found
 
 

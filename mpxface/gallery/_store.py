@@ -1,7 +1,6 @@
 """The gallery's SQLite file. ``docs/gallery-format.md`` describes it."""
 
 import contextlib
-import hashlib
 import json
 import math
 import os
@@ -16,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from mpxface._io.digests import digest
 from mpxface.detection import FACE_SIDE
 from mpxface.exceptions import GalleryError
 from mpxface.gallery._signatures import N_WORDS
@@ -24,7 +24,6 @@ FORMAT_VERSION = 1
 
 _APPLICATION_ID = int.from_bytes(b"MPXF")
 _WAIT_SECONDS, _RETRY_SECONDS = 300, 0.1
-_DIGEST_BYTES = 16
 _FACE_ROWS = "SELECT id, person, crop_digest, file_digest, signature FROM faces"
 
 _SCHEMA = (
@@ -48,7 +47,7 @@ _SCHEMA = (
 )
 
 
-class Roll(NamedTuple):
+class GalleryIndex(NamedTuple):
     """Every enrolled face but its pixels, in an order that does not depend on when it came.
 
     Attributes
@@ -73,16 +72,6 @@ class StoredFace(NamedTuple):
     id: int
     owner: str
     is_new: bool = False
-
-
-def digest(data: Any) -> bytes:
-    """Return the hash by which content is recognised and checked."""
-    return hashlib.sha256(data).digest()[:_DIGEST_BYTES]
-
-
-def digest_file(file: Any) -> bytes:
-    """Return the `digest` of an open file."""
-    return hashlib.file_digest(file, "sha256").digest()[:_DIGEST_BYTES]
 
 
 def _checksum(rows: Iterable[tuple[Any, ...]]) -> int:
@@ -113,7 +102,7 @@ class Transaction:
             raise _DamageError(f"its {key} cannot be read")
         return json.loads(row[0])
 
-    def set_note(self, key: str, value: Any) -> None:
+    def set_note(self, key: str, value: object) -> None:
         """Store a JSON value."""
         text = json.dumps(value)
         self._run("REPLACE INTO notes VALUES (?, ?, ?)", [key, text, digest(text.encode())])
@@ -137,8 +126,8 @@ class Transaction:
         stored = self.note("checksums", required=False)
         return stored if stored and stored["revision"] == self.note("revision") else None
 
-    def roll(self) -> Roll:
-        """Return the list of faces."""
+    def index(self) -> GalleryIndex:
+        """Return every face but its pixels."""
         (n_faces,) = self._run("SELECT count(*) FROM faces").fetchone()
         name_of, checksum = self._names_by_id(), 0
 
@@ -163,7 +152,7 @@ class Transaction:
         stored = self._checksums()
         if (stored and stored["faces"] != checksum) or not signatures.any(axis=1).all():
             raise _DamageError("its list of faces has changed since it was stored")
-        return Roll(names, people[order], faces["id"][order], signatures)
+        return GalleryIndex(names, people[order], faces["id"][order], signatures)
 
     def crops(self, ids: Sequence[int]) -> NDArray[np.uint8]:
         """Return some faces' pixels. A face that has been removed since is blank."""
@@ -175,7 +164,7 @@ class Transaction:
                 crop.flat[:] = np.frombuffer(pixels, np.uint8)
         return crops
 
-    def _check_crop(self, face: int, pixels: Any, expected: bytes) -> None:
+    def _check_crop(self, face: int, pixels: object, expected: bytes) -> None:
         if not isinstance(pixels, bytes) or digest(pixels) != expected:
             query = "SELECT name FROM faces JOIN people ON people.id = person WHERE faces.id = ?"
             (owner,) = self._run(query, [face]).fetchone() or ["someone"]
@@ -242,7 +231,7 @@ class Transaction:
         self._run("PRAGMA cache_size = -65536")
         if (verdict := self._run("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
             raise _DamageError(verdict.splitlines()[-1])
-        self.roll()
+        self.index()
         query = "SELECT id, pixels, crop_digest FROM faces NOT INDEXED LEFT JOIN crops ON face = id"
         for row in self._run(query):
             self._check_crop(*row)
@@ -266,7 +255,7 @@ def _kind_of(error: BaseException | None) -> int:
     return getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
 
 
-class Store:
+class GalleryStore:
     """Opens transactions on one file, each on a connection of its own, from any thread."""
 
     def __init__(self, path: Path) -> None:
@@ -291,7 +280,7 @@ class Store:
             yield Transaction(connection)
 
     @contextlib.contextmanager
-    def writing(self, first_settings: Any = None) -> Iterator[Transaction]:
+    def writing(self, first_settings: dict[str, Any] | None = None) -> Iterator[Transaction]:
         """Begin a transaction that waits for any other writer. Given settings, make the file."""
         if first_settings is not None and not self._absolute.exists():
             self._absolute.parent.mkdir(parents=True, exist_ok=True)

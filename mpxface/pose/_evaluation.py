@@ -114,9 +114,9 @@ def evaluate_poses(
     probes : PosedFaces, optional
         Test these instead, each on a model that has not seen its person.
     n_folds : int, default=5
-        The people, sorted, are dealt into so many folds, or one each if they are fewer.
+        The people, sorted, are assigned in turn to so many folds, or to one each if they are fewer.
     mix_people : bool, default=False
-        Deal each pose's faces at random instead. This flatters a method.
+        Assign each pose's faces at random instead. This flatters a method.
     seed : int, default=0
         Seeds that.
     progress : callable, optional
@@ -128,20 +128,20 @@ def evaluate_poses(
     """
     tested = probes or faces
     classes, poses = np.unique(faces.target, return_inverse=True)
-    if strangers := set(tested.target.tolist()) - set(classes.tolist()):
-        raise InputError(
-            f"The probes have the pose {min(strangers)}, and the training faces do not."
-        )
+    if unseen := set(tested.target.tolist()) - set(classes.tolist()):
+        raise InputError(f"The probes have the pose {min(unseen)}, and the training faces do not.")
     if len(set(tested.target.tolist())) < 2:
         raise InputError("The tested faces all have one pose, and at least two are needed.")
     n_folds = check_integer("n_folds", n_folds, 2)
     if mix_people and probes:
-        raise InputError("Separate probes are dealt by person, so people cannot be mixed.")
+        raise InputError(
+            "Separate probes are assigned to folds by person, so people cannot be mixed."
+        )
     if mix_people:
         keys = np.random.default_rng(seed).random(len(poses))
         folds = tested_folds = rank_within_people(poses, keys) % n_folds
     else:
-        folds, tested_folds = _deal_people(faces, tested, n_folds)
+        folds, tested_folds = _folds_by_person(faces, tested, n_folds)
 
     angles = find_angles(classes, estimator.label_angles)
     # A fold that lacks some classes must not decide otherwise what the labels mean.
@@ -164,7 +164,7 @@ def evaluate_poses(
     return PoseResult(classes, angles, classes.searchsorted(tested.target), scores, estimates)
 
 
-def _deal_people(faces: PosedFaces, tested: PosedFaces, n_folds: int) -> list[NDArray[np.intp]]:
+def _folds_by_person(faces: PosedFaces, tested: PosedFaces, n_folds: int) -> list[NDArray[np.intp]]:
     if faces.people is None or tested.people is None:
         raise InputError(
             "Folds keep people apart, and it is not known who is in each photo. Use folders "

@@ -1,19 +1,20 @@
 """Say what pose each photo shows, and whose it is, from its name, its folder or a list."""
 
-import contextlib
 import itertools
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
-from typing import IO, Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mpxface._io.decoding import Photo, is_image
-from mpxface._io.lists import headed, read_list
+from mpxface._io.archives import ArchiveReader
+from mpxface._io.lists import headed, is_list, read_list
 from mpxface._io.names import check_spellings, tidy_name
-from mpxface._io.trees import is_archive, open_tree, opener
+from mpxface._io.photo import Photo
+from mpxface._io.walking import list_collection
 from mpxface.exceptions import InputError
 
 _POINTING = re.compile(r"person(?P<person>\d\d)\d{3}(?P<tilt>[+-]\d+)(?P<pan>[+-]\d+)\.", re.I)
@@ -34,47 +35,68 @@ _NUMBER = re.compile(
 )
 
 
-class Posed(NamedTuple):
-    """A photo, its path within its source, its pose, and what else is known of it."""
+class PoseListing:
+    """The photos of a list, a folder or an archive, and what is known of each.
 
-    photo: Photo
-    name: str
-    pose: str
-    person: str = ""
-    other_angle: float | None = None
-    open_box: Callable[[], IO[bytes]] | None = None
+    Attributes
+    ----------
+    photos : list of Photo
+        Labelled with their poses, in the order that reads fastest.
+    people, other_angles, box_files : dict
+        By a photo's `file`, where they are known: who is in it, its angle about the other axis,
+        and the text file that holds its face's box.
+    """
 
-
-@contextlib.contextmanager
-def open_posed(path: Path, axis: str) -> Iterator[list[Posed]]:
-    """Yield the photos of a list, a folder or an archive, in the order that reads fastest."""
-    if not (path.is_dir() or is_archive(path)):
+    def __init__(self, path: Path, axis: str) -> None:
+        self._path, self._axis = path, axis
+        self.people: dict[str, str] = {}
+        self.other_angles: dict[str, float] = {}
+        self.box_files: dict[str, Photo] = {}
         headings = (
             rf"({_POSE_HEADINGS[axis]})( ?(angle|\(?deg(rees)?\)?))?",
             "pose|angle|degrees",
             "label|class",
         )
-        poses = read_list(path, choose=headed(headings, needed=axis))
-        people = {
-            each.path: each.person for each in read_list(path, choose=headed([_PERSON_HEADING]))
-        }
-        yield [
-            Posed(
-                Photo(str(each.path), opener(each.path)),
-                each.written,
-                each.person,
-                people[each.path],
-            )
-            for each in poses
-        ]
-        return
-    with open_tree(path) as tree:
-        photos = {
-            name: photo for name in tree if is_image(photo := Photo(f"{path}/{name}", tree[name]))
-        }
-        named = [found for name in photos if (found := _by_name(photos[name], name, axis, tree))]
+        self.photos = list_collection(path, ArchiveReader(), headed(headings, needed=axis))
+        if is_list(path):
+            listed = read_list(path, headed([_PERSON_HEADING]))
+            self.people = {photo.file: photo.label for photo in listed}
+        else:
+            self.photos = self._label_by_paths(self.photos)
+
+    def _label_by_paths(self, files: list[Photo]) -> list[Photo]:
+        photos = list(filter(Photo.is_image, files))
+        named = [(photo, found) for photo in photos if (found := _read_name(photo, self._axis))]
         # Pointing'04 comes with a folder of other frontal views.
-        yield named if 2 * len(named) > len(photos) else _by_folder(photos, path)
+        if 2 * len(named) <= len(photos):
+            return self._label_by_folders(photos)
+        by_name = {PurePosixPath(file.within): file for file in files}
+        for photo, (_, person, other_angle) in named:
+            self.people[photo.file], self.other_angles[photo.file] = person, other_angle
+            name = PurePosixPath(photo.within)
+            if _POINTING.match(name.name) and name.with_suffix(".txt") in by_name:
+                self.box_files[photo.file] = by_name[name.with_suffix(".txt")]
+        return [replace(photo, label=pose) for photo, (pose, _, _) in named]
+
+    def _label_by_folders(self, photos: list[Photo]) -> list[Photo]:
+        """Read pose/photo or pose/person/photo, below any folders that hold everything."""
+        parents = [PurePosixPath(photo.within).parent.parts for photo in photos]
+        levels = zip(*parents, strict=False)
+        depth = len(list(itertools.takewhile(lambda level: len(set(level)) == 1, levels)))
+        folders = {
+            photo: list(map(tidy_name, parts[depth:]))
+            for photo, parts in zip(photos, parents, strict=True)
+        }
+        strays = [photo.within for photo in photos if not folders[photo]]
+        if strays or not photos:
+            example = f", such as {strays[0]}" if photos else ""
+            raise InputError(
+                f"Cannot tell the pose of the photos in {self._path}{example}. Put each in a "
+                "folder that is named for its pose, or give a CSV list."
+            )
+        check_spellings(names[0] for names in folders.values())
+        self.people = {photo.file: names[1] for photo, names in folders.items() if names[1:]}
+        return [replace(photo, label=names[0]) for photo, names in folders.items()]
 
 
 def to_labels(poses: Sequence[str]) -> NDArray[Any]:
@@ -92,31 +114,13 @@ def to_labels(poses: Sequence[str]) -> NDArray[Any]:
     return numbers + 0 if (numbers % 1).any() else numbers.astype(int)
 
 
-def _by_name(photo: Photo, name: PurePosixPath, axis: str, tree: Any) -> Posed | None:
-    if match := _POINTING.match(name.name):
-        other, box = match["tilt" if axis == "pan" else "pan"], tree.get(name.with_suffix(".txt"))
-        return Posed(photo, str(name), match[axis], match["person"], float(other), box)
-    if match := _FERET.match(name.name):
+def _read_name(photo: Photo, axis: str) -> tuple[str, str, float] | None:
+    """Return the pose, the person and the other angle in a benchmark's file name."""
+    name = PurePosixPath(photo.within).name
+    if match := _POINTING.match(name):
+        return match[axis], match["person"], float(match["tilt" if axis == "pan" else "pan"])
+    if match := _FERET.match(name):
         if axis != "pan":
             raise InputError("FERET's file names give only the pan.")
-        return Posed(photo, str(name), str(_FERET_PANS[match["code"].lower()]), match["person"], 0)
+        return str(_FERET_PANS[match["code"].lower()]), match["person"], 0
     return None
-
-
-def _by_folder(photos: dict[PurePosixPath, Photo], path: Path) -> list[Posed]:
-    """Read pose/photo or pose/person/photo, below any folders that hold everything."""
-    levels = zip(*(name.parent.parts for name in photos), strict=False)
-    depth = len(list(itertools.takewhile(lambda level: len(set(level)) == 1, levels)))
-    folders = {name: list(map(tidy_name, name.parent.parts[depth:])) for name in photos}
-    strays = [name for name in photos if not folders[name]]
-    if strays or not photos:
-        example = f", such as {strays[0]}" if photos else ""
-        raise InputError(
-            f"Cannot tell the pose of the photos in {path}{example}. Put each in a folder that is "
-            "named for its pose, or give a CSV list."
-        )
-    check_spellings(names[0] for names in folders.values())
-    return [
-        Posed(photo, str(name), folders[name][0], "".join(folders[name][1:2]))
-        for name, photo in photos.items()
-    ]

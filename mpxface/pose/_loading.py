@@ -1,27 +1,30 @@
 """Load face squares with their poses."""
 
+import itertools
 import os
 import re
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mpxface._compute.threads import count_threads, stream
-from mpxface._io.trees import is_archive, natural_order
-from mpxface._utils.progress import Meter, ProgressCallback
+from mpxface._compute.threads import count_threads
+from mpxface._io.folders import natural_order
+from mpxface._io.photo import Photo
+from mpxface._io.reading import read_all
+from mpxface._io.walking import is_collection
+from mpxface._utils.progress import ProgressCallback
+from mpxface._utils.typing import Label
 from mpxface._utils.validation import check_choice
 from mpxface.datasets import REGISTRY
-from mpxface.datasets._labels import has_labels
+from mpxface.detection._extraction import look_cropped
 from mpxface.exceptions import InputError
-from mpxface.gallery._framing import look_cropped
-from mpxface.gallery._sources import Source
-from mpxface.pose._labels import Posed, open_posed, to_labels
-from mpxface.pose._squares import cut_annotated, find_squares
+from mpxface.pose._labels import PoseListing, to_labels
+from mpxface.pose._squares import cut_annotated, square_extractor
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +54,7 @@ def load_poses(
     source: str | os.PathLike[str],
     axis: str = "pan",
     *,
-    poses: Iterable[Any] | None = None,
+    poses: Iterable[Label] | None = None,
     within: float | None = None,
     cropped: bool | None = None,
     n_jobs: int | None = None,
@@ -86,62 +89,52 @@ def load_poses(
         if source == "pointing04"
         else Path(source).expanduser()
     )
-    if source == "" or not (path.exists() and has_labels(path)):
+    if source == "" or not (path.exists() and is_collection(path)):
         raise InputError(f"'{source}' is not pointing04, a folder, an archive or a CSV list.")
-    n_threads = count_threads(n_jobs)
-    with open_posed(path, axis) as everything:
-        labels = to_labels([each.pose for each in everything])
-        is_kept = _select(everything, labels, poses, within)
-        chosen = [each for each, kept in zip(everything, is_kept, strict=True) if kept]
-        sources = [
-            Source(each.photo.file, each.name, each.photo, is_archive(path)) for each in chosen
-        ]
-        uses_boxes = cropped is None and all(each.open_box for each in chosen)
-        boxes = [_read_box(each) if uses_boxes else None for each in chosen]
-        is_cropped = not uses_boxes and (
-            look_cropped(sources, n_threads) if cropped is None else cropped
-        )
+    listing, n_threads = PoseListing(path, axis), count_threads(n_jobs)
+    labels = to_labels([photo.label for photo in listing.photos])
+    is_kept = _select(listing, labels, poses, within)
+    photos = list(itertools.compress(listing.photos, is_kept))
+    boxes = {}
+    if cropped is None and all(photo.file in listing.box_files for photo in photos):
+        boxes = {photo.file: _read_box(listing.box_files[photo.file], photo) for photo in photos}
+    elif cropped is None:
+        cropped = look_cropped(photos, n_threads)
+    extractor = square_extractor(bool(cropped))
 
-        def read(pair: tuple[Source, Any]) -> NDArray[np.uint8] | None:
-            photo, box = pair
-            if box:
-                return cut_annotated(photo.decode("L")[0], *box)
-            return next((face.crop for face in find_squares(photo, is_cropped)), None)
+    def read(photo: Photo) -> NDArray[np.uint8] | None:
+        if boxes:
+            return cut_annotated(photo.decode("L")[0], *boxes[photo.file])
+        return face.crop if (face := extractor.largest(photo)) else None
 
-        meter, squares = Meter(progress, "Reading faces", len(chosen)), {}
-        for number, square in enumerate(
-            stream(read, zip(map(Source.unpacked, sources), boxes, strict=True), n_threads)
-        ):
-            if square is not None:
-                squares[number] = square
-            meter.advance(1)
-
-    faceless = tuple(each.name for number, each in enumerate(chosen) if number not in squares)
-    if not squares:
+    squares = read_all(read, photos, n_threads, progress, "Reading faces")
+    found = [number for number, square in enumerate(squares) if square is not None]
+    faceless = tuple(photos[n].within for n, square in enumerate(squares) if square is None)
+    if not found:
         raise InputError(
             f"Found no face in {source}. Give `cropped=True` if its images are cropped faces."
         )
     if faceless:
         warnings.warn(
-            f"Left out {len(faceless)} of {len(chosen)} photos with no face, such as "
+            f"Left out {len(faceless)} of {len(photos)} photos with no face, such as "
             f"{faceless[0]}.",
             stacklevel=2,
         )
-    order = sorted(squares, key=lambda number: natural_order(PurePosixPath(chosen[number].name)))
-    people = [chosen[number].person for number in order]
+    found.sort(key=lambda number: natural_order(photos[number].within))
+    people = [listing.people.get(photos[number].file) for number in found]
     return PosedFaces(
-        np.array([squares[number] for number in order]),
-        labels[is_kept][order],
+        np.array([squares[number] for number in found]),
+        labels[is_kept][found],
         np.array(people) if all(people) else None,
-        tuple(chosen[number].name for number in order),
+        tuple(photos[number].within for number in found),
         faceless,
     )
 
 
 def _select(
-    photos: list[Posed], labels: NDArray[Any], poses: Any, within: float | None
+    listing: PoseListing, labels: NDArray[Any], poses: Iterable[Label] | None, within: float | None
 ) -> NDArray[np.bool_]:
-    is_kept = np.ones(len(photos), bool)
+    is_kept = np.ones(len(labels), bool)
     if poses is not None:
         wanted = list(map(str, poses))
         wanted = wanted if labels.dtype.kind == "U" else to_labels(wanted).tolist()
@@ -150,7 +143,7 @@ def _select(
             raise InputError(f"No photo has the pose {absent[0]}. There are {known}.")
         is_kept &= np.isin(labels, wanted)
     if within is not None:
-        others = np.array([each.other_angle for each in photos], float)
+        others = np.array([listing.other_angles.get(each.file) for each in listing.photos], float)
         if np.isnan(others).any():
             raise InputError("`within` needs both angles, which only Pointing'04's names give.")
         is_kept &= np.abs(others) <= within
@@ -159,12 +152,10 @@ def _select(
     return is_kept
 
 
-def _read_box(posed: Posed) -> list[int]:
+def _read_box(text_file: Photo, photo: Photo) -> list[int]:
     """Return the centre, width and height with which Pointing'04's text files end."""
-    with posed.open_box() as file:  # type: ignore[misc]
+    with text_file.open() as file:
         match = re.search(rb"Face" + rb"\s+(\d{1,4})" * 4, file.read(1000))
     if not match or not (int(match[3]) and int(match[4])):
-        raise InputError(
-            f"The text file of {posed.photo.file} holds no face box. Give `cropped=False`."
-        )
+        raise InputError(f"The text file of {photo.file} holds no face box. Give `cropped=False`.")
     return list(map(int, match.groups()))

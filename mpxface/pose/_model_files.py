@@ -12,7 +12,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from mpxface._estimators.pose.base import PoseClassifier, find_angles
-from mpxface._io.saving import replacing
+from mpxface._io.saving import FileKind
 from mpxface._registry import POSE_METHODS
 from mpxface.exceptions import InputError
 
@@ -20,6 +20,15 @@ FORMAT_VERSION = 1
 
 _DESCRIPTION = "mpxface_pose_model"
 _NOT_STORED = ("n_jobs", "random_state")
+
+
+def _is_pose_model(path: Path) -> bool:
+    with contextlib.suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return f"{_DESCRIPTION}.npy" in archive.namelist()
+    return False
+
+
+MODEL_FILE = FileKind("a pose model", _is_pose_model)
 
 
 def save_pose_model(model: PoseClassifier, path: str | os.PathLike[str]) -> None:
@@ -31,7 +40,6 @@ def save_pose_model(model: PoseClassifier, path: str | os.PathLike[str]) -> None
     path : path-like
     """
     check_is_fitted(model)
-    target = check_model_path(path)
     parameters = {
         name: value for name, value in model.get_params().items() if name not in _NOT_STORED
     }
@@ -48,24 +56,9 @@ def save_pose_model(model: PoseClassifier, path: str | os.PathLike[str]) -> None
         "image_shape": model.image_shape_,
     }
     text = json.dumps(description, default=lambda array: array.tolist())
-    with replacing(target) as draft, draft.open("wb") as file:
+    with MODEL_FILE.writing(path) as draft, draft.open("wb") as file:
         arrays: dict[str, Any] = {_DESCRIPTION: text, **model._state}
         np.savez(file, **arrays)
-        file.flush()
-        os.fsync(file.fileno())
-
-
-def check_model_path(path: str | os.PathLike[str]) -> Path:
-    """Return where a model may be saved, or raise."""
-    target = Path(path).expanduser().resolve()
-    if not target.parent.is_dir():
-        raise InputError(f"Cannot save the model: the folder {target.parent} does not exist.")
-    with contextlib.suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(target) as archive:
-        if f"{_DESCRIPTION}.npy" in archive.namelist():
-            return target
-    if target.exists() and (target.is_dir() or target.stat().st_size):
-        raise InputError(f"{path} exists and is not a pose model. Choose another name.")
-    return target
 
 
 def load_pose_model(path: str | os.PathLike[str], *, n_jobs: int | None = None) -> PoseClassifier:

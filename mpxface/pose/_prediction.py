@@ -1,21 +1,19 @@
 """Estimate the pose of every face in some photos."""
 
-import functools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from mpxface._compute.threads import count_threads, in_batches
 from mpxface._estimators.pose.base import PoseClassifier
+from mpxface._io.walking import PhotosLike, as_arguments, walk_photos
 from mpxface._utils.grey import resample
+from mpxface._utils.typing import Label
 from mpxface.detection import Box
-from mpxface.exceptions import InputError
-from mpxface.gallery._framing import read_faces
-from mpxface.gallery._sources import as_arguments, find_sources
-from mpxface.pose._squares import find_squares
+from mpxface.pose._squares import square_extractor
 
 _BATCH_PHOTOS, _BATCH_SECONDS = 128, 2
 
@@ -38,13 +36,15 @@ class Pose:
 
     file: str
     status: Literal["ok", "no-face", "error"]
-    pose: Any = None
+    pose: Label | None = None
     angle: float | None = None
     box: Box | None = None
     error: str | None = None
 
 
-def predict_poses(model: PoseClassifier, photos: Any, *, cropped: bool = False) -> Iterator[Pose]:
+def predict_poses(
+    model: PoseClassifier, photos: PhotosLike, *, cropped: bool = False
+) -> Iterator[Pose]:
     """Find the faces in photos as a gallery does, and estimate their poses.
 
     Parameters
@@ -61,23 +61,20 @@ def predict_poses(model: PoseClassifier, photos: Any, *, cropped: bool = False) 
     Pose
         Each photo's faces, largest first, or one row with the status "no-face" or "error".
     """
-    arguments = as_arguments(photos)
-    if arguments and not any(find_sources(arguments)):
-        raise InputError(f"{arguments[0]} holds no images.")
-    find = functools.partial(find_squares, cropped=cropped)
-    readings = read_faces(find_sources(arguments), find, count_threads(model.n_jobs))
-    for batch in in_batches(readings, _BATCH_PHOTOS, _BATCH_SECONDS):
+    extractor, n_threads = square_extractor(cropped), count_threads(model.n_jobs)
+    extractions = extractor.extract_each(walk_photos(as_arguments(photos)), n_threads)
+    for batch in in_batches(extractions, _BATCH_PHOTOS, _BATCH_SECONDS):
         squares = [
             resample(face.crop, model.image_shape_) for _, faces, _ in batch for face in faces
         ]
         labels, angles = model.predict_all(np.array(squares))[:2] if squares else np.empty((2, 0))
         answers = zip(labels.tolist(), angles.tolist(), strict=True)
-        for source, faces, error in batch:
+        for photo, faces, error in batch:
             if not faces:
-                yield Pose(source.file, "error" if error else "no-face", error=error)
+                yield Pose(photo.file, "error" if error else "no-face", error=error)
             for face, (label, angle) in zip(faces, answers, strict=False):
                 yield Pose(
-                    source.file,
+                    photo.file,
                     "ok",
                     label,
                     None if math.isnan(angle) else round(angle, 1) + 0,

@@ -6,12 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from mpxface.detection import FoundFace
 from mpxface.detection._detector import Detection
-from mpxface.detection._faces import search_image
+from mpxface.detection._extraction import FaceExtractor
 from mpxface.detection._squares import Square, rotation
-from mpxface.gallery._framing import take_whole
-from mpxface.gallery._sources import Source
 
 #: The height and width of a square that is read from a file.
 SIDE = 96
@@ -24,10 +21,9 @@ _LEAST_TILT = 20
 _BOX_MARGIN = 1.2
 
 
-def find_squares(source: Source, cropped: bool) -> list[FoundFace]:
-    """Return a source's faces, largest first. A flat image has none."""
-    image, size = source.decode("L")
-    return take_whole(image, size, SIDE) if cropped else search_image(image, size, _cut_found)
+def square_extractor(cropped: bool) -> FaceExtractor:
+    """Return an extractor whose crops are such squares."""
+    return FaceExtractor(cropped, side=SIDE, cut=_cut_found)
 
 
 def cut_annotated(

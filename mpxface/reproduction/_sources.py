@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from mpxface._io.trees import walk
+from mpxface._io.folders import walk
 from mpxface.datasets import REGISTRY, RegisteredSet
 from mpxface.exceptions import DatasetUnavailableError
 from mpxface.reproduction._experiments import DataSpec

@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from mpxface._io.archives import ArchiveReader
 from mpxface.datasets import load
-from mpxface.datasets._labels import open_labelled
+from mpxface.datasets._labels import list_people
 from mpxface.exceptions import InputError
 from tests.helpers import write_folders
 
@@ -221,11 +222,8 @@ def test_a_zip_with_unflagged_utf_8_names(folder, tmp_path):
 def test_one_person_is_enough_where_that_is_allowed(folder, tmp_path):
     shutil.copytree(folder / "s1", tmp_path / "one/Ada")
     for path in (tmp_path / "one", Path(shutil.make_archive(folder, "zip", tmp_path, "one"))):
-        with open_labelled(path, one_person_allowed=True) as labelled:
-            assert [each.person for each in labelled] == ["Ada"] * 10
+        photos = list_people(path, ArchiveReader(), one_person_allowed=True)
+        assert [photo.label for photo in photos] == ["Ada"] * 10
     shutil.copytree(folder, tmp_path / "albums/Ada")
-    with (
-        pytest.raises(InputError, match="Ada may be one person with albums, or a folder of people"),
-        open_labelled(tmp_path / "albums", one_person_allowed=True),
-    ):
-        pass
+    with pytest.raises(InputError, match="Ada may be one person with albums, or a folder of"):
+        list_people(tmp_path / "albums", ArchiveReader(), one_person_allowed=True)

@@ -48,7 +48,7 @@ def test_pointing_frames(benchmark_file, n_people):
 @pytest.mark.parametrize("shortlists", [False, True])
 def test_strangers_from_the_odd_camera_of_the_embedded_faces(shortlists, monkeypatch):
     if shortlists:
-        monkeypatch.setattr(matching, "MAX_CONTEST_FACES", 20)
+        monkeypatch.setattr(matching, "MAX_EXHAUSTIVE_FACES", 20)
         monkeypatch.setattr(matching, "SHORTLIST_FACES", 24)
     ((_, people),) = read_domains(quick=True)
     # A closer, softer and darker camera.

@@ -10,7 +10,7 @@ from tests.gallery.people import heads
 def crowd(tmp_path_factory):
     """A gallery whose shortlists hold a fifth of its faces."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(matching, "MAX_CONTEST_FACES", 30)
+        patch.setattr(matching, "MAX_EXHAUSTIVE_FACES", 30)
         patch.setattr(matching, "SHORTLIST_FACES", 12)
         gallery = Gallery(tmp_path_factory.mktemp("crowd") / "people.db")
         gallery.enroll(heads()[:15, :4].reshape(-1, 112, 92), np.repeat(range(15), 4))

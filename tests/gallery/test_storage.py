@@ -12,8 +12,8 @@ import pytest
 
 from mpxface import Gallery
 from mpxface.exceptions import GalleryError
-from mpxface.gallery._signatures import sign
-from mpxface.gallery._store import Store
+from mpxface.gallery._signatures import make_signatures
+from mpxface.gallery._store import GalleryStore
 from tests.gallery.people import NAMES, heads
 from tests.helpers import run_python
 
@@ -46,9 +46,11 @@ def test_version_1_opens_whole(tmp_path):
     assert info.parameters == {"mirror": False}
     assert [row.name for row in gallery.identify(heads()[:3, 2])] == ["s2", "s3 é", None]
     assert [row.candidates[0].name for row in gallery.identify(heads()[:2, 3])] == ["s2", "s3 é"]
-    with Store(gallery.path).reading() as file:
-        roll = file.roll()
-        np.testing.assert_array_equal(roll.signatures, sign(file.crops(roll.ids.tolist())))
+    with GalleryStore(gallery.path).reading() as file:
+        index = file.index()
+        np.testing.assert_array_equal(
+            index.signatures, make_signatures(file.crops(index.ids.tolist()))
+        )
     assert gallery.enroll(heads()[0, :4], "s2").added == {"s2": 1}
     assert gallery.remove("s3 é") == 3
 
@@ -122,10 +124,10 @@ def test_a_removal_on_a_full_disk_says_what_is_left_and_can_be_finished(gallery)
     script = """
 import resource
 from mpxface.exceptions import GalleryError
-def fill_then_erase(self, erase=store.Store.finish_erasing):
+def fill_then_erase(self, erase=store.GalleryStore.finish_erasing):
     resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000))
     erase(self)
-store.Store.finish_erasing = fill_then_erase
+store.GalleryStore.finish_erasing = fill_then_erase
 try:
     gallery.remove("Person B")
 except GalleryError as error:

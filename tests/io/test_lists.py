@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from mpxface._io.lists import read_list
+from mpxface._io.lists import names_column, read_list
 from mpxface.datasets import load
 from mpxface.exceptions import InputError
 
@@ -75,8 +75,8 @@ def test_paths_are_relative_to_the_list_unless_absolute(write, faces, tmp_path):
 
 
 def test_numbers_can_be_headings(write):
-    entries = read_list(write("0,1\nb/1.png,0\nb/2.png,1\n"))
-    assert [(entry.written, entry.person) for entry in entries] == [
+    entries = read_list(write("0,1\nb/1.png,0\nb/2.png,1\n"), names_column)
+    assert [(entry.within, entry.label) for entry in entries] == [
         ("b/1.png", "0"),
         ("b/2.png", "1"),
     ]
@@ -86,7 +86,7 @@ def test_numbers_can_be_headings(write):
 @pytest.mark.parametrize("header", ["", "path;name\n"])
 def test_a_missing_photo_is_not_taken_for_a_header(write, header, missing):
     path = write(f"{header}{missing};007\n{LISTS['opencv']}")
-    assert [entry.written for entry in read_list(path)] == [missing, *FILES]
+    assert [entry.within for entry in read_list(path, names_column)] == [missing, *FILES]
     with pytest.raises(InputError, match=f"Cannot read .*{missing}"):
         load(path)
 
@@ -112,10 +112,10 @@ def test_a_missing_photo_is_not_taken_for_a_header(write, header, missing):
 )
 def test_an_unclear_list_is_refused_with_the_cause(write, text, cause):
     with pytest.raises(InputError, match=rf"list\.csv: .*{cause}"):
-        read_list(write(text))
+        read_list(write(text), names_column)
 
 
 @pytest.mark.parametrize("end", ["", "\n"])
 def test_an_old_code_page_is_not_guessed(write, end):
     with pytest.raises(InputError, match=r"list\.csv is not UTF-8 text.*'CSV UTF-8'"):
-        read_list(write(LISTS["opencv"] + end, "cp1252"))
+        read_list(write(LISTS["opencv"] + end, "cp1252"), names_column)

@@ -12,9 +12,9 @@ import pillow_heif
 import pytest
 from PIL import Image, ImageFile
 
-from mpxface._io import decoding as images
-from mpxface._io import trees
-from mpxface._io.decoding import Photo, decode_grey, decode_reduced, is_image, open_image
+from mpxface._io import archives, decoding
+from mpxface._io.decoding import decode_grey, decode_reduced, open_image
+from mpxface._io.photo import Photo
 from mpxface.datasets import load, load_orl
 from mpxface.exceptions import InputError
 from tests.helpers import run_python, write_folders
@@ -50,7 +50,7 @@ def saved(image, image_format, name="photo", **options):
         pillow_heif.from_pillow(image).save(file, **options)
     else:
         image.save(file, image_format, **options)
-    return Photo(name, lambda: io.BytesIO(file.getvalue()))
+    return Photo(name, name, lambda: io.BytesIO(file.getvalue()))
 
 
 def oriented(pixels, orientation, image_format):
@@ -60,10 +60,10 @@ def oriented(pixels, orientation, image_format):
 
 
 def assert_shows(photo, expected, tolerance=0):
-    with open_image(photo) as image:
+    with open_image(photo.file, photo.open) as image:
         decoded = [decode_grey(image)]
     for mode in ("L", "RGB"):
-        with open_image(photo) as image:
+        with open_image(photo.file, photo.open) as image:
             reduced, size = decode_reduced(image, mode)
         # It must outlive the file.
         assert (reduced.mode, size) == (mode, expected.shape[::-1])
@@ -87,7 +87,7 @@ def test_a_deep_image_is_turned_too(face):
 def test_a_callers_image_is_turned_once_and_left_alone(face, image_format):
     with Image.open(oriented(face, 6, image_format).open()) as image:
         before = np.asarray(image)
-        np.testing.assert_array_equal(decode_reduced(images.to_image(image), "L")[0], face)
+        np.testing.assert_array_equal(decode_reduced(decoding.to_image(image), "L")[0], face)
         np.testing.assert_array_equal(image, before)
 
 
@@ -132,7 +132,7 @@ WAYS_TO_SAVE = {
 def test_how_it_was_saved_changes_nothing(face, way):
     save, tolerance = WAYS_TO_SAVE[way]
     photo = save(Image.fromarray(face))
-    assert is_image(photo)
+    assert photo.is_image()
     assert_shows(photo, face, tolerance)
 
 
@@ -163,9 +163,9 @@ def test_a_transparent_colour_is_white(face):
 @pytest.mark.parametrize("mode", ["L", "RGB"])
 def test_12_bit_data_keeps_its_depth_or_is_stretched(face, mode):
     photo = saved(Image.fromarray(face * np.uint16(16)), "PNG")
-    with open_image(photo) as image:
+    with open_image(photo.file, photo.open) as image:
         np.testing.assert_allclose(decode_grey(image), face / 257 * 16, rtol=1e-6)
-    with open_image(photo) as image:
+    with open_image(photo.file, photo.open) as image:
         reduced = decode_reduced(image, mode)[0]
     assert reduced.mode == mode
     np.testing.assert_allclose(reduced.convert("L"), face / face.max() * 255, atol=0.501)
@@ -174,9 +174,10 @@ def test_12_bit_data_keeps_its_depth_or_is_stretched(face, mode):
 @pytest.mark.parametrize("image_format", ["JPEG", "PNG", "TIFF"])
 @pytest.mark.parametrize("orientation", [1, 6])
 def test_a_huge_photo_is_reduced_but_keeps_its_size(face, image_format, orientation, monkeypatch):
-    monkeypatch.setattr(images, "_ENOUGH_PIXELS", face.size)
+    monkeypatch.setattr(decoding, "_ENOUGH_PIXELS", face.size)
     large = face.repeat(4, axis=0).repeat(4, axis=1)
-    with open_image(oriented(large, orientation, image_format)) as image:
+    photo = oriented(large, orientation, image_format)
+    with open_image(photo.file, photo.open) as image:
         reduced, size = decode_reduced(image, "L")
     assert size == (368, 448)
     np.testing.assert_allclose(reduced, face, atol=2)
@@ -185,7 +186,7 @@ def test_a_huge_photo_is_reduced_but_keeps_its_size(face, image_format, orientat
 def test_heic_without_the_extra_says_what_to_install(face, monkeypatch):
     photo = saved(Image.fromarray(face), "HEIF", "IMG_1")
     monkeypatch.setitem(sys.modules, "pillow_heif", None)
-    assert is_image(photo)
+    assert photo.is_image()
     with pytest.raises(InputError, match=r"IMG_1 is a HEIC .* pip install pillow-heif"):
         assert_shows(photo, face)
     assert_shows(saved(Image.fromarray(face), "AVIF"), face, 1.5)
@@ -194,7 +195,7 @@ def test_heic_without_the_extra_says_what_to_install(face, monkeypatch):
 def test_a_cut_off_heic_is_named(face):
     whole = saved(Image.fromarray(face), "HEIF").open().read()
     with pytest.raises(InputError, match=r"a\.HEIC is truncated"):
-        assert_shows(Photo("a.HEIC", lambda: io.BytesIO(whole[:-500])), face)
+        assert_shows(Photo("a.HEIC", "", lambda: io.BytesIO(whole[:-500])), face)
 
 
 def png_claiming(width, height):
@@ -208,24 +209,27 @@ def png_claiming(width, height):
 @pytest.mark.parametrize("on_warning", ["error", "ignore"])
 def test_too_many_pixels_are_refused_before_decoding(size, on_warning, monkeypatch):
     monkeypatch.setattr(ImageFile.ImageFile, "load", lambda _: pytest.fail("It was decoded."))
-    photo, limit = Photo("vast", lambda: io.BytesIO(png_claiming(*size))), Image.MAX_IMAGE_PIXELS
+    photo, limit = (
+        Photo("vast", "", lambda: io.BytesIO(png_claiming(*size))),
+        Image.MAX_IMAGE_PIXELS,
+    )
     warnings.simplefilter(on_warning)
-    assert is_image(photo)
+    assert photo.is_image()
     with pytest.raises(InputError, match="vast is over the limit of 256 megapixels"):
         assert_shows(photo, None)
     assert limit == Image.MAX_IMAGE_PIXELS
 
 
 def test_the_limit_is_ours_and_not_pillows():
-    with open_image(Photo("large", lambda: io.BytesIO(png_claiming(16000, 16000)))) as image:
+    with open_image("large", lambda: io.BytesIO(png_claiming(16000, 16000))) as image:
         assert image.size == (16000, 16000)
 
 
 def test_a_refusal_comes_without_pillows_own_warning(tmp_path):
     (tmp_path / "vast").write_bytes(png_claiming(16001, 16000))
     script = """
-from mpxface._io.decoding import Photo, is_image
-print(is_image(Photo("vast", lambda: open("vast", "rb"))))
+from mpxface._io.decoding import is_image
+print(is_image("vast", lambda: open("vast", "rb")))
 """
     process = run_python("-c", script, cwd=tmp_path)
     assert (process.stdout, process.stderr) == ("True\n", "")
@@ -235,7 +239,7 @@ print(is_image(Photo("vast", lambda: open("vast", "rb"))))
 def test_a_large_archive_member_is_refused_unread(faces, tmp_path, kind, monkeypatch):
     folder = write_folders(tmp_path / "faces", faces[0][:20], faces[1][:20])
     (folder / "film.mov").write_bytes(bytes(2_000_001))
-    monkeypatch.setattr(trees, "MAX_MEMBER_BYTES", 2_000_000)
+    monkeypatch.setattr(archives, "MAX_MEMBER_BYTES", 2_000_000)
     assert len(load(shutil.make_archive(folder, kind, folder)).images) == 20
     (folder / "s1/big.png").write_bytes((folder / "s1/0.png").read_bytes().ljust(2_000_001))
     path = shutil.make_archive(folder, kind, folder)

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mpxface.gallery._background import background_faces
-from mpxface.gallery._signatures import likeness, sign
+from mpxface.gallery._signatures import make_signatures, match_signatures
 from mpxface.kernels.signature_cpu import compare_signatures
 from tests import oracles
 
@@ -21,6 +21,6 @@ def test_kernel_equals_the_oracle(seed, sizes):
 
 def test_a_face_is_found_when_shifted_mirrored_or_dimmed():
     crops = background_faces()[0]
-    signatures, crop = sign(crops), crops[37]
+    signatures, crop = make_signatures(crops), crops[37]
     for probe in (np.roll(crop, 2, axis=1), crop[:, ::-1], crop // 2):
-        assert likeness(probe, signatures).argmax() == 37
+        assert match_signatures(probe, signatures).argmax() == 37

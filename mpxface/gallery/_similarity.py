@@ -1,15 +1,14 @@
-"""How like one person a face is, whoever else is enrolled.
+"""The similarity check: how like one person a face is, whoever else is enrolled.
 
-A lead over rivals means little if they were photographed differently or far less often, since a
-camera, a light or sheer numbers will then win it. Resemblance needs no rivals. It is how well a
-face's patches match the person's, less what their camera explains, which a warped copy of the face
-still matches, and less what any face explains, which the embedded people match.
+A margin over competitors means little if they were photographed differently or far less often,
+since a camera, a light or sheer numbers will then win it. Similarity needs no competitors. It is
+how well a face's patches match the person's, less two things: what their camera explains, which a
+warped copy of the face still matches, and what any face explains, which the embedded people match.
 """
 
 import functools
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,13 +33,13 @@ _GRID = Grid.checked((_SIDE + 2 * _SHIFT,) * 2, _PATCH, _SHIFT, _PATCH // 2)
 _N_WARPS, _WARP_REACH, _WARP_SMOOTHNESS = 2, 3, 5
 _BATCH_FACES = 256
 
-# These even out strangers' resemblance over the collections that docs/accuracy.md names.
+# These even out strangers' similarity over the collections that docs/accuracy.md names.
 _WARPED_WEIGHT, _BACKGROUND_WEIGHT, _PER_LOG_FACES = 0.65, 0.6, 0.07
 # Strangers' tail in the most uniform of those collections, as in `scores.Tail`.
 _TAIL_START, _TAIL_LENGTH = -0.316, 0.04
 
 
-class Person:
+class FaceTemplate:
     """Someone's faces and their mirror images, ready to be compared with."""
 
     def __init__(self, faces: Crops) -> None:
@@ -49,7 +48,7 @@ class Person:
         self.packed = PackedGallery(both, _GRID, np.array([len(both)]))
 
 
-class Probes:
+class PreparedProbes:
     """Faces that are ready to be compared with people."""
 
     def __init__(self, crops: Crops) -> None:
@@ -62,7 +61,9 @@ class Probes:
         self._weights /= self._weights.sum(axis=1, keepdims=True)
         self._background = (_match(_background(), self._pixels[:, 0]) * self._weights).sum(axis=1)
 
-    def resemblance(self, chosen: Any, person: Person) -> NDArray[np.float64]:
+    def similarity(
+        self, chosen: slice | NDArray[np.bool_], person: FaceTemplate
+    ) -> NDArray[np.float64]:
         """Compare some probes with one person's faces.
 
         The result is a rarity: in the most uniform collections, a share of strangers of the order
@@ -80,19 +81,21 @@ class Probes:
         return (excess.astype(float) - _TAIL_START) / _TAIL_LENGTH
 
 
-def resemblances(
+def similarities(
     crops: Crops,
     pairs: NDArray[np.intp],
     faces_of: Callable[[int], Crops],
     n_threads: int,
 ) -> NDArray[np.float64]:
-    """Return the resemblance of each (number of a crop, person) pair."""
+    """Return the similarity of each (number of a crop, person) pair."""
 
     def compare(batch: NDArray[np.intp]) -> NDArray[np.float64]:
         numbers, people = pairs[batch].T
-        probes, found = Probes(crops[numbers]), np.empty(len(batch))
+        probes, found = PreparedProbes(crops[numbers]), np.empty(len(batch))
         for person in np.unique(people).tolist():
-            found[people == person] = probes.resemblance(people == person, Person(faces_of(person)))
+            found[people == person] = probes.similarity(
+                people == person, FaceTemplate(faces_of(person))
+            )
         return found
 
     found = np.empty(len(pairs))
@@ -108,7 +111,7 @@ def _match(gallery: PackedGallery, probes: NDArray[np.int16]) -> NDArray[np.floa
     """Return minus the logarithm of each probe's best distance at each location."""
     cosines = probe_inverse_norms(probes, _GRID)
 
-    def read(table: Any, lanes: slice, locations: slice) -> None:
+    def read(table: NDArray[np.float32], lanes: slice, locations: slice) -> None:
         cosines[lanes, locations] *= table[0, :, : lanes.stop - lanes.start].T
 
     gallery.scan(probes, read, Device(1), Meter())
@@ -117,7 +120,7 @@ def _match(gallery: PackedGallery, probes: NDArray[np.int16]) -> NDArray[np.floa
 
 @functools.cache
 def _background() -> PackedGallery:
-    return Person(background_faces()[0][::N_PHOTOS]).packed
+    return FaceTemplate(background_faces()[0][::N_PHOTOS]).packed
 
 
 def _render(levels: NDArray[np.float32]) -> NDArray[np.int16]:
@@ -135,7 +138,7 @@ def _shrink(crops: Crops, warp: int) -> NDArray[np.float32]:
 
 
 @functools.cache
-def _resampler(warp: int) -> Any:
+def _resampler(warp: int) -> sparse.csr_array:
     """Return the matrix that warps and shrinks in one step, so that every copy is equally sharp."""
     zoom, taps = FACE_SIDE / _SIDE, np.arange(-2, 4)
     places = (np.indices((_SIDE, _SIDE)).reshape(2, -1) + 0.5) * zoom - 0.5

@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from mpxface._utils.grey import resample_stack
-from mpxface.gallery import _resemblance as resemblance
+from mpxface.gallery import _similarity as similarity
 from mpxface.gallery._scores import Tail, rarity_of
 from mpxface.gallery._settings import MAX_FAR
 from tests.gallery.people import heads
@@ -16,7 +16,7 @@ def crops():
 
 def test_shrinking_equals_pillows_away_from_the_border(crops):
     expected = Image.fromarray(crops[0].astype("f")).resize((48, 48), Image.Resampling.BICUBIC)
-    found = resemblance._shrink(crops[:1], 0)[0]
+    found = similarity._shrink(crops[:1], 0)[0]
     np.testing.assert_allclose(found[2:-2, 2:-2], np.asarray(expected)[2:-2, 2:-2], atol=1e-3)
 
 
@@ -24,7 +24,7 @@ def test_a_pair_gets_the_same_answer_in_any_company(crops):
     pairs = np.array([(crop, person) for crop in range(3, 40, 2) for person in range(4)])
 
     def compare(some, n_threads):
-        return resemblance.resemblances(crops, some, lambda p: crops[10 * p :][:3], n_threads)
+        return similarity.similarities(crops, some, lambda p: crops[10 * p :][:3], n_threads)
 
     together = compare(pairs, 2)
     assert together.tolist() == [compare(pair[None], 1).item() for pair in pairs]
@@ -32,8 +32,10 @@ def test_a_pair_gets_the_same_answer_in_any_company(crops):
     assert together[~is_same].max() < rarity_of(0.01) < np.median(together[is_same])
 
 
-def test_no_lead_makes_up_for_a_lack_of_resemblance():
-    tail, leads = Tail(0.1, 0.05), np.array([0.11, 1, 1e6])
+def test_no_margin_makes_up_for_a_lack_of_similarity():
+    tail, margins = Tail(0.1, 0.05), np.array([0.11, 1, 1e6])
     for far in MAX_FAR, 0.01, 1e-4:
-        assert (tail.score(leads, np.full(3, rarity_of(far) - 0.01), 0) < tail.threshold(far)).all()
-    assert (np.diff([tail.start, *tail.score(leads, np.full(3, -9), 0)]) > 0).all()
+        assert (
+            tail.score(margins, np.full(3, rarity_of(far) - 0.01), 0) < tail.threshold(far)
+        ).all()
+    assert (np.diff([tail.start, *tail.score(margins, np.full(3, -9), 0)]) > 0).all()

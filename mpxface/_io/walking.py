@@ -1,0 +1,156 @@
+"""Turn what a user hands over (files, folders, archives, lists or images) into single photos."""
+
+import io
+import itertools
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path, PurePath
+from typing import IO, TypeIs
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image
+
+from mpxface._io.archives import ArchiveReader, is_archive
+from mpxface._io.folders import walk
+from mpxface._io.lists import ColumnChooser, is_list, read_list
+from mpxface._io.photo import Photo, failing_with
+from mpxface._io.pictures import is_drawn
+from mpxface._utils.typing import StrPath
+from mpxface.exceptions import InputError
+
+#: A path, an image, or an image file's bytes or its open file.
+type PhotoLike = StrPath | Image.Image | ArrayLike | bytes | IO[bytes] | Photo
+type PhotosLike = PhotoLike | Iterable[PhotoLike]
+
+
+def is_collection(path: Path) -> bool:
+    """Tell whether a path is a folder, an archive or a list."""
+    return path.is_dir() or is_archive(path) or is_list(path)
+
+
+def list_files(
+    path: str, archives: ArchiveReader, column: ColumnChooser | None = None
+) -> Iterator[Photo]:
+    """Yield every file that a path leads to, image or not, in the order that reads fastest.
+
+    A list's photos are labelled from `column`. Pictures that we drew are left out of a folder,
+    since users save them among their photos.
+    """
+    if Path(path).is_dir():
+        for file in walk(path):
+            if not is_drawn(Path(file)):
+                within = file[len(path) :].replace(os.sep, "/").lstrip("/")
+                yield Photo.on_disk(file, within or file)
+    elif is_archive(Path(path)):
+        yield from archives.files(path)
+    elif is_list(Path(path)):
+        yield from _with_archive_members(read_list(Path(path), column), archives)
+    else:
+        yield Photo.on_disk(path, PurePath(path).name)
+
+
+def list_collection(
+    path: Path, archives: ArchiveReader, column: ColumnChooser | None = None
+) -> list[Photo]:
+    """Return all of `list_files`, for a caller that needs the whole. Raise if a part is hidden."""
+    files = list(list_files(str(path), archives, column))
+    if is_list(path):
+        return [photo for photo in files if not is_drawn(Path(photo.file))]
+    for file in (photo.file for photo in files if not photo.in_archive):
+        if Path(file).is_dir():
+            raise InputError(f"Cannot read the folder {file}. Check its permissions.")
+        if not Path(file).is_file():
+            raise InputError(f"{file} is a broken link. Mend it or remove it.")
+    return files
+
+
+def as_arguments(photos: PhotosLike) -> list[PhotoLike]:
+    """Return a list of paths and single images, and raise if a path leads nowhere."""
+    is_one_array = isinstance(photos, np.ndarray) and photos.dtype.kind in "biuf"
+    is_one_array = is_one_array and np.shape(photos)[2:] in ((), (1,), (3,), (4,))  # type: ignore[arg-type]
+    is_several = isinstance(photos, Iterable) and not (
+        is_one_array or isinstance(photos, str | bytes | io.IOBase)
+    )
+    arguments = list(map(_read_if_open, photos if is_several else [photos]))  # type: ignore[arg-type]
+    for path in filter(is_path, arguments):
+        if not os.path.lexists(expand(path)):
+            raise InputError(f"{os.fspath(path)!r} does not exist.")
+    return arguments
+
+
+def photos_in(argument: PhotoLike, number: int, archives: ArchiveReader) -> Iterator[Photo]:
+    """Yield the photos of one argument. If it is an image, `number` names it."""
+    if isinstance(argument, Photo):
+        yield argument
+    elif not is_path(argument):
+        yield Photo.in_memory(_read_if_open(argument), number)  # type: ignore[arg-type]
+    else:
+        path = expand(argument)
+        # Only what lies in a folder or an archive may be something other than a photo.
+        is_mixed = Path(path).is_dir() or is_archive(Path(path))
+        try:
+            yield from filter(_is_photo if is_mixed else None, list_files(path, archives))
+        # A wildcard can take in notes and broken archives, which must not stop the other photos.
+        except (InputError, OSError) as error:
+            yield Photo(path, PurePath(path).name, failing_with(error))
+
+
+def walk_photos(arguments: Sequence[PhotoLike]) -> Iterator[Photo]:
+    """Return the photos of all arguments, found as they are needed. Raise now if there are none."""
+    archives = ArchiveReader()
+    photos = (photo for n, each in enumerate(arguments) for photo in photos_in(each, n, archives))
+    first = list(itertools.islice(photos, 1))
+    if arguments and not first:
+        raise InputError(f"{arguments[0]!s} holds no images.")
+    return itertools.chain(first, photos)
+
+
+def only_photo(photo: PhotoLike) -> Photo:
+    """Return the photo of an argument that must be a single one."""
+    arguments = as_arguments(photo)
+    if len(arguments) != 1 or (is_path(arguments[0]) and is_collection(Path(expand(arguments[0])))):
+        raise InputError("Give one photo here, not a folder, an archive or a list of them.")
+    return next(walk_photos(arguments))
+
+
+def is_path(argument: object) -> TypeIs[StrPath]:
+    """Tell a path from an image."""
+    return isinstance(argument, str | os.PathLike)
+
+
+def expand(path: StrPath) -> str:
+    """Replace a leading ``~``, and leave the rest of a path as it was typed."""
+    return os.path.expanduser(path)  # noqa: PTH111
+
+
+def _read_if_open(argument: PhotoLike) -> PhotoLike:
+    return argument.read() if isinstance(argument, io.IOBase) else argument
+
+
+def _is_photo(photo: Photo) -> bool:
+    # A folder that cannot be listed is reported, since it may hold photos.
+    if photo.is_image() or (not photo.in_archive and Path(photo.file).is_dir()):
+        return True
+    if not photo.in_archive and is_archive(Path(photo.file)):
+        warnings.warn(
+            f"Skipped the archive {photo.file}, which is read only if it is named.", stacklevel=2
+        )
+    return False
+
+
+def _with_archive_members(listed: list[Photo], archives: ArchiveReader) -> Iterator[Photo]:
+    """Read the listed photos whose paths lead into an archive, in the archive's own order."""
+    wanted = {Path(photo.file) for photo in listed}
+    parents = {file.parent for file in wanted}
+    folders = {folder for parent in parents for folder in (parent, *parent.parents)}
+    contents = {
+        Path(member.file): member.buffered().content
+        for archive in filter(Path.is_file, filter(is_archive, folders))
+        for member in archives.files(str(archive))
+        if Path(member.file) in wanted
+    }
+    for photo in listed:
+        yield replace(photo, content=contents.get(Path(photo.file), photo.content))
