@@ -67,7 +67,10 @@ def read_list(path: Path, choose: ColumnChooser | None) -> list[Photo]:
 def _read_entries(text: str, folder: Path, choose: ColumnChooser | None) -> list[Photo]:
     splits = (_split(text, delimiter) for delimiter in "\t;,")
     layouts = [(rows, *_find_paths(rows, folder, 2 if choose else 1)) for rows in splits]
-    rows, path_column, n_paths = max(layouts, key=lambda layout: layout[2])
+    # Unless its photo exists, a whole line reads as much like a path as one of its cells does.
+    rows, path_column, n_paths = max(
+        layouts, key=lambda layout: (layout[2], all(row.cells[1:] for row in layout[0]))
+    )
     if not n_paths:
         raise InputError(
             "Found no photos with names. Each row needs a photo's path and a name, parted by a "

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from mpxface._utils.typing import StrPath
 from mpxface.exceptions import InputError
 
 _OUT_OF_SPACE = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
@@ -36,7 +35,7 @@ class FileKind:
             return True
         return path.is_file() and (not path.stat().st_size or self.recognise(path))
 
-    def check_target(self, path: StrPath) -> Path:
+    def check_target(self, path: str | os.PathLike[str]) -> Path:
         """Return where a path leads, or raise if it cannot or must not be written."""
         target = Path(path).expanduser().resolve()
         try:
@@ -51,7 +50,7 @@ class FileKind:
         return target
 
     @contextlib.contextmanager
-    def writing(self, path: StrPath) -> Iterator[Path]:
+    def writing(self, path: str | os.PathLike[str]) -> Iterator[Path]:
         """Check a path, and yield a draft that takes its place once it is whole and on disk."""
         with replacing(self.check_target(path)) as draft:
             yield draft
