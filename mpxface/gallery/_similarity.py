@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage, sparse
 
-from mpxface._compute.devices import Device
+from mpxface._compute.devices import Device, DeviceArray
 from mpxface._compute.threads import stream
 from mpxface._estimators.macropixel.grid import Grid
 from mpxface._estimators.macropixel.matching import PackedGallery
@@ -111,7 +111,7 @@ def _match(gallery: PackedGallery, probes: NDArray[np.int16]) -> NDArray[np.floa
     """Return minus the logarithm of each probe's best distance at each location."""
     cosines = probe_inverse_norms(probes, _GRID)
 
-    def read(table: NDArray[np.float32], lanes: slice, locations: slice) -> None:
+    def read(table: DeviceArray, lanes: slice, locations: slice) -> None:
         cosines[lanes, locations] *= table[0, :, : lanes.stop - lanes.start].T
 
     gallery.scan(probes, read, Device(1), Meter())
