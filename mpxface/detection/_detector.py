@@ -84,12 +84,12 @@ def detect(image: NDArray[np.uint8]) -> list[Detection]:
         for guess in _merge(guesses):
             if any(_is_same(guess, face.square) for face in faces):
                 continue
-            found = _settle(levels, guess, search)
-            rivals = [face for face in faces if found.square.distance(face.square) < 0.6]
+            found = _refine(levels, guess, search)
+            overlapping = [face for face in faces if found.square.distance(face.square) < 0.6]
             if found.hits >= _hits_needed(found.square, image.size) and all(
-                _displaces(found, rival) for rival in rivals
+                _displaces(found, face) for face in overlapping
             ):
-                faces = [face for face in faces if face not in rivals] + [found]
+                faces = [face for face in faces if face not in overlapping] + [found]
     return sorted(faces, key=lambda face: -face.square.side)
 
 
@@ -152,7 +152,7 @@ def _merge(hits: Sequence[Square]) -> Iterator[Square]:
         yield Square(*np.mean([astuple(hit) for hit in near], axis=0).tolist())
 
 
-def _settle(levels: Sequence[_Level], guess: Square, search: _SearchPass) -> Detection:
+def _refine(levels: Sequence[_Level], guess: Square, search: _SearchPass) -> Detection:
     """Move a square to the middle of the windows that pass around it, until it stays put."""
     for _ in range(_MAX_LOOKS):
         found = _look_closely(levels, guess, search)
