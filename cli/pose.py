@@ -10,7 +10,6 @@ from mpxface._registry import POSE_METHODS
 from mpxface._utils.progress import ProgressCallback
 
 from . import output
-from .gallery.options import count
 from .options import (
     Commands,
     Setting,
@@ -20,10 +19,11 @@ from .options import (
     seed_option,
     together,
 )
+from .wording import count, describe_box
 
 if TYPE_CHECKING:
     from mpxface._estimators.pose.base import PoseClassifier
-    from mpxface.pose import PosedFaces, PoseResult
+    from mpxface.pose import Pose, PosedFaces, PoseResult
 
 _TRAINING_OPTIONS = [
     click.option(
@@ -96,9 +96,8 @@ def evaluate(
     estimator = _make_estimator(options)
     with output.show_progress() as progress, output.announce_compilation():
         faces = _load(options, progress)
-        tested = (
-            None if probes is None else _load(options | {"db": probes, "cropped": False}, progress)
-        )
+        as_probes = options | {"db": probes, "cropped": False}
+        tested = None if probes is None else _load(as_probes, progress)
         result = evaluate_poses(
             estimator,
             faces,
@@ -108,9 +107,8 @@ def evaluate(
             seed=options["seed"],
             progress=progress,
         )
-    run = {
-        key: options[key] for key in ("db", "axis", "poses", "within", "cropped", "method", "seed")
-    } | {
+    given = "db", "axis", "poses", "within", "cropped", "method", "seed"
+    run = {key: options[key] for key in given} | {
         "probes": probes,
         "folds": folds,
         "mix_people": mix_people,
@@ -128,12 +126,8 @@ def evaluate(
             | {"per_class": result.per_class()}
         )
     elif output_format == "csv":
-        output.print_csv(
-            [
-                {k: v for k, v in row.items() if not isinstance(v, list)} | run
-                for row in result.per_class()
-            ]
-        )
+        columns = "pose", "faces", "sensitivity", "specificity", "auc"
+        output.print_csv([{key: row[key] for key in columns} | run for row in result.per_class()])
     else:
         _print_result(run, result)
     if plot:
@@ -175,6 +169,7 @@ def predict(
 
     The exit status is 1 if any photo could not be read.
     """
+    from mpxface.detection import Box
     from mpxface.pose import load_pose_model, predict_poses
 
     with output.announce_compilation():
@@ -183,25 +178,19 @@ def predict(
     if output_format == "json":
         output.print_json(records)
     elif output_format == "csv":
-        sides = ("x", "y", "width", "height")
-        boxes = [
-            dict(zip(sides, record.pop("box") or [None] * 4, strict=True)) for record in records
-        ]
-        output.print_csv([record | box for record, box in zip(records, boxes, strict=True)])
+        for record in records:
+            record.update(zip(Box._fields, record.pop("box") or [None] * 4, strict=True))
+        output.print_csv(records)
     else:
-        output.print_table(
-            [
-                {
-                    key: output.printable(str(value)) if (value := record[key]) is not None else ""
-                    for key in ("file", "status", "pose", "angle")
-                }
-                | {"box": "{2}x{3} at {0},{1}".format(*record["box"]) if record["box"] else ""}
-                for record in records
-            ],
-            n_text_columns=2,
-        )
+        output.print_table(list(map(_table_row, rows)), n_text_columns=2)
     if errors := [row.error for row in rows if row.error]:
         raise click.ClickException(f"{count(len(errors), 'photo')} could not be read. {errors[0]}")
+
+
+def _table_row(row: Pose) -> dict[str, str]:
+    cells = {"file": row.file, "status": row.status, "pose": row.pose, "angle": row.angle}
+    texts = {heading: "" if cell is None else str(cell) for heading, cell in cells.items()}
+    return texts | {"box": describe_box(row.box)}
 
 
 def _make_estimator(options: dict[str, Any]) -> PoseClassifier:
@@ -211,17 +200,15 @@ def _make_estimator(options: dict[str, Any]) -> PoseClassifier:
             f"{unknown[0]} is not a parameter of {options['method']}. Choose from "
             f"{', '.join(estimator.get_params())}."
         )
-    return estimator.set_params(
-        **{"random_state": options["seed"], "n_jobs": options["n_jobs"]} | given
-    )
+    shared = {"random_state": options["seed"], "n_jobs": options["n_jobs"]}
+    return estimator.set_params(**shared | given)
 
 
 def _load(options: dict[str, Any], progress: ProgressCallback) -> PosedFaces:
     from mpxface.pose import load_poses
 
-    poses = (
-        None if options["poses"] is None else [pose.strip() for pose in options["poses"].split(",")]
-    )
+    typed = options["poses"]
+    poses = None if typed is None else [pose.strip() for pose in typed.split(",")]
     shared = {key: options[key] for key in ("within", "cropped", "n_jobs")}
     return load_poses(options["db"], options["axis"], poses=poses, progress=progress, **shared)
 
@@ -246,11 +233,11 @@ def _print_result(run: dict[str, Any], result: PoseResult) -> None:
             f"{result.angle_error:.2f} by continuous angle"
         )
     click.echo()
-    names = [output.printable(str(label)) for label in result.classes.tolist()]
+    names = [str(label) for label in result.classes.tolist()]
     counts = dict(zip(result.classes.tolist(), result.confusion.tolist(), strict=True))
     output.print_table(
         [
-            {"true pose": output.printable(str(row["pose"]))}
+            {"true pose": str(row["pose"])}
             | {f"as {name}": str(n) for name, n in zip(names, counts[row["pose"]], strict=True)}
             | {key: f"{row[key]:.3f}" for key in ("sensitivity", "specificity", "auc")}
             for row in result.per_class()

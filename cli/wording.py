@@ -1,6 +1,7 @@
-"""Give the library's remedies in the command line's terms."""
+"""Put counts, rates, boxes and the library's remedies in the commands' words."""
 
 import re
+from collections.abc import Sequence
 
 #: The library's messages put an argument or a method in backticks, spelled as in Python.
 COMMAND_LINE_TERMS = {
@@ -26,3 +27,18 @@ COMMAND_LINE_TERMS = {
 def for_command_line(message: str) -> str:
     """Replace each Python argument that a message names by the option that stands for it."""
     return re.sub(r"`([^`]+)`", lambda term: COMMAND_LINE_TERMS.get(term[1], term[0]), message)
+
+
+def count(number: int, one: str, several: str = "") -> str:
+    """Put a number before its noun."""
+    return f"{number:,} {one if number == 1 else several or one + 's'}"
+
+
+def percent(share: float) -> str:
+    """Write a rate without needless digits."""
+    return f"{100 * share:g}%"
+
+
+def describe_box(box: Sequence[int] | None) -> str:
+    """Write a box as its size and its top-left corner."""
+    return "{2}x{3} at {0},{1}".format(*box) if box else ""

@@ -8,12 +8,8 @@ from mpxface._registry import METHODS
 
 from .. import output
 from ..options import Rate, Setting, device_option, jobs_option, merge_settings
-from .options import (
-    count,
-    gallery_argument,
-    open_gallery,
-    percent,
-)
+from ..wording import count, percent
+from .options import gallery_argument, open_gallery
 
 if TYPE_CHECKING:
     from mpxface.gallery import Enrolment
@@ -94,11 +90,10 @@ def enroll(
             f"{info.threshold:.3f}, for {percent(info.far)} false accepts with {info.method}."
         )
         if 2 * info.known_named < info.known_trials:
-            click.echo(
-                f"Warning: only {info.known_named} of {info.known_trials} enrolled faces are named "
-                "when held out. More photos of each person would help"
-                f"{'' if info.method == 'fused' else ', and so would --method fused'}.",
-                err=True,
+            output.warn(
+                f"only {info.known_named} of {info.known_trials} enrolled faces are named when "
+                "held out. More photos of each person would help"
+                f"{'' if info.method == 'fused' else ', and so would --method fused'}."
             )
     for doubt in report.doubts if report else ():
         output.warn(str(doubt))

@@ -14,14 +14,8 @@ from mpxface.exceptions import InputError
 
 from ..options import device_option, jobs_option, scheduler_option
 from ..output import warn
-from ..wording import for_command_line
-from .options import (
-    count,
-    cropped_option,
-    far_option,
-    gallery_argument,
-    open_gallery,
-)
+from ..wording import count, for_command_line
+from .options import cropped_option, far_option, gallery_argument, open_gallery
 from .result_files import ResultFile
 from .result_formats import FORMATS
 

@@ -7,7 +7,8 @@ import click
 
 from .. import output
 from ..options import format_option
-from .options import count, gallery_argument, open_gallery, percent
+from ..wording import count, percent
+from .options import gallery_argument, open_gallery
 
 if TYPE_CHECKING:
     from mpxface.gallery import GalleryInfo
@@ -33,10 +34,7 @@ def info(path: str, output_format: str) -> None:
             click.echo(f"{heading + ':':<15}{output.printable(text)}")
         if people:
             click.echo()
-            listed = people[:_MAX_LISTED]
-            output.print_table(
-                [{k: output.printable(str(v)) for k, v in p.items()} for p in listed]
-            )
+            output.print_table([{k: str(v) for k, v in p.items()} for p in people[:_MAX_LISTED]])
         if len(people) > _MAX_LISTED:
             click.echo(f"and {len(people) - _MAX_LISTED:,} more; --format csv lists everyone.")
     for doubt in found.doubts:

@@ -38,13 +38,3 @@ def open_gallery(
     warnings.filterwarnings("ignore", module=r"PIL\.")
     with output.show_progress() as progress, output.announce_compilation():
         yield Gallery(path, n_jobs=n_jobs, device=device, progress=progress if bar else None)
-
-
-def count(number: int, one: str, several: str = "") -> str:
-    """Put a number before its noun."""
-    return f"{number:,} {one if number == 1 else several or one + 's'}"
-
-
-def percent(share: float) -> str:
-    """Write a rate without needless digits."""
-    return f"{100 * share:g}%"

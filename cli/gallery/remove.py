@@ -2,7 +2,8 @@
 
 import click
 
-from .options import count, gallery_argument, open_gallery
+from ..wording import count
+from .options import gallery_argument, open_gallery
 
 
 @click.command()

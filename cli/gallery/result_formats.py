@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from mpxface._utils.text import for_spreadsheet, from_spreadsheet, printable
 
 from ..output import csv_lines
+from ..wording import describe_box
 
 if TYPE_CHECKING:
     from mpxface.gallery import Identification
@@ -55,7 +56,7 @@ class TableFormat(ResultFormat):
         lines = []
         for row in rows:
             score = "" if row.score is None else f"{row.score:.3f}"
-            box = "{2}x{3} at {0},{1}".format(*row.box) if row.box else ""
+            box = describe_box(row.box)
             lines.append(self._ROW.format(row.status, row.name or "", score, box, row.file))
             if self.top > 1 and row.candidates:
                 listed = ", ".join(f"{name} {value:.3f}" for name, value in row.candidates)
@@ -125,9 +126,8 @@ class CsvFormat(ResultFormat):
             if rows[0][0] != row["file"] or int(row["face"] or 1) != len(rows):
                 raise ValueError("a photo's rows are not together")
             if len(rows) >= int(row["faces"]):
-                yield ResultEntry(
-                    from_spreadsheet(row["file"]), row["status"] == "error", csv_lines(rows)
-                )
+                file = from_spreadsheet(row["file"])
+                yield ResultEntry(file, row["status"] == "error", csv_lines(rows))
                 rows = []
 
     def respell(self, entry: str, file: str) -> str:

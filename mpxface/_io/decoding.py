@@ -32,8 +32,7 @@ _HEIF_HEADER = re.compile(rb"....ftyp(hei[cxms]|hev[cxms]|m[is]f1(?!.*avi[fs]))"
 # AR's originals have no header: three planes of colour, row by row.
 _AR_RAW_NAME, _AR_RAW_SHAPE = re.compile(r"\b[mw]-\d{3}-\d+\.raw$", re.IGNORECASE), (3, 576, 768)
 
-#: A file with one of these suffixes is meant to be an image, so failing to read it is an error.
-IMAGE_SUFFIX = re.compile(
+_IMAGE_SUFFIX = re.compile(
     r"\.(avif|bmp|gif|hei[cf]|hif|jfif|jp[2eg]|jpeg|mpo|p[bgnp]m|png|tiff?|webp)",
     re.IGNORECASE,
 )
@@ -129,9 +128,14 @@ def _formats(file: IO[bytes], where: str) -> tuple[str, ...]:
     return ("HEIF",)
 
 
+def has_image_suffix(name: str) -> bool:
+    """Tell whether a name says that it is an image, so that failing to read it is an error."""
+    return bool(_IMAGE_SUFFIX.fullmatch(name[name.rfind(".") :]))
+
+
 def is_image(where: str, opener: Opener) -> bool:
     """Tell whether a file that lies in a folder is meant to be an image."""
-    if IMAGE_SUFFIX.fullmatch(where[where.rfind(".") :]) or _AR_RAW_NAME.search(where):
+    if has_image_suffix(where) or _AR_RAW_NAME.search(where):
         return True
     try:
         with open_image(where, opener):

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import charset_normalizer
 
 from mpxface._io.boxes import FaceChoice, FaceColumns
-from mpxface._io.decoding import IMAGE_SUFFIX
+from mpxface._io.decoding import has_image_suffix
 from mpxface._io.names import check_spellings, tidy_name
 from mpxface._io.photo import Photo
 from mpxface._utils.text import from_spreadsheet
@@ -163,7 +163,7 @@ def _check_quotes(rows: Sequence[_Row], folder: Path) -> None:
     for row in rows:
         later_lines = [line for cell in row.cells for line in cell.splitlines()[1:]]
         pieces = (piece.strip() for line in later_lines for piece in re.split("[\t;,]", line))
-        if any(_has_image_suffix(piece) or _is_file(_locate(piece, folder)) for piece in pieces):
+        if any(has_image_suffix(piece) or _is_file(_locate(piece, folder)) for piece in pieces):
             raise InputError(f"Line {row.line} opens a quote and does not close it. Remove it.")
 
 
@@ -200,23 +200,18 @@ def _likeness(cell: str, folder: Path) -> int:
     """Return 2 for a file that exists, 1 for what reads as a photo's path, and otherwise 0."""
     if _is_file(_locate(cell, folder)):
         return 2
-    return _has_image_suffix(cell) or bool(re.fullmatch(r"\S+/\S+", cell))
-
-
-def _has_image_suffix(cell: str) -> bool:
-    return bool(IMAGE_SUFFIX.fullmatch(cell[cell.rfind(".") :]))
+    return has_image_suffix(cell) or bool(re.fullmatch(r"\S+/\S+", cell))
 
 
 def names_column(
     rows: Sequence[_Row], header: _Row | None, path_column: int, taken: Set[int] = frozenset()
 ) -> int:
     """Choose the column of people's names."""
-    used = {column for row in rows for column, cell in enumerate(row.cells) if cell}
     # A column of file names may be headed "name" too.
     others = [
         column
-        for column in sorted(used - {path_column} - taken)
-        if not all(_has_image_suffix(row.cell(column)) for row in rows)
+        for column in sorted(_used_columns(rows) - {path_column} - taken)
+        if not all(has_image_suffix(row.cell(column)) for row in rows)
     ]
     if len(others) == 1:
         return others[0]
@@ -248,9 +243,7 @@ def headed(patterns: Sequence[str], needed: str | None = None) -> ColumnChooser:
             for column, heading in enumerate(header.cells if header else ()):
                 if column != path_column and re.fullmatch(pattern, heading.replace("_", " "), re.I):
                     return column
-        others = {column for row in rows for column, cell in enumerate(row.cells) if cell} - {
-            path_column
-        }
+        others = _used_columns(rows) - {path_column}
         if needed and len(others) != 1:
             raise InputError(
                 f"Cannot tell which column to read. Add a header row that calls it {needed!r}."
@@ -258,6 +251,10 @@ def headed(patterns: Sequence[str], needed: str | None = None) -> ColumnChooser:
         return others.pop() if needed else None
 
     return choose
+
+
+def _used_columns(rows: Sequence[_Row]) -> set[int]:
+    return {column for row in rows for column, cell in enumerate(row.cells) if cell}
 
 
 def _locate(written: str, folder: Path) -> Path:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from mpxface._utils.grey import resize
 from mpxface._utils.validation import check_pixels
@@ -44,14 +44,13 @@ def read_matrix_file(
     try:
         labels = _as_labels(variables[_find_key(variables, _LABEL_KEYS, "labels")])
         key = _find_key(variables, _IMAGE_KEYS, "images")
-        order = "F" if is_matlab or key == "fea" else "C"
-        images = _as_stack(variables[key], len(labels), variables.get("image_shape"), order)
+        by_column = is_matlab or key == "fea"
+        images = _as_stack(variables[key], len(labels), variables.get("image_shape"), by_column)
         check_pixels(images)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    return Faces(
-        np.stack([resize(image, image_shape, smoothing) for image in images]), labels, path
-    )
+    resized = np.stack([resize(image, image_shape, smoothing) for image in images])
+    return Faces(resized, labels, path)
 
 
 def _read_npz(file: IO[bytes], path: Path) -> dict[str, Any]:
@@ -79,7 +78,7 @@ def _find_key(variables: Mapping[str, Any], keys: Sequence[str], role: str) -> s
     )
 
 
-def _as_labels(stored: Any) -> NDArray[Any]:
+def _as_labels(stored: ArrayLike) -> NDArray[Any]:
     labels = np.atleast_1d(np.squeeze(stored))
     if labels.ndim != 1:
         raise InputError(f"Expected one label per image, not an array of shape {labels.shape}.")
@@ -93,8 +92,10 @@ def _as_labels(stored: Any) -> NDArray[Any]:
     return np.char.rstrip(labels.astype(str)) if labels.dtype.kind in "OU" else labels
 
 
-def _as_stack(stored: Any, n_images: int, stored_shape: Any, order: Any) -> NDArray[Any]:
-    """Arrange an array as (n, height, width); `order` is how a flat row lists its pixels."""
+def _as_stack(
+    stored: ArrayLike, n_images: int, stored_shape: ArrayLike | None, by_column: bool
+) -> NDArray[Any]:
+    """Arrange an array as (n, height, width). Flat images may be listed column by column."""
     pixels = stored.toarray() if hasattr(stored, "toarray") else np.asarray(stored)
     if pixels.ndim == 4 and pixels.shape[3] == 1:
         pixels = pixels[..., 0]
@@ -120,7 +121,7 @@ def _as_stack(stored: Any, n_images: int, stored_shape: Any, order: Any) -> NDAr
             f"Images of {pixels.shape[1]} pixels are not of shape {stated.tolist()}. Store their "
             "shape as two numbers, in a variable image_shape = [height, width]."
         )
-    return pixels.reshape((n_images, *shape), order=order)
+    return pixels.reshape((n_images, *shape), order="F" if by_column else "C")
 
 
 def _is_stacked_last(pixels: NDArray[Any]) -> bool:

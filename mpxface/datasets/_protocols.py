@@ -1,4 +1,4 @@
-"""The fixed splits that papers prescribe."""
+"""Fixed splits: those that papers prescribe, and a gallery and probes that were loaded apart."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -9,8 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from mpxface._utils.grey import to_grey_levels
 from mpxface._utils.sampling import place_within_people
-from mpxface._utils.validation import check_choice, check_labels
+from mpxface._utils.validation import check_choice, check_labels, describe_shape
+from mpxface.datasets._copies import find_originals
+from mpxface.datasets._faces import Faces
 from mpxface.datasets._splits import Split
 from mpxface.exceptions import InputError
 
@@ -22,7 +25,7 @@ Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
-class _Set:
+class _ProtocolImages:
     """What protocols choose images by."""
 
     protocol: str
@@ -59,7 +62,7 @@ class _Set:
         )
 
 
-def _ten_fold(faces: _Set) -> Iterator[tuple[Mask, Mask]]:
+def _ten_fold(faces: _ProtocolImages) -> Iterator[tuple[Mask, Mask]]:
     places = faces.places(_N_FOLDS)
     for fold in range(_N_FOLDS):
         # 0 for the probes, and 1 for the development images, which go unused.
@@ -67,13 +70,13 @@ def _ten_fold(faces: _Set) -> Iterator[tuple[Mask, Mask]]:
         yield turns > 1, turns == 0
 
 
-def _one_image(faces: _Set) -> Iterator[tuple[Mask, Mask]]:
+def _one_image(faces: _ProtocolImages) -> Iterator[tuple[Mask, Mask]]:
     places = faces.places(2)
     for place in range(np.bincount(faces.people).min()):
         yield places == place, places != place
 
 
-def _lighting_subsets(faces: _Set) -> Iterator[tuple[Mask, Mask]]:
+def _lighting_subsets(faces: _ProtocolImages) -> Iterator[tuple[Mask, Mask]]:
     subsets = np.digitize(faces.light_angles(), _SUBSET_ANGLES)
     groups = 5 * faces.people + subsets
     is_first = place_within_people(groups) == 0
@@ -81,18 +84,18 @@ def _lighting_subsets(faces: _Set) -> Iterator[tuple[Mask, Mask]]:
         yield (subsets == subset) & is_first, (subsets == subset) & ~is_first
 
 
-def _frontal_light(faces: _Set) -> Iterator[tuple[Mask, Mask]]:
+def _frontal_light(faces: _ProtocolImages) -> Iterator[tuple[Mask, Mask]]:
     angles = faces.light_angles()
     yield angles == 0, angles >= _SUBSET_ANGLES[2]
 
 
-def _ar_neutral(faces: _Set) -> Iterator[tuple[Mask, Mask]]:
+def _ar_neutral(faces: _ProtocolImages) -> Iterator[tuple[Mask, Mask]]:
     (numbers,) = faces.numbers(r"[mw]-\d+-(\d+)\.", "M-001-14.bmp")
     is_neutral = np.isin(numbers, (1, 14))
     yield is_neutral, ~is_neutral
 
 
-_PROTOCOLS: dict[str, Callable[[_Set], Iterator[tuple[Mask, Mask]]]] = {
+_PROTOCOLS: dict[str, Callable[[_ProtocolImages], Iterator[tuple[Mask, Mask]]]] = {
     "ten-fold": _ten_fold,
     "one-image": _one_image,
     "lighting-subsets": _lighting_subsets,
@@ -128,13 +131,13 @@ def protocol_splits(
     """
     check_choice("protocol", protocol, tuple(_PROTOCOLS))
     labels = check_labels(y)
-    faces = _Set(protocol, *np.unique(labels, return_inverse=True), files)
-    return by_gallery_size(
+    faces = _ProtocolImages(protocol, *np.unique(labels, return_inverse=True), files)
+    return _by_gallery_size(
         labels, [Split(*map(np.flatnonzero, each)) for each in _PROTOCOLS[protocol](faces)]
     )
 
 
-def by_gallery_size(labels: NDArray[Any], splits: list[Split]) -> dict[int, list[Split]]:
+def _by_gallery_size(labels: NDArray[Any], splits: list[Split]) -> dict[int, list[Split]]:
     """Key some splits by the fewest gallery images of anyone, or raise if one cannot be scored."""
     sizes = []
     for number, (gallery, probes) in enumerate(splits, 1):
@@ -150,3 +153,36 @@ def by_gallery_size(labels: NDArray[Any], splits: list[Split]) -> dict[int, list
             )
         sizes.append(np.unique(labels[gallery], return_counts=True)[1].min())
     return {int(min(sizes)): splits}
+
+
+def fixed_split(gallery: Faces, probes: Faces) -> tuple[Faces, dict[int, list[Split]]]:
+    """Make one data set of two, and the split that parts it again.
+
+    Parameters
+    ----------
+    gallery, probes : Faces
+        Images of one size. Everyone among the probes must be in the gallery, and no probe may equal
+        a gallery image.
+
+    Returns
+    -------
+    faces : Faces
+        With the gallery's `source`.
+    splits : dict of int to list of Split
+        As from `protocol_splits`.
+    """
+    stacks = [gallery.images, probes.images]
+    if stacks[0].shape[1:] != stacks[1].shape[1:]:
+        raise InputError(
+            f"The gallery's images are {describe_shape(stacks[0].shape[1:])} and the probes "
+            f"{describe_shape(stacks[1].shape[1:])}. Load both with one size, such as "
+            "`image_shape=(32, 32)`."
+        )
+    images = np.concatenate([to_grey_levels(stack) for stack in stacks])
+    split = Split(*np.split(np.arange(len(images)), [len(gallery.images)]))
+    if len(copies := np.flatnonzero(find_originals(images)[split.probes] < len(split.gallery))):
+        name = probes.files[copies[0]] if probes.files else f"number {copies[0] + 1}"
+        raise InputError(f"The probe {name} is also in the gallery. Take it out of one of them.")
+    target = np.concatenate([gallery.target.astype(str), probes.target.astype(str)])
+    files = gallery.files + probes.files if gallery.files and probes.files else ()
+    return Faces(images, target, gallery.source, files), _by_gallery_size(target, [split])

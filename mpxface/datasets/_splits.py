@@ -59,9 +59,7 @@ def make_splits(
     labels = check_labels(y)
     sizes = None
     if train is not None:
-        wanted: Any = (
-            train if isinstance(train, Iterable) and not isinstance(train, str) else [train]
-        )
+        wanted = train if isinstance(train, Iterable) and not isinstance(train, str) else [train]
         sizes = sorted({check_integer("train", size, 1) for size in wanted})
         if not sizes:
             raise InputError("train is empty. Give at least one gallery size.")

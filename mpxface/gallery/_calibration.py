@@ -98,9 +98,8 @@ def calibrate(
     margins = np.array([ranking.scores[0] for ranking in by_margin])
     high = np.flatnonzero(margins > tail.start)
     pairs = np.array([(number, couples[number, 1]) for number in high])
-    is_named = tail.score(margins[high], matcher.similarities(crops, pairs), 0) > tail.threshold(
-        _MISTAKE_FAR
-    )
+    scored = tail.score(margins[high], matcher.similarities(crops, pairs), 0)
+    is_named = scored > tail.threshold(_MISTAKE_FAR)
     mistaken = list(map(set, couples[high[is_named]]))
     is_stranger = np.array([set(couple) not in mistaken for couple in couples], bool)
     if (n_strangers := len(np.unique(matcher.people[tried][is_stranger]))) > 1:
@@ -116,9 +115,8 @@ def calibrate(
     usual = Cohort(matcher, sample).usual_similarity() if len(held_out) > 1 else None
     scorer = Scorer(matcher, sample, tail, usual)
     known = _try_known(scorer, sample[counts[matcher.people[sample]] > 1])
-    scores = (
-        [float(own.scores[0]) for own in scorer.score(crops, by_margin, matcher)] if tried else []
-    )
+    rankings = scorer.score(crops, by_margin, matcher) if tried else []
+    scores = [float(ranking.scores[0]) for ranking in rankings]
     meter.advance(1)
     return Calibration(*tail, usual, float(shares[0]), len(held_out) * bool(scores), scores, known)
 

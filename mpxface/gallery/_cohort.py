@@ -48,20 +48,16 @@ class Cohort:
     def camera_biases(self, people: list[int]) -> list[float]:
         """Return the margin over the next two people that each one's warped faces still get."""
         matcher = self.matcher
-        crops = [
-            warp(crop, (9, number), _WARP_REACH, _WARP_SMOOTHNESS)
-            for person in people
-            for number, crop in enumerate(
-                matcher.fetch(np.resize(matcher.faces_of(person), _N_WARPS))
-            )
+        stacks = []
+        for person in people:
+            crops = matcher.fetch(np.resize(matcher.faces_of(person), _N_WARPS))
+            warped = [warp(c, (9, n), _WARP_REACH, _WARP_SMOOTHNESS) for n, c in enumerate(crops)]
+            stacks.append(np.array(warped))
+        rankings = matcher.mean_margins(np.array(stacks), people)
+        return [
+            (scores[ranked == person] - scores[ranked != person][:2].mean()).item()
+            for person, (ranked, scores) in zip(people, rankings, strict=True)
         ]
-        stacks = np.split(np.array(crops), len(people))
-        margins = []
-        for person, (ranked, scores) in zip(
-            people, matcher.mean_margins(stacks, people), strict=True
-        ):
-            margins.append((scores[ranked == person] - scores[ranked != person][:2].mean()).item())
-        return margins
 
     @functools.cached_property
     def _members(self) -> tuple[NDArray[np.intp], PreparedProbes, dict[int, FaceTemplate]]:

@@ -165,14 +165,8 @@ class Gallery:
             if cropped is None:
                 cropped = look_cropped(labelled, self._n_threads)
             settings = dataclasses.replace(settings, cropped=bool(cropped))
-        report, files = enrol(
-            self._store,
-            labelled,
-            settings,
-            settings.extractor(cropped),
-            self._n_threads,
-            self._progress,
-        )
+        extractor, n_threads = settings.extractor(cropped), self._n_threads
+        report, files = enrol(self._store, labelled, settings, extractor, n_threads, self._progress)
         if enrolled := self.people:
             self.configure(method=method, parameters=parameters, far=far)
             report.doubts = self._recogniser(self._device).doubts(files)
@@ -221,9 +215,8 @@ class Gallery:
         self._loaded = None
         with self._store.writing() as file:
             enrolled, typed = file.index().names, (name, *more_names)
-            is_gone = {tidy_name(n).casefold() for n in typed}.isdisjoint(
-                map(str.casefold, enrolled)
-            )
+            folded = {tidy_name(each).casefold() for each in typed}
+            is_gone = folded.isdisjoint(map(str.casefold, enrolled))
             n_faces = 0
             if not (is_gone and file.note("erasing", required=False)):
                 n_faces = sum(map(file.remove, {find_name(n, enrolled) for n in typed}))
@@ -455,7 +448,6 @@ class Gallery:
     def _identifier(
         self, recogniser: Recogniser, far: float | None, cropped: bool | None, top: int = 1
     ) -> Identifier:
-        extractor, threshold = recogniser.settings.extractor(cropped), recogniser.threshold(far)
-        return Identifier(
-            recogniser.scorer_on(self._device), recogniser.names, extractor, threshold, top
-        )
+        scorer = recogniser.scorer_on(self._device)
+        extractor = recogniser.settings.extractor(cropped)
+        return Identifier(scorer, recogniser.names, extractor, recogniser.threshold(far), top)

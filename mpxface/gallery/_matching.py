@@ -1,7 +1,7 @@
 """Rank the enrolled people for a face: all of them, or a shortlist in a large gallery."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -74,16 +74,9 @@ class Matcher:
 
     def margins(self, crops: Crops, claimed: int | None = None) -> list[Ranking]:
         """Rank people by their margins for each crop. Anyone `claimed` is sure to be among them."""
-        if not self.uses_shortlists:
-            return _rankings(self._whole_model.people, self._whole_model.score(crops))
+        return self.mean_margins(crops[:, None], [claimed] * len(crops))
 
-        def rank_one(crop: Crops) -> Ranking:
-            model = self.model_for(crop, claimed)
-            return _rankings(model.people, model.score(crop[None]))[0]
-
-        return list(stream(rank_one, crops, min(self.n_threads, len(crops))))
-
-    def mean_margins(self, stacks: list[Crops], claimed: list[int]) -> list[Ranking]:
+    def mean_margins(self, stacks: Crops, claimed: Sequence[int | None]) -> list[Ranking]:
         """Rank people by their mean margins for each stack of crops, which are all of one size."""
         if not self.uses_shortlists:
             margins = self._whole_model.score(np.concatenate(stacks))

@@ -6,7 +6,7 @@ import difflib
 import json
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -106,14 +106,12 @@ class Recogniser:
         faces = np.argsort(self._ids)
         if files is not None:
             faces = faces[np.isin(self._ids[faces], list(files))]
-        return tuple(
-            Doubt("person", self.names[person], self.names[other])
-            if face is None
-            else Doubt(
-                "photo", self.names[person], self.names[other], (files or {}).get(self._ids[face])
-            )
-            for person, other, face in find_mistakes(self.matcher, faces[-_REVIEWED_FACES:])
-        )
+        doubts = []
+        for person, other, face in find_mistakes(self.matcher, faces[-_REVIEWED_FACES:]):
+            file = files[self._ids[face]] if files and face is not None else None
+            kind: Literal["person", "photo"] = "person" if face is None else "photo"
+            doubts.append(Doubt(kind, self.names[person], self.names[other], file))
+        return tuple(doubts)
 
     def _fetch(self, faces: NDArray[np.intp]) -> Crops:
         with self._store.reading() as file:

@@ -45,14 +45,10 @@ def _to_bits(crops: NDArray[np.uint8]) -> NDArray[np.bool_]:
     def blur(sigma: float, order: tuple[int, int]) -> NDArray[np.float64]:
         return gaussian_filter(logs, sigma, order, mode="nearest", axes=(1, 2))
 
-    spots, bars, edges, corners = (
-        blur(1, (0, 0)),
-        blur(0.8, (2, 0)),
-        blur(0.6, (1, 0)),
-        blur(0.8, (1, 1)),
-    )
+    spots, bars = logs - blur(1, (0, 0)), blur(0.8, (2, 0))
+    edges, corners = blur(0.6, (1, 0)), blur(0.8, (1, 1))
     # Not zero, so that rounding in a flat area does not decide a bit.
-    return np.stack([logs - spots, bars, edges, corners], axis=-1) > 1e-9
+    return np.stack([spots, bars, edges, corners], axis=-1) > 1e-9
 
 
 def _to_words(bits: NDArray[np.bool_]) -> NDArray[np.int64]:

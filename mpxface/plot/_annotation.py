@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from mpxface._io.decoding import IMAGE_SUFFIX
+from mpxface._io.decoding import has_image_suffix
 from mpxface._io.digests import digest
 from mpxface._io.photo import Photo
 from mpxface._io.pictures import MARK, save_marked
@@ -35,7 +35,7 @@ def save_annotated(photo: Photo, rows: Sequence[Identification], folder: Path) -
 
     # Members of archives and rows of lists can be absolute, or climb with "..".
     *folders, name = [part for part in re.split(r"[/\\:]", photo.within) if part.strip(".")]
-    stem = Path(name).stem if IMAGE_SUFFIX.fullmatch(Path(name).suffix) else name
+    stem = Path(name).stem if has_image_suffix(name) else name
     stem = os.fsdecode(os.fsencode(stem)[:_MAX_STEM_BYTES])
     mark = f"{MARK} from {digest(os.fsencode(Path(photo.file).absolute())).hex()}"
     for number in itertools.count(1):

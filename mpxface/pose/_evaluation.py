@@ -56,9 +56,8 @@ class PoseResult:
     @property
     def confusion(self) -> NDArray[np.int64]:
         """Counts, with a row for each true class and a column for each predicted one."""
-        return confusion_matrix(
-            self.truth, self.scores.argmax(axis=1), labels=np.arange(len(self.classes))
-        )
+        labels = np.arange(len(self.classes))
+        return confusion_matrix(self.truth, self.scores.argmax(axis=1), labels=labels)
 
     def per_class(self) -> list[dict[str, Any]]:
         """Set each tested class against the others.
@@ -87,11 +86,9 @@ class PoseResult:
         return rows
 
     def _error(self, estimates: NDArray[np.float64]) -> float | None:
-        return (
-            None
-            if self.angles is None
-            else float(np.abs(estimates - self.angles[self.truth]).mean())
-        )
+        if self.angles is None:
+            return None
+        return float(np.abs(estimates - self.angles[self.truth]).mean())
 
 
 def evaluate_poses(
@@ -147,18 +144,15 @@ def evaluate_poses(
     # A fold that lacks some classes must not decide otherwise what the labels mean.
     labels = poses.astype(str) if angles is None else poses
     meanings = None if angles is None else dict(enumerate(angles.tolist()))
-    scores, estimates = (
-        np.full((len(tested_folds), len(classes)), np.nan),
-        np.empty(len(tested_folds)),
-    )
+    scores = np.full((len(tested_folds), len(classes)), np.nan)
+    estimates = np.empty(len(tested_folds))
     meter = Meter(progress, "Fitting and predicting", len(np.unique(tested_folds)))
     for fold in np.unique(tested_folds):
         model = clone(estimator).set_params(label_angles=meanings)
         model.fit(faces.images[folds != fold], labels[folds != fold])
         rows = np.flatnonzero(tested_folds == fold)
-        _, estimates[rows], scores[np.ix_(rows, model.classes_.astype(int))] = model.predict_all(
-            tested.images[rows]
-        )
+        _, estimates[rows], own_scores = model.predict_all(tested.images[rows])
+        scores[np.ix_(rows, model.classes_.astype(int))] = own_scores
         meter.advance(1)
     scores[np.isnan(scores)] = np.nanmin(scores) - 1
     return PoseResult(classes, angles, classes.searchsorted(tested.target), scores, estimates)
@@ -175,8 +169,6 @@ def _folds_by_person(faces: PosedFaces, tested: PosedFaces, n_folds: int) -> lis
         raise InputError("Folds keep people apart, and all these photos are of one person.")
     # Pointing'04's names say 01 where a spreadsheet says 1.
     names = np.strings.lstrip(np.concatenate([faces.people, tested.people]), "0")
-    numbers = {
-        name: n
-        for n, name in enumerate(sorted(set(names.tolist()), key=lambda name: (len(name), name)))
-    }
+    ordered = sorted(set(names.tolist()), key=lambda name: (len(name), name))
+    numbers = {name: number for number, name in enumerate(ordered)}
     return np.split(np.array([numbers[name] % n_folds for name in names]), [len(faces.people)])

@@ -84,11 +84,9 @@ def load_poses(
     PosedFaces
     """
     check_choice("axis", axis, ("pan", "tilt"))
-    path = (
-        REGISTRY["pointing04"].fetch(progress)
-        if source == "pointing04"
-        else Path(source).expanduser()
-    )
+    path = Path(source).expanduser()
+    if source == "pointing04":
+        path = REGISTRY["pointing04"].fetch(progress)
     if source == "" or not (path.exists() and is_collection(path)):
         raise InputError(f"'{source}' is not pointing04, a folder, an archive or a CSV list.")
     listing, n_threads = PoseListing(path, axis), count_threads(n_jobs)

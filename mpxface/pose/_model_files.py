@@ -46,11 +46,10 @@ def save_pose_model(model: PoseClassifier, path: str | os.PathLike[str]) -> None
     # JSON's keys are text, and labels need not be.
     if isinstance(mapping := parameters["label_angles"], Mapping):
         parameters["label_angles"] = list(mapping.items())
+    method = next(name for name, each in POSE_METHODS.items() if isinstance(model, each.load()))
     description = {
         "version": FORMAT_VERSION,
-        "method": next(
-            name for name, each in POSE_METHODS.items() if isinstance(model, each.load())
-        ),
+        "method": method,
         "parameters": parameters,
         "classes": model.classes_,
         "image_shape": model.image_shape_,
@@ -98,10 +97,8 @@ def _rebuild(description: dict[str, Any], state: dict[str, Any]) -> PoseClassifi
     if isinstance(parameters["label_angles"], list):
         parameters["label_angles"] = dict(parameters["label_angles"])
     model = POSE_METHODS[description["method"]].make().set_params(**parameters)
-    model.classes_, model.image_shape_ = (
-        np.array(description["classes"]),
-        tuple(description["image_shape"]),
-    )
+    model.classes_ = np.array(description["classes"])
+    model.image_shape_ = tuple(description["image_shape"])
     model.n_features_in_ = int(np.prod(model.image_shape_))
     model.angles_ = find_angles(model.classes_, model.label_angles)
     model._restore(state)

@@ -64,19 +64,14 @@ def predict_poses(
     extractor, n_threads = square_extractor(cropped), count_threads(model.n_jobs)
     extractions = extractor.extract_each(walk_photos(as_arguments(photos)), n_threads)
     for batch in in_batches(extractions, _BATCH_PHOTOS, _BATCH_SECONDS):
-        squares = [
-            resample(face.crop, model.image_shape_) for _, faces, _ in batch for face in faces
-        ]
+        found = [face for _, faces, _ in batch for face in faces]
+        squares = [resample(face.crop, model.image_shape_) for face in found]
         labels, angles = model.predict_all(np.array(squares))[:2] if squares else np.empty((2, 0))
         answers = zip(labels.tolist(), angles.tolist(), strict=True)
         for photo, faces, error in batch:
             if not faces:
                 yield Pose(photo.file, "error" if error else "no-face", error=error)
             for face, (label, angle) in zip(faces, answers, strict=False):
-                yield Pose(
-                    photo.file,
-                    "ok",
-                    label,
-                    None if math.isnan(angle) else round(angle, 1) + 0,
-                    face.box,
-                )
+                # Adding 0 turns -0.0 into 0.0.
+                rounded = None if math.isnan(angle) else round(angle, 1) + 0
+                yield Pose(photo.file, "ok", label, rounded, face.box)
