@@ -50,7 +50,7 @@ _SUITE_LIST = "\n".join(f"{name:10} {suite.summary}" for name, suite in SUITES.i
     "--device",
     type=click.Choice(["cpu", "cuda"]),
     default="cpu",
-    help="With cuda, time the GPU beside the CPU, and beside PyTorch if installed.",
+    help="With cuda, time the GPU beside the CPU.",
 )
 @click.option("--quick", is_flag=True, help="Use small inputs: a check that it runs, not a figure.")
 @format_option
@@ -65,8 +65,8 @@ def bench(
 ) -> None:
     """Time mpxface beside its peers, and check that the answers agree.
 
-    The exit status is 1 if any answers disagree. FAISS, MiniSom and scikit-image are used if they
-    are installed.
+    The exit status is 1 if any answers disagree. MiniSom and scikit-image are used if they are
+    installed.
     """
     suites += ("methods",) if methods and "methods" not in suites else ()
     if bool(errors) + bool(suites) + (device == "cuda") > 1:
@@ -111,6 +111,7 @@ def _run_suites(
             suite = GPU_SUITE if name == "cuda" else SUITES[name]
             n_threads = count_threads(jobs if suite.uses_all_cores else jobs or 1)
             run = pkgutil.resolve_name(f"{__package__}.speed.{suite.function}")
+            progress(f"Timing {name}", 0)
             rows += run(Runner(name, n_threads, quick, progress, methods))
     return rows
 

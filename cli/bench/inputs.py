@@ -11,11 +11,8 @@ from PIL import Image
 
 from mpxface.datasets import load_orl
 from mpxface.detection import FACE_SIDE
+from mpxface.gallery._background import background_faces
 
-from .internals import background_faces
-
-#: Li's thesis times PIE, with 130 gallery images of each of its 68 people.
-PIE_PEOPLE, PIE_GALLERY, PIE_PROBES = 68, 8840, 2714
 #: Photo number n of `save_photo` is of person n % PHOTO_PEOPLE.
 PHOTO_PEOPLE, N_PHOTOS = 20, 200
 
@@ -30,13 +27,14 @@ class Workload(NamedTuple):
     probes: NDArray[Any]
 
 
-def orl_workload(width: int, height: int, n_images: int) -> Workload:
-    """Return as many probes as gallery images, of the same people in the same order."""
+def orl_workload(width: int, height: int, n_gallery: int, n_probes: int = 0) -> Workload:
+    """Return gallery images, and probes of the same people in the same order."""
     images, labels = load_orl(image_shape=(height, width), return_X_y=True)
     # Rolled copies stand in for further faces.
-    images = np.concatenate([np.roll(images, i, axis=2) for i in range(math.ceil(n_images / 200))])
-    gallery, probes = (np.ascontiguousarray(images[first::2][:n_images]) for first in (0, 1))
-    return Workload(gallery, np.resize(labels[::2] - 1, n_images), probes)
+    n_copies = math.ceil(max(n_gallery, n_probes) / 200)
+    images = np.concatenate([np.roll(images, i, axis=2) for i in range(n_copies)])
+    gallery, probes = images[::2][:n_gallery].copy(), images[1::2][:n_probes].copy()
+    return Workload(gallery, np.resize(labels[::2] - 1, n_gallery), probes)
 
 
 @functools.cache

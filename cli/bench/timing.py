@@ -1,4 +1,4 @@
-"""A benchmark case, and the runner that times it fairly on a noisy machine."""
+"""The runner, which times a job of ours and its peer fairly on a noisy machine."""
 
 import math
 import platform
@@ -17,7 +17,8 @@ from threadpoolctl import threadpool_limits
 from mpxface._utils.progress import ProgressCallback
 from mpxface.kernels.simd import LANES
 
-from .progress import track
+from . import track
+from .peers.opencv import opencv_threads
 
 #: Growth is the time on this many times the input, over the time itself.
 GROWTH = 10
@@ -28,7 +29,7 @@ type Job = Callable[[], Answer]
 
 
 class Peer(NamedTuple):
-    """Another way to do a case's job."""
+    """Another way to do a job of ours."""
 
     name: str
     job: Job
@@ -46,13 +47,7 @@ class Rounds(NamedTuple):
     seconds: float = math.inf
 
 
-class Case(NamedTuple):
-    """A job of ours to time, and any peer to time beside it."""
-
-    title: str
-    job: Job
-    peer: Peer | None = None
-    rounds: Rounds = Rounds(15, seconds=5)
+_USUAL_ROUNDS = Rounds(15, seconds=5)
 
 
 @dataclass
@@ -86,7 +81,7 @@ class Measurement:
 
 @dataclass(frozen=True)
 class Runner:
-    """Times one suite's cases, with BLAS and OpenMP held to the threads that both sides get."""
+    """Times one suite's cases, with BLAS, OpenMP and OpenCV held to `n_threads` on both sides."""
 
     suite: str
     n_threads: int
@@ -96,22 +91,25 @@ class Runner:
     #: The methods to time, if not all.
     methods: Sequence[str] = ()
 
-    def measure(self, case: Case) -> tuple[Measurement, list[Answer]]:
-        """Return a case's row, and our answer followed by any peer's."""
-        peer = case.peer
-        with threadpool_limits(self.n_threads):
-            seconds, answers = _best_times([case.job, *([peer.job] if peer else [])], case.rounds)
-        row = Measurement(self.suite, case.title, self.n_threads, seconds[0])
+    def measure(
+        self, title: str, job: Job, peer: Peer | None = None, rounds: Rounds = _USUAL_ROUNDS
+    ) -> Measurement:
+        """Time a job of ours, and any peer beside it."""
+        return self.measure_with_answers(title, job, peer, rounds)[0]
+
+    def measure_with_answers(
+        self, title: str, job: Job, peer: Peer | None, rounds: Rounds
+    ) -> tuple[Measurement, list[Answer]]:
+        """Also return our answer, followed by any peer's."""
+        with opencv_threads(self.n_threads), threadpool_limits(self.n_threads):
+            seconds, answers = _best_times([job, peer.job] if peer else [job], rounds)
+        row = Measurement(self.suite, title, self.n_threads, seconds[0])
         if peer:
             row.peer, row.peer_seconds = peer.name, seconds[1]
             if peer.required_agreement is not None:
                 row.required_agreement = peer.required_agreement
                 row.agreement = float(np.mean(np.asarray(peer.compare(*answers))))
         return row, answers
-
-    def measure_all(self, cases: Collection[Case]) -> list[Measurement]:
-        """Return a row for each case."""
-        return [self.measure(case)[0] for case in self.track(cases)]
 
     def track[Item](self, items: Collection[Item]) -> Iterator[Item]:
         """Yield each item, and show the suite's progress through them."""

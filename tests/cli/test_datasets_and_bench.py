@@ -9,6 +9,7 @@ from mpxface.datasets import REGISTRY, load
 from mpxface_cli.bench.errors import accuracy
 from mpxface_cli.bench.peers import macropixel
 from mpxface_cli.bench.speed import SUITES
+from mpxface_cli.bench.timing import Peer, Rounds, Runner
 
 
 def test_datasets_says_where_each_is_and_on_what_terms(mpxface, tmp_path, monkeypatch):
@@ -57,6 +58,21 @@ def test_bench_fails_when_a_peer_disagrees(mpxface, monkeypatch):
     result = mpxface("bench --quick --suite matching", fails=True)
     assert "NumPy matmul + argmax" in result.stdout
     assert "The answers differ" in result.stderr
+
+
+def test_the_runner_limits_opencvs_threads_on_both_sides():
+    cv2 = pytest.importorskip("cv2", exc_type=ImportError)
+    before = cv2.getNumThreads()
+    runner = Runner("pose", 1, quick=True, progress=print)
+    peer = Peer("OpenCV", cv2.getNumThreads)
+    _, answers = runner.measure_with_answers("Threads", cv2.getNumThreads, peer, Rounds(1))
+    assert answers == [1, 1]
+    assert cv2.getNumThreads() == before
+
+
+def test_matching_is_timed_without_opencv(mpxface, monkeypatch):
+    monkeypatch.setitem(sys.modules, "cv2", None)
+    assert "NumPy matmul + argmax" in mpxface("bench --quick --suite matching").stdout
 
 
 def test_the_accuracy_table_sets_every_method_beside_the_peers(mpxface):

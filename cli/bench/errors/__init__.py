@@ -1,5 +1,9 @@
 """The tables of ``mpxface bench --errors``. They are named, not imported, to keep --help quick."""
 
+import warnings
+
+type Row = dict[str, str | float | None]
+
 #: Each function takes `n_jobs`, `quick` and `progress`, and returns rows.
 TABLES = {
     "accuracy": "accuracy:accuracy_table",
@@ -7,3 +11,8 @@ TABLES = {
     "open-set": "open_set:open_set_table",
     "robustness": "accuracy:robustness_table",
 }
+
+
+def warn_skipped(title: str, *files: str) -> None:
+    """Say which data files a row needs."""
+    warnings.warn(f"Skipped {title}: it needs {' and '.join(files)} in MPXFACE_DATA.", stacklevel=3)

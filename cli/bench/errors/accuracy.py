@@ -13,13 +13,13 @@ from mpxface._registry import METHODS
 from mpxface._utils.progress import ProgressCallback
 from mpxface._utils.typing import Classifier
 from mpxface.datasets import REGISTRY, Faces, Split, load, load_orl, make_splits
-from mpxface.evaluation import distort, evaluate
+from mpxface.datasets._registry import find_data_file
+from mpxface.evaluation import Result, distort, evaluate
 from mpxface.features._distortions import DISTORTIONS, Distortion
 
-from ..internals import find_data_file
+from .. import track
 from ..peers.opencv import LBPH_OPTIONS, OpenCVRecogniser, hog_and_ridge
-from ..progress import track
-from .rows import Row, warn_skipped
+from . import Row, warn_skipped
 
 _DEVELOPMENT, _REPORTED = range(20), range(20, 50)
 _POINTING_CROPS = "pointing04_crops96.zip"
@@ -125,10 +125,12 @@ def _error_rows(
         if (faces := data.read()) is None:
             continue
         splits = data.splits(faces)
-        results = {
-            name: evaluate(methods[name], faces.images, faces.target, splits=splits)
-            for name in track(methods, progress, f"Measuring {data.title}")
-        }
+        results: dict[str, list[Result]] = {}
+        for name in track(methods, progress, f"Measuring {data.title}"):
+            # All methods share the splits, so one search for copied photos is enough.
+            results[name] = evaluate(
+                methods[name], faces.images, faces.target, splits=splits, check_leaks=not results
+            )
         for number, size in enumerate(splits):
             errors = {name: found[number].error_percent for name, found in results.items()}
             yield {"data": data.title, "train": size, "splits": len(splits[size]), **errors}
@@ -144,9 +146,10 @@ def robustness_table(n_jobs: int | None, quick: bool, progress: ProgressCallback
     rows: list[Row] = []
     for name in track(METHODS, progress, "Measuring errors"):
         estimator = METHODS[name].make().set_params(n_jobs=n_jobs)
-        errors = {
-            kind: evaluate(estimator, images, labels, splits=moved)[0].error_percent
-            for kind, (images, labels, moved) in columns.items()
-        }
-        rows.append({"method": name, **errors})
+        row: Row = {"method": name}
+        for kind, (images, labels, moved) in columns.items():
+            # As in `_error_rows`, only the first method searches for copies.
+            (result,) = evaluate(estimator, images, labels, splits=moved, check_leaks=not rows)
+            row[kind] = result.error_percent
+        rows.append(row)
     return rows

@@ -11,15 +11,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from mpxface._io.archives import ArchiveReader
 from mpxface._utils.grey import resample_stack
 from mpxface._utils.progress import ProgressCallback
 from mpxface.datasets import load, load_orl
+from mpxface.datasets._labels import list_people
+from mpxface.datasets._registry import find_data_file
 from mpxface.detection import FACE_SIDE
+from mpxface.gallery._matching import MAX_EXHAUSTIVE_FACES
 
-from ..internals import LARGE_GALLERY_FACES, find_data_file, read_photos
-from ..progress import track
+from .. import track
+from . import Row, warn_skipped
 from .photos import POINTING, YALE, PhotoSet, ask_gallery
-from .rows import Row, warn_skipped
 
 _MAIN_PEOPLE, _MAIN_PHOTOS = 12, 3
 _MOST_ODD_PEOPLE, _MOST_ODD_PHOTOS = 3, 40
@@ -75,7 +78,7 @@ def _news_photos() -> PhotoSet:
     """Return the second half of LFW's people who have many photos."""
     names: list[str] = []
     if path := find_data_file("lfw_subset.zip"):
-        counts = collections.Counter(person for _, person, _ in read_photos(path))
+        counts = collections.Counter(photo.label for photo in list_people(path, ArchiveReader()))
         names = sorted(name for name, count in counts.items() if count >= _NEWS_PHOTOS)
     wanted = "|".join(f"/{re.escape(name)}/" for name in names[len(names) // 2 :])
     return PhotoSet("LFW", ("lfw_subset.zip",), wanted)
@@ -92,8 +95,9 @@ def mixed_rows(
     """Return a row for each odd domain, and one for large galleries with each in turn."""
     domains = read_domains(quick)
     cases = [(f"Odd: {odd.title}", [odd], False) for odd in domains]
-    if sum(len(crops) for domain in domains for crops in domain.people) > 5 * LARGE_GALLERY_FACES:
-        cases.append((f"Odd: each, over {LARGE_GALLERY_FACES} faces", domains, True))
+    n_faces = sum(len(crops) for domain in domains for crops in domain.people)
+    if n_faces > 5 * MAX_EXHAUSTIVE_FACES:
+        cases.append((f"Odd: each, over {MAX_EXHAUSTIVE_FACES} faces", domains, True))
     sizes = {"people": f"1-{_MOST_ODD_PEOPLE}", "photos": f"1-{_MOST_ODD_PHOTOS}"}
     return [
         {"data": title, **sizes, **measure_mixed(odd, domains, n_draws, is_large, n_jobs, progress)}
@@ -156,7 +160,7 @@ def _many_people(domains: Sequence[Domain], random: np.random.Generator) -> list
     """Return enough people for a shortlist, from one domain of each family."""
     by_family = {domains[n].family: domains[n] for n in random.permutation(len(domains))}
     people = [crops[:15] for each in by_family.values() for crops in _shuffled(each, random)]
-    return people[: np.cumsum(list(map(len, people))).searchsorted(LARGE_GALLERY_FACES) + 1]
+    return people[: np.cumsum(list(map(len, people))).searchsorted(MAX_EXHAUSTIVE_FACES) + 1]
 
 
 def _labels(people: Sequence[NDArray[np.uint8]]) -> NDArray[np.str_]:

@@ -7,13 +7,13 @@ from numpy.typing import NDArray
 
 from mpxface._utils.progress import ProgressCallback
 from mpxface._utils.sampling import rank_within_people
+from mpxface.gallery._settings import Settings
 
-from ..internals import DEFAULT_FAR
+from .. import track
 from ..peers.opencv import LBPH_OPTIONS, OpenCVRecogniser
-from ..progress import track
+from . import Row
 from .mixed import mixed_rows
 from .photos import ORL, POINTING, YALE, SearchedPhoto, ask_gallery
-from .rows import Row
 
 _N_DRAWS = 30
 
@@ -83,4 +83,4 @@ def _ask_lbph(
         for name in set(labels)
     ]
     names, distances = model.fit(faces, labels).nearest(probes)
-    return np.where(distances < np.quantile(np.concatenate(as_strangers), DEFAULT_FAR), names, "")
+    return np.where(distances < np.quantile(np.concatenate(as_strangers), Settings.far), names, "")

@@ -8,15 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
+from mpxface._io.archives import ArchiveReader
 from mpxface._utils.grey import resample_stack
 from mpxface.datasets import REGISTRY, load_orl
+from mpxface.datasets._labels import list_people
+from mpxface.datasets._registry import find_data_file
 from mpxface.detection import FACE_SIDE, dominant_face, find_faces
 from mpxface.gallery import Gallery
 
-from ..internals import find_data_file, read_photos
-from .rows import warn_skipped
+from . import warn_skipped
 
 
 class SearchedPhoto(NamedTuple):
@@ -47,18 +48,16 @@ class PhotoSet:
             warn_skipped(self.title, self.files[0])
             return []
         # Keyed by pixels, since Yale holds nine photos twice.
-        photos = {
-            image.tobytes(): _search(person, image)
-            for name, person, image in read_photos(path)
-            if re.search(self.wanted, name)
-        }
-        return [photos[pixels] for pixels in sorted(photos)]
-
-
-def _search(person: str, image: Image.Image) -> SearchedPhoto:
-    faces = find_faces(image)
-    subject = dominant_face(faces)
-    return SearchedPhoto(person, [face.crop for face in faces], subject.crop if subject else None)
+        searched: dict[bytes, SearchedPhoto] = {}
+        for photo in list_people(path, ArchiveReader()):
+            if re.search(self.wanted, photo.within):
+                image = photo.decode("L")[0]
+                faces = find_faces(image)
+                subject = dominant_face(faces)
+                searched[image.tobytes()] = SearchedPhoto(
+                    photo.label, [face.crop for face in faces], subject.crop if subject else None
+                )
+        return [searched[pixels] for pixels in sorted(searched)]
 
 
 def _embedded_photos() -> list[SearchedPhoto]:

@@ -1,5 +1,6 @@
 """The classifiers that scikit-learn lacks, as its users would write them, for timing."""
 
+import math
 from abc import abstractmethod
 from typing import Self
 
@@ -8,9 +9,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.mixture import GaussianMixture
 
+from mpxface._utils.batches import batch_slices
 from mpxface._utils.opencv import import_opencv
 
-from .distances import shepard
 from .features import Array, dense_sift
 
 
@@ -22,6 +23,10 @@ class PeerClassifier(ClassifierMixin, BaseEstimator):
         self.classes_, self.starts_, self.people_ = np.unique(y, True, True)
         self._fit(X)
         return self
+
+    def decision_function(self, X: Array) -> Array:
+        """Return a score for each image and person."""
+        return self._score(X)
 
     def predict(self, X: Array) -> Array:
         """Name the person in each image."""
@@ -46,6 +51,20 @@ class MixturePerPerson(PeerClassifier):
     def _score(self, probes: Array) -> Array:
         rows = probes.astype(float)
         return np.transpose([mixture.score_samples(rows) for mixture in self.mixtures_])
+
+
+def shepard(probes: Array, gallery: Array) -> Array:
+    """Sum Shepard's similarity in float32 and in place, on as many rows as stay in the cache."""
+    rows, probes = gallery.astype(np.float32, copy=False), probes.astype(np.float32)
+    scores = np.empty((len(probes), len(rows)), np.float32)
+    for batch in batch_slices(len(rows), math.ceil(2**15 / rows.shape[1])):
+        block = rows[batch]
+        terms = np.empty_like(block)
+        for probe, out in zip(probes, scores[:, batch], strict=True):
+            # Beyond this, exp would meet slow subnormal numbers.
+            np.minimum(np.abs(np.subtract(block, probe, out=terms), out=terms), 80, out=terms)
+            np.exp(np.negative(terms, out=terms), out=terms).sum(axis=1, out=out)
+    return scores
 
 
 class NumPyShepard(PeerClassifier):

@@ -8,7 +8,6 @@ import numpy as np
 import pywt
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from PIL import Image
 from scipy import linalg, sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.decomposition import PCA
@@ -17,8 +16,6 @@ from sklearn.neighbors import kneighbors_graph
 
 from mpxface._utils.opencv import import_opencv
 from mpxface.features._patches import FACE_PARTS
-
-from .distances import earth_movers
 
 type Array = NDArray[Any]
 
@@ -34,11 +31,6 @@ def opencv_thumbnails(images: Array) -> Array:
     """Shrink each image to 8x10."""
     cv2 = import_opencv()
     return np.array([cv2.resize(i, (8, 10), interpolation=cv2.INTER_AREA).ravel() for i in images])
-
-
-def pillow_thumbnails(images: Array) -> Array:
-    """Shrink each image to 8x10."""
-    return np.array([Image.fromarray(i).resize((8, 10), Image.Resampling.BOX) for i in images])
 
 
 def skimage_patterns(images: Array) -> list[Array]:
@@ -109,19 +101,10 @@ def _hog_blocks(images: Array) -> Array:
     return np.reshape(opencv_hog(images), (len(images), 25, 16, 12))
 
 
-def skimage_hog(images: Array) -> list[Array]:
-    """Describe 20x20 cells of 12 bins."""
-    from skimage.feature import hog
-
-    cell = images.shape[1] // 20, images.shape[2] // 20
-    # Its blocks always overlap, so a single one is the least work that it can be given.
-    return [hog(image, 12, cell, cells_per_block=(20, 20), block_norm="L2") for image in images]
-
-
-def dense_sift(images: Array, cells: int = 8, cell_size: int = 12) -> Array:
-    """Describe a grid of upright windows."""
-    cv2, side = import_opencv(), cells * cell_size
-    centres, sift = [cell_size * n - 0.5 for n in range(2, cells - 1)], cv2.SIFT_create()
+def dense_sift(images: Array) -> Array:
+    """Describe 5x5 upright windows of the images at 96x96."""
+    cv2, side, cell_size = import_opencv(), 96, 12
+    centres, sift = [cell_size * n - 0.5 for n in range(2, 7)], cv2.SIFT_create()
     # OpenCV's cells are one and a half times a keypoint's size.
     grid = [cv2.KeyPoint(x, y, cell_size / 1.5, 0) for y, x in itertools.product(centres, centres)]
     return np.sqrt([sift.compute(cv2.resize(i, (side, side)), grid)[1].ravel() for i in images])
@@ -180,13 +163,10 @@ class MapCodes(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Array, y: object = None) -> Self:
         """Train the map."""
-        from minisom import MiniSom
-
-        som = MiniSom(self.side, self.side, 25, sigma=self.side / 2, random_seed=0)
-        samples = self._windows(X).reshape(-1, 25)
-        som.random_weights_init(samples)
-        som.train(np.random.default_rng(0).choice(samples, self.n_steps), self.n_steps)
-        self.nodes_ = som.get_weights().reshape(-1, 25).astype(np.float32)
+        samples, random = self._windows(X).reshape(-1, 25), np.random.default_rng(0)
+        start = random.choice(samples, (self.side, self.side))
+        nodes = train_minisom(start, random.choice(samples, self.n_steps))
+        self.nodes_ = nodes.reshape(-1, 25).astype(np.float32)
         return self
 
     def transform(self, X: Array) -> Array:
@@ -211,11 +191,21 @@ class MapCodes(TransformerMixin, BaseEstimator):
         return windows
 
 
+def _earth_movers(histograms: Array) -> Array:
+    """Make our own two passes round the bins on all pairs at once: far faster than cv2.EMD."""
+    surpluses = histograms.T[:, :, None] - histograms.T[:, None]
+    spare = lack = total = np.zeros_like(surpluses[0])
+    for turn, surplus in enumerate([*surpluses, *surpluses]):
+        spare, lack = np.maximum(surplus + lack, 0), np.minimum(surplus + spare, 0)
+        total = total + spare - lack if turn >= len(surpluses) else total
+    return total + np.abs(surpluses.sum(axis=0))
+
+
+@dataclass(eq=False)
 class GraphProjection(TransformerMixin, BaseEstimator):
     """LPP by PCA and a generalised eigenproblem, on a "euclidean", "emd" or "block-emd" graph."""
 
-    def __init__(self, graph: str) -> None:
-        self.graph = graph
+    graph: str
 
     def fit(self, X: Array, y: object = None) -> Self:
         """Find the axes."""
@@ -223,7 +213,7 @@ class GraphProjection(TransformerMixin, BaseEstimator):
         if self.graph == "euclidean":
             graphs = [kneighbors_graph(rows, 5)]
         else:
-            by_block = list(map(earth_movers, _hog_blocks(X).sum(axis=2).swapaxes(0, 1)))
+            by_block = list(map(_earth_movers, _hog_blocks(X).sum(axis=2).swapaxes(0, 1)))
             distances = by_block if self.graph == "block-emd" else [sum(by_block)]
             graphs = [kneighbors_graph(each, 5, metric="precomputed") for each in distances]
         joins = sum(graph.maximum(graph.T) for graph in graphs)

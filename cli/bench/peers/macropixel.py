@@ -1,127 +1,72 @@
-"""Macropixel matching by NumPy, FAISS and PyTorch."""
+"""Macropixel matching by NumPy, with a matrix product for each location."""
 
-import functools
-import importlib.util
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from threadpoolctl import ThreadpoolController
 
-from mpxface._compute.threads import run_tasks
+from mpxface._compute.threads import limit_blas, run_tasks
 from mpxface._estimators.fused.channels import CHANNELS, View, make_views
 from mpxface._estimators.macropixel.grid import Grid
+from mpxface._utils.batches import batch_slices
 
-from . import batch_slices
 from .classifiers import PeerClassifier
 from .features import Array
 
 type _Patches = NDArray[np.float32]
-#: Returns, for each query row, the index of the nearest of some unit rows.
-type _PatchSearch = Callable[[_Patches, _Patches], NDArray[np.integer]]
 
-# NumPy's similarities are made in batches that the argmax still finds in cache.
-_NUMPY_SIMILARITIES, _TORCH_SIMILARITIES = 2**20, 2**28
-
-_thread_pools = functools.cache(ThreadpoolController)
+# Similarities are made in batches that the argmax still finds in cache.
+_BATCH_SIMILARITIES = 2**20
 
 
 def _numpy_search(queries: _Patches, candidates: _Patches) -> NDArray[np.intp]:
-    batches = batch_slices(len(queries), max(16, _NUMPY_SIMILARITIES // len(candidates)))
+    batches = batch_slices(len(queries), max(16, _BATCH_SIMILARITIES // len(candidates)))
     return np.concatenate([(queries[batch] @ candidates.T).argmax(axis=1) for batch in batches])
 
 
-def available_searches() -> dict[str, _PatchSearch]:
-    """Return NumPy's search, and FAISS's if it is installed."""
-    searches: dict[str, _PatchSearch] = {"NumPy matmul + argmax": _numpy_search}
-    if importlib.util.find_spec("faiss"):
-        import faiss
-
-        def faiss_search(queries: _Patches, candidates: _Patches) -> NDArray[np.int64]:
-            faiss.omp_set_num_threads(1)
-            return faiss.knn(queries, candidates, 1, faiss.METRIC_INNER_PRODUCT)[1][:, 0]
-
-        searches["FAISS knn"] = faiss_search
-    return searches
-
-
-def count_votes(
-    gallery: Array,
-    people: NDArray[np.intp],
-    probes: Array,
-    grid: Grid,
-    search: _PatchSearch,
-    n_threads: int,
-) -> NDArray[np.intp]:
-    """Return (n_probes, n_people) unweighted votes, from one search per location."""
-    queries, candidates = _patches_of(probes, grid), _unit_patches(gallery, grid)
-    corners = list(itertools.product(grid.corners(0), grid.corners(1)))
-    winners = np.empty((len(corners), len(probes)), np.intp)
-
-    def search_location(location: int) -> None:
-        nearest = search(*_window_at(queries, candidates, *corners[location], grid.shift))
-        winners[location] = people[nearest % len(gallery)]
-
-    # Threads over locations share out the argmax too, which BLAS's own threads would not.
-    with _thread_pools().limit(limits=1):
-        run_tasks(search_location, range(len(corners)), n_threads)
-    return np.array([np.bincount(column, minlength=people.max() + 1) for column in winners.T])
-
-
-def count_votes_by_torch(
-    gallery: Array, people: NDArray[np.intp], probes: Array, grid: Grid, device: str
-) -> NDArray[np.float32]:
-    """Count the same with one batched matrix product per row of locations and batch of probes."""
-    import torch
-
-    size, shift, stride = grid.patch_size, grid.shift, grid.stride[1]
-
-    def patches(images: Array) -> torch.Tensor:
-        """Return (top, left, image, pixel)."""
-        windows = torch.tensor(images, device=device).float().unfold(1, size, 1).unfold(2, size, 1)
-        return windows.permute(1, 2, 0, 3, 4).flatten(3)
-
-    candidates, queries = torch.nn.functional.normalize(patches(gallery), dim=3), patches(probes)
-    owners, n_columns = torch.tensor(people, device=device), grid.shape[1]
-    batch_size = max(1, _TORCH_SIMILARITIES // (n_columns * grid.n_shifts * len(gallery)))
-    votes = torch.zeros((len(probes), people.max() + 1), device=device)
-    for top in grid.corners(0):
-        windows = candidates[top - shift : top + shift + 1].unfold(1, 2 * shift + 1, stride)
-        windows = windows.permute(1, 0, 4, 2, 3).reshape(n_columns, -1, size * size)
-        row = queries[top, shift::stride][:n_columns]
-        for batch in batch_slices(len(probes), batch_size):
-            nearest = torch.bmm(row[:, batch], windows.mT).argmax(dim=2).T
-            winners = owners[nearest % len(gallery)]
-            votes[batch].scatter_add_(1, winners, votes.new_ones(winners.shape))
-    return votes.cpu().numpy()
-
-
+@dataclass(eq=False)
 class NumPyMacropixels(PeerClassifier):
-    """The method of Li's thesis, with a matrix product for each location."""
+    """The method of Li's thesis, with the parameters of `MacropixelClassifier`."""
+
+    patch_size: int = 4
+    shift: int = 2
+    stride: int = 1
+    weights: str | None = "learn"
+    n_jobs: int = 1
 
     def _fit(self, gallery: Array) -> None:
-        self.grid_ = Grid.checked(gallery.shape[1:], 4, 2, 1)
+        self.grid_ = Grid.checked(gallery.shape[1:], self.patch_size, self.shift, self.stride)
         self.patches_ = _unit_patches(gallery, self.grid_)
+        self.weights_ = self._learn_weights(gallery) if self.weights else None
+
+    def _learn_weights(self, gallery: Array) -> Array:
         sizes, random = np.bincount(self.people_), np.random.default_rng(0)
         templates = self.starts_ + random.integers(sizes, size=(100, len(sizes)))
         own = templates[:, self.people_]
-        right = np.array(
-            [
-                (np.take_along_axis(cosines.T, own, 0) >= cosines.T[templates].max(axis=1)).sum(1)
-                for cosines in _best_cosines(gallery, self.patches_, self.grid_)
-            ]
-        ) - len(sizes)
-        self.weights_ = (right / right.max(axis=0)).mean(axis=1)
+        counts = [
+            (np.take_along_axis(cosines.T, own, 0) >= cosines.T[templates].max(axis=1)).sum(axis=1)
+            for cosines in _best_cosines(gallery, self.patches_, self.grid_)
+        ]
+        # Each template matches itself.
+        right = np.array(counts) - len(sizes)
+        return (right / right.max(axis=0)).mean(axis=1)
 
     def _score(self, probes: Array) -> Array:
-        scores, rows = np.zeros((len(probes), len(self.classes_))), np.arange(len(probes))
-        pairs = _windows_of(_patches_of(probes, self.grid_), self.patches_, self.grid_)
-        for weight, (queries, candidates) in zip(self.weights_, pairs, strict=True):
-            nearest = (queries @ candidates.T).argmax(axis=1)
-            scores[rows, self.people_[nearest % len(self.people_)]] += weight
-        return scores
+        queries, corners = _patches_of(probes, self.grid_), _corners(self.grid_)
+        nearest = np.empty((len(corners), len(probes)), np.intp)
+
+        def search(location: int) -> None:
+            rows = _rows_at(queries, self.patches_, *corners[location], self.shift)
+            nearest[location] = _numpy_search(*rows)
+
+        # Threads over locations share out the argmax too, which BLAS's own threads would not.
+        with limit_blas(1):
+            run_tasks(search, range(len(corners)), self.n_jobs)
+        winners = self.people_[nearest.T % len(self.people_)]
+        return np.array([np.bincount(own, self.weights_, len(self.classes_)) for own in winners])
 
 
 class NumPyFusedMacropixels(PeerClassifier):
@@ -161,7 +106,9 @@ class NumPyFusedMacropixels(PeerClassifier):
 
 def _best_cosines(probes: Array, patches: Array, grid: Grid) -> Iterator[Array]:
     """Yield (n_probes, n_images) for each location."""
-    for queries, candidates in _windows_of(_unit_patches(probes, grid), patches, grid):
+    unit_probes = _unit_patches(probes, grid)
+    for top, left in _corners(grid):
+        queries, candidates = _rows_at(unit_probes, patches, top, left, grid.shift)
         yield (queries @ candidates.T).reshape(len(queries), grid.n_shifts, -1).max(axis=1)
 
 
@@ -179,14 +126,11 @@ def _unit_patches(images: Array, grid: Grid) -> NDArray[np.float32]:
     return patches
 
 
-def _windows_of(
-    queries: _Patches, candidates: _Patches, grid: Grid
-) -> Iterator[tuple[_Patches, _Patches]]:
-    for top, left in itertools.product(grid.corners(0), grid.corners(1)):
-        yield _window_at(queries, candidates, top, left, grid.shift)
+def _corners(grid: Grid) -> list[tuple[int, int]]:
+    return list(itertools.product(grid.corners(0), grid.corners(1)))
 
 
-def _window_at(
+def _rows_at(
     queries: _Patches, candidates: _Patches, top: int, left: int, shift: int
 ) -> tuple[_Patches, _Patches]:
     """Return a location's rows of probe patches, and of the gallery's by shift and image."""

@@ -39,7 +39,7 @@ def _steps(method: str, ours: Estimator, gallery: Array) -> tuple[str, list[_Ste
     fisher = [LinearDiscriminantAnalysis("eigen", 0.5), nearest(metric="cosine")]
     match method:
         case "macropixel":
-            return "NumPy", [NumPyMacropixels()]
+            return "NumPy", [NumPyMacropixels(n_jobs=parameters["n_jobs"])]
         case "fused":
             return "NumPy", [NumPyFusedMacropixels()]
         case "eigenfaces":

@@ -1,9 +1,10 @@
-"""OpenCV's recognisers that need no pretrained weights, and a script for photos."""
+"""OpenCV's recognisers that need no pretrained weights, its EMD, and a script for photos."""
 
 import contextlib
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,8 +20,9 @@ from sklearn.utils import Tags
 from mpxface._compute.threads import count_threads, run_tasks, stream
 from mpxface._utils.opencv import import_opencv
 from mpxface.detection import FACE_SIDE
-
-from ..internals import SEARCH_PIXELS, cascade_file
+from mpxface.detection._cascades import cascade_file
+from mpxface.detection._detector import SEARCH_PIXELS
+from mpxface.exceptions import MpxfaceError
 
 #: The best of a few grids on development splits.
 LBPH_OPTIONS = {"grid_x": 6, "grid_y": 6}
@@ -28,8 +30,12 @@ LBPH_OPTIONS = {"grid_x": 6, "grid_y": 6}
 
 @contextlib.contextmanager
 def opencv_threads(n_threads: int) -> Iterator[None]:
-    """Hold OpenCV to a number of threads."""
-    cv2 = import_opencv()
+    """Hold OpenCV to a number of threads, if it loads. Some suites run without it."""
+    try:
+        cv2 = import_opencv()
+    except MpxfaceError:
+        yield
+        return
     original = cv2.getNumThreads()
     cv2.setNumThreads(n_threads)
     try:
@@ -38,13 +44,13 @@ def opencv_threads(n_threads: int) -> Iterator[None]:
         cv2.setNumThreads(original)
 
 
+@dataclass(eq=False)
 class OpenCVRecogniser(ClassifierMixin, BaseEstimator):
     """One of ``cv2.face``'s recognisers, "LBPH", "Eigen" or "Fisher", with the given options."""
 
-    def __init__(self, kind: str, options: dict[str, int] | None, n_jobs: int | None) -> None:
-        self.kind = kind
-        self.options = options
-        self.n_jobs = n_jobs
+    kind: str
+    options: dict[str, int] | None
+    n_jobs: int | None
 
     def fit(self, X: NDArray[np.uint8], y: NDArray[Any]) -> Self:
         """Train on a stack of images."""
@@ -86,6 +92,28 @@ def hog_and_ridge() -> Pipeline:
         return np.array([hog.compute(image) for image in np.ascontiguousarray(images)], float)
 
     return make_pipeline(FunctionTransformer(describe), RidgeClassifierCV(np.logspace(-2, 2, 9)))
+
+
+def prepare_opencv_emd(
+    first: NDArray[np.floating], second: NDArray[np.floating]
+) -> Callable[[], list[list[float]]]:
+    """Pose the transport problems of (n, n_blocks, n_bins) histograms, and return their solver."""
+    cv2, n_bins = import_opencv(), first.shape[2]
+    steps = np.abs(np.subtract.outer(range(n_bins), range(n_bins)))
+    costs = np.minimum(steps, n_bins - steps).clip(0, 2).astype(np.float32)
+    # A further bin, at a cost of 2 from the others, makes up the masses.
+    costs = np.pad(costs, (0, 1), constant_values=2)
+    costs[-1, -1] = 0
+    mass = max(first.sum(axis=2).max(), second.sum(axis=2).max()) + 1
+    rows, columns = (
+        np.dstack([each, mass - each.sum(axis=2)]).astype(np.float32)[..., None]
+        for each in (first, second)
+    )
+
+    def distance(a: NDArray[np.float32], b: NDArray[np.float32]) -> float:
+        return mass * sum(cv2.EMD(p, q, cv2.DIST_USER, costs)[0] for p, q in zip(a, b, strict=True))
+
+    return lambda: [[distance(a, b) for b in columns] for a in rows]
 
 
 class CascadeScript:

@@ -13,21 +13,21 @@ class Suite(NamedTuple):
 
 
 SUITES = {
-    "matching": Suite("macropixel:time_matching", "fit + predict against NumPy, and FAISS"),
+    "matching": Suite("macropixel:time_matching", "fit + predict against NumPy"),
     "fused": Suite("macropixel:time_fused", "the fused classifier against plain macropixels"),
     "threads": Suite("macropixel:time_threads", "all cores against one", True),
     "splits": Suite("macropixel:time_splits", "a 350-split table against a fit per split", True),
     "thesis": Suite("macropixel:time_one_location", "the operation that Li's thesis times", True),
-    "som": Suite("steps:time_som", "maps against MiniSom; re-sampling against Pillow"),
+    "som": Suite("steps:time_som", "training a map against MiniSom"),
     "subspaces": Suite("steps:time_subspaces", "Eigenfaces and Fisherfaces against OpenCV"),
-    "patterns": Suite("steps:time_patterns", "LBP against scikit-image; Shepard and filters"),
-    "emd": Suite("steps:time_emd", "EMD and HOG against OpenCV and scikit-image"),
+    "patterns": Suite("steps:time_patterns", "LBP against scikit-image; Shepard against NumPy"),
+    "emd": Suite("steps:time_emd", "EMD and HOG against OpenCV"),
     "pose": Suite("steps:time_dense_sift", "dense SIFT against OpenCV's on the same grid"),
     "photos": Suite("galleries:time_photos", "identify against OpenCV's cascade and LBPH", True),
     "gallery": Suite("galleries:time_large_gallery", "using a gallery of 100,000 faces", True),
     "methods": Suite("methods:time_methods", "every method's fit and predict against its peer"),
-    "commands": Suite("commands:time_commands", "every command's time and memory", True),
+    "commands": Suite("commands:time_commands", "the main commands' time and memory", True),
 }
 
 #: Chosen by --device rather than --suite.
-GPU_SUITE = Suite("gpu:time_gpu", "the GPU against the CPU and PyTorch", True)
+GPU_SUITE = Suite("gpu:time_gpu", "the GPU against the CPU", True)

@@ -16,8 +16,8 @@ from ..inputs import jittered_faces, save_photo
 from ..timing import GROWTH, Measurement, Runner
 
 # Each runs in a folder of faces/ by person, heads/ by pose, inbox/ and photo.jpg.
-_FIXED = ("--help", "datasets", "reproduce --list")
-_GROWING = (
+_COMMANDS = (
+    "--help",
     "eval --db faces --size 26x31 --train 2",
     "eval --db faces --size 26x31 --train 2 --report report.html",
     "enroll people.db faces",
@@ -31,7 +31,7 @@ _GROWING = (
     "pose predict model.npz inbox --cropped",
     "pose eval --db heads --cropped --mix-people",
 )
-_QUICK = ("--help",), ("eval --db faces --size 9x9 --train 2 --splits 1",)
+_QUICK = "--help", "eval --db faces --size 9x9 --train 2 --splits 1"
 _PHOTOS_PER_PERSON = 5
 
 
@@ -40,18 +40,18 @@ def time_commands(runner: Runner) -> Iterator[Measurement]:
     if sys.platform == "win32":
         raise MpxfaceError("The commands suite measures memory in a way that Windows lacks.")
     quick, n_threads = runner.quick, runner.n_threads
-    fixed, growing = _QUICK if quick else (_FIXED, _GROWING)
+    commands = _QUICK if quick else _COMMANDS
     # The small inputs go more than once, since a first run may have to compile.
     scales = (1, GROWTH) if quick else (1, 1, 1, GROWTH)
-    runs: dict[str, list[tuple[float, float]]] = {command: [] for command in (*fixed, *growing)}
+    runs: dict[str, list[tuple[float, float]]] = {command: [] for command in commands}
     for scale in runner.track(scales):
         with tempfile.TemporaryDirectory() as folder:
             _write_inputs(Path(folder), scale * (2 if quick else 20))
-            for command in runs if scale == 1 else growing:
+            for command in commands:
                 runs[command].append(_run(command, folder, n_threads))
-    for command, found in runs.items():
-        seconds, peak_megabytes = min(found[: len(scales) - 1])
-        growth = found[-1][0] / seconds if command in growing else None
+    for command, (*small_runs, large_run) in runs.items():
+        seconds, peak_megabytes = min(small_runs)
+        growth = large_run[0] / seconds
         yield Measurement(
             "commands", command, n_threads, seconds, peak_megabytes=peak_megabytes, growth=growth
         )

@@ -1,6 +1,5 @@
 """The suites that time a `Gallery`: on photos beside OpenCV scripts, and at a large size."""
 
-import dataclasses
 import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
@@ -13,7 +12,7 @@ from mpxface import Gallery
 
 from ..inputs import N_PHOTOS, PHOTO_PEOPLE, save_photo, spliced_faces
 from ..peers.opencv import CascadeScript
-from ..timing import Case, Job, Measurement, Peer, Rounds, Runner
+from ..timing import Job, Measurement, Peer, Rounds, Runner
 
 # Width, height and number of photos.
 _QUICK_SIZES = ((384, 288, 4),)
@@ -30,10 +29,10 @@ def time_photos(runner: Runner) -> Iterator[Measurement]:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Skipped a photo")
             gallery.enroll(enrolled, people, cropped=False)
-        plain, tuned = (
-            CascadeScript(is_tuned, enrolled, people, runner.n_threads)
-            for is_tuned in (False, True)
-        )
+        tuned = CascadeScript(True, enrolled, people, runner.n_threads)
+        plain = CascadeScript(False, enrolled, people, runner.n_threads)
+        # One round of the plain script outlasts all the others' together.
+        scripts = ("tuned", tuned, Rounds(1 if runner.quick else 3)), ("plain", plain, Rounds(1))
 
         def identify(paths: Sequence[Path]) -> list[list[str]]:
             photos = gallery.identify_each(paths)
@@ -43,29 +42,23 @@ def time_photos(runner: Runner) -> Iterator[Measurement]:
             numbers = np.resize(range(n_enrolled, N_PHOTOS), n_photos).tolist()
             paths = [save_photo(folder / f"{n}.jpg", n, (width, height)) for n in numbers]
             title = f"{n_photos} photos of {width * height / 1e6:.2g} megapixels"
-            peer = Peer("tuned cascade + LBPH", partial(tuned.identify, paths))
-            rounds = Rounds(1 if runner.quick else 3)
-            row, answers = runner.measure(Case(title, partial(identify, paths), peer, rounds))
-            # One round of the plain script outlasts all the others' together.
-            alone = Case(title, partial(plain.identify, paths), rounds=Rounds(1))
-            slow, plain_answers = runner.measure(alone)
-            yield dataclasses.replace(row, peer="plain cascade + LBPH", peer_seconds=slow.seconds)
-
-            assert row.peer_seconds
-            times = {"ours": row.seconds, "tuned": row.peer_seconds, "plain": slow.seconds}
-            counts = [_count_right(numbers, names) for names in answers + plain_answers]
-            row.note = "; ".join(
-                f"{who} {n_photos / seconds:.1f} a second, with the right name first in {n_right}"
-                for (who, seconds), n_right in zip(times.items(), counts, strict=True)
-            )
-            yield row
+            ours = partial(identify, paths)
+            for kind, script, rounds in scripts:
+                peer = Peer(f"{kind} cascade + LBPH", partial(script.identify, paths))
+                row, answers = runner.measure_with_answers(title, ours, peer, rounds)
+                our_count, their_count = (_count_right(numbers, names) for names in answers)
+                row.note = (
+                    f"we identify {n_photos / row.seconds:.1f} a second, with the right name first "
+                    f"in {our_count}, and the {kind} script in {their_count}."
+                )
+                yield row
 
 
 def _count_right(numbers: list[int], names: list[list[str]]) -> int:
     return sum(str(n % PHOTO_PEOPLE) in each for n, each in zip(numbers, names, strict=True))
 
 
-def time_large_gallery(runner: Runner) -> list[Measurement]:
+def time_large_gallery(runner: Runner) -> Iterator[Measurement]:
     """Fill a gallery, and time each thing that a user then does to it, opening it every time."""
     n_faces = 40 if runner.quick else 100_000
     faces, names = spliced_faces(n_faces)
@@ -80,6 +73,5 @@ def time_large_gallery(runner: Runner) -> list[Measurement]:
             "identify 100 faces": lambda: open_gallery().identify(faces[:100]),
             "remove one person": lambda: open_gallery().remove("Ada"),
         }
-        return runner.measure_all(
-            [Case(f"{n_faces:,} faces: {step}", job, None, Rounds(1)) for step, job in jobs.items()]
-        )
+        for step, job in runner.track(jobs.items()):
+            yield runner.measure(f"{n_faces:,} faces: {step}", job, rounds=Rounds(1))

@@ -14,8 +14,7 @@ from mpxface._utils.typing import Classifier
 
 from ..inputs import jittered_faces
 from ..peers.methods import make_peer
-from ..peers.opencv import opencv_threads
-from ..timing import GROWTH, Answer, Case, Job, Measurement, Peer, Rounds, Runner, trace_memory
+from ..timing import GROWTH, Answer, Job, Measurement, Peer, Rounds, Runner, trace_memory
 
 type _LabelledStack = tuple[NDArray[np.uint8], NDArray[np.intp]]
 
@@ -43,7 +42,7 @@ def time_methods(runner: Runner) -> list[Measurement]:
             # People stand in for poses, of which there are fewer.
             n_alike = max(1, n_people // _N_POSES) if name in POSE_METHODS else 1
             labelled = [(images, people // n_alike) for images, people in stacks]
-            with opencv_threads(runner.n_threads), warnings.catch_warnings():
+            with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", module=r"(sklearn|minisom)")
                 warnings.filterwarnings("ignore", "SIFT found too few")
                 rows += _time_method(runner, name, model, *labelled)
@@ -68,8 +67,8 @@ def _time_method(
         """Time our job and any peer's. A row with a title is shown, so it has our memory too."""
         peer = Peer(peer_name, jobs[1]) if jobs[1:] else None
         rounds = Rounds(1 if runner.quick else n_rounds, least=1, seconds=_PATIENCE_SECONDS)
-        size = f"{images.shape[2]}x{images.shape[1]}"
-        row, answers = runner.measure(Case(f"{name}, {size}, {title}", jobs[0], peer, rounds))
+        case = f"{name}, {images.shape[2]}x{images.shape[1]}, {title}"
+        row, answers = runner.measure_with_answers(case, jobs[0], peer, rounds)
         row.peak_megabytes = trace_memory(jobs[0]) if title else None
         return row, answers
 

@@ -1,4 +1,4 @@
-"""The suites that time single steps, or whole methods beside a peer that `methods` lacks."""
+"""The suites that time what `methods` cannot show: single steps, and OpenCV's own recognisers."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -7,121 +7,78 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
-from sklearn.metrics import pairwise_distances_argmin as argmin
 
 from mpxface import EigenfaceClassifier, FisherfaceClassifier
-from mpxface._utils.typing import Classifier, Transformer
+from mpxface._utils.typing import Classifier
 from mpxface.datasets import load_orl
-from mpxface.features import (
-    HOG,
-    BlockWavelet,
-    DenseSIFT,
-    GaborBank,
-    LocalBinaryPattern,
-    PooledHOG,
-    Resampler,
-    SelfOrganizingMap,
-)
-from mpxface.features._som import flat_nodes, train_nodes
+from mpxface.features import HOG, DenseSIFT, LocalBinaryPattern, PooledHOG
+from mpxface.features._som import train_nodes
 from mpxface.metrics import pairwise_emd_hat, pairwise_shepard
 
-from ..inputs import Workload, orl_workload
-from ..peers import distances, features, has_peer
-from ..peers.opencv import OpenCVRecogniser
-from ..timing import Case, Job, Measurement, Peer, Runner
-
-# Width, height, and the number of images on each side.
-_SUBSPACE_SIZES = (92, 112, 200), (32, 32, 80), (32, 32, 200), (24, 28, 1000)
-_PATTERN_SIZES = (10, 12, 1000), (30, 40, 200), (92, 112, 200)
+from ..inputs import orl_workload
+from ..peers import features, has_peer
+from ..peers.classifiers import shepard
+from ..peers.opencv import OpenCVRecogniser, prepare_opencv_emd
+from ..timing import Measurement, Peer, Runner
 
 
-def _transform(step: Transformer, images: NDArray[np.uint8], runner: Runner) -> Job:
-    return partial(step.set_params(n_jobs=runner.n_threads).fit(images).transform, images)
+def time_som(runner: Runner) -> Iterator[Measurement]:
+    """Train a map from the same start, samples and schedule, and compare the winners afterwards."""
+    if not has_peer("minisom", "minisom"):
+        return
+    side, n_steps = (8, 500) if runner.quick else (12, 50_000)
+    windows = sliding_window_view(load_orl().images, (5, 5), axis=(1, 2))[:, ::4, ::4]
+    samples = np.random.default_rng(0).choice(windows.reshape(-1, 25), n_steps).astype(np.float32)
+    start = samples[-side * side :].reshape(side, side, -1)
 
-
-def time_som(runner: Runner) -> list[Measurement]:
-    """Time training and searching a map, and re-sampling."""
-    images = load_orl().images[: 30 if runner.quick else None]
-    windows = sliding_window_view(images, (5, 5), axis=(1, 2))[:, ::4, ::4]
-    samples = windows.reshape(-1, 25).astype(np.float32)
-    cases = list(_som_training(samples, runner.quick)) if has_peer("minisom", "minisom") else []
-
-    som = SelfOrganizingMap(n_jobs=runner.n_threads).fit(samples)
-    peer = Peer("scikit-learn's argmin", partial(argmin, samples, flat_nodes(som)), 0.999)
-    title = f"Nearest of 12x12 nodes, {len(samples):,} windows"
-    cases += [Case(title, partial(som.predict, samples), peer)]
-
-    # Pillow rounds after each axis, so its levels can be one off.
-    pillow = Peer("Pillow", partial(features.pillow_thumbnails, images))
-    ours = _transform(Resampler(), images, runner)
-    return runner.measure_all([*cases, Case(f"Box to 8x10, {len(images)} images", ours, pillow)])
-
-
-def _som_training(samples: NDArray[np.float32], quick: bool) -> Iterator[Case]:
-    """Give both sides the same start, samples and schedule, and compare the winners afterwards."""
-    n_steps = 500 if quick else 50_000
-    drawn = samples[np.random.default_rng(0).integers(len(samples), size=n_steps)]
-
-    def train(start: NDArray[np.float32]) -> NDArray[np.float32]:
+    def train() -> NDArray[np.float32]:
         decay = 1 / (1 + 2 * np.arange(n_steps) / n_steps)
-        return train_nodes(start, drawn, np.arange(n_steps), decay / 2, decay * len(start) / 2)
+        return train_nodes(start, samples, np.arange(n_steps), decay / 2, decay * side / 2)
 
     def winners(nodes: NDArray[np.floating]) -> NDArray[np.intp]:
-        return np.square(drawn[:20, None] - nodes.reshape(-1, 25)).sum(axis=2).argmin(axis=1)
+        return np.square(samples[:20, None] - nodes.reshape(-1, 25)).sum(axis=2).argmin(axis=1)
 
-    for side in (8,) if quick else (8, 12, 25):
-        start = drawn[-side * side :].reshape(side, side, -1)
-        # On a large map, float32 settles some near tie the other way, and the runs diverge.
-        required = 0.9 if side < 25 else None
-        theirs = partial(features.train_minisom, start, drawn)
-        peer = Peer("MiniSom", theirs, required, lambda a, b: winners(a) == winners(b))
-        yield Case(f"Train {side}x{side} nodes, {n_steps:,} steps", partial(train, start), peer)
+    theirs = partial(features.train_minisom, start, samples)
+    peer = Peer("MiniSom", theirs, 0.9, lambda a, b: winners(a) == winners(b))
+    yield runner.measure(f"Train {side}x{side} nodes, {n_steps:,} steps", train, peer)
 
 
-def time_subspaces(runner: Runner) -> list[Measurement]:
+def time_subspaces(runner: Runner) -> Iterator[Measurement]:
     """Time fitting and predicting with Eigenfaces and Fisherfaces, beside OpenCV's."""
-    cases = []
-    for width, height, n_images in [(16, 16, 20)] if runner.quick else _SUBSPACE_SIZES:
-        run = partial(_fit_and_predict, orl_workload(width, height, n_images))
-        # Only Eigenfaces is the same method on both sides.
-        for kind, ours, required in (
-            ("Eigen", EigenfaceClassifier(n_jobs=runner.n_threads), 0.99),
-            ("Fisher", FisherfaceClassifier(n_jobs=runner.n_threads), None),
-        ):
-            title = f"{kind}faces, {width}x{height}, {n_images} x {n_images}"
-            theirs = partial(run, OpenCVRecogniser(kind, None, runner.n_threads))
-            cases += [Case(title, partial(run, ours), Peer("OpenCV", theirs, required))]
-    return runner.measure_all(cases)
+    width, height, n_images = (16, 16, 20) if runner.quick else (92, 112, 200)
+    gallery, people, probes = orl_workload(width, height, n_images, n_images)
+
+    def run(model: Classifier) -> NDArray[np.intp]:
+        return clone(model).fit(gallery, people).predict(probes)
+
+    # Only Eigenfaces is the same method on both sides.
+    for kind, ours, required in (
+        ("Eigen", EigenfaceClassifier(n_jobs=runner.n_threads), 0.99),
+        ("Fisher", FisherfaceClassifier(n_jobs=runner.n_threads), None),
+    ):
+        title = f"{kind}faces, {width}x{height}, {n_images} x {n_images}"
+        theirs = partial(run, OpenCVRecogniser(kind, None, runner.n_threads))
+        yield runner.measure(title, partial(run, ours), Peer("OpenCV", theirs, required))
 
 
-def _fit_and_predict(workload: Workload, model: Classifier) -> NDArray[np.intp]:
-    return clone(model).fit(workload.gallery, workload.people).predict(workload.probes)
+def time_patterns(runner: Runner) -> Iterator[Measurement]:
+    """Time local binary patterns and Shepard's similarity."""
+    n_images = 10 if runner.quick else 200
+    gallery, _, probes = orl_workload(30, 40, n_images, n_images)
+    if has_peer("skimage", "scikit-image"):
+        ours = partial(LocalBinaryPattern(n_jobs=runner.n_threads).fit(gallery).transform, gallery)
+        # It marks the neighbours that are no darker, so it is given the negatives.
+        peer = Peer(
+            "scikit-image", partial(features.skimage_patterns, 255 - gallery), 1, _same_bits
+        )
+        yield runner.measure(f"LBP, 30x40, {n_images} images", ours, peer)
 
-
-def time_patterns(runner: Runner) -> list[Measurement]:
-    """Time local binary patterns, Shepard's similarity and the filters."""
-    cases = []
-    for width, height, n_images in [(30, 40, 10)] if runner.quick else _PATTERN_SIZES:
-        gallery, _, probes = orl_workload(width, height, n_images)
-        size = f"{width}x{height}, {n_images} images"
-        if has_peer("skimage", "scikit-image"):
-            # It marks the neighbours that are no darker, so it is given the negatives.
-            theirs: Job = partial(features.skimage_patterns, 255 - gallery)
-            ours = _transform(LocalBinaryPattern(), gallery, runner)
-            cases += [Case(f"LBP, {size}", ours, Peer("scikit-image", theirs, 1, _same_bits))]
-        codes = [LocalBinaryPattern((1, 2)).fit_transform(each) for each in (gallery, probes)]
-        title = f"Shepard, {n_images} x {n_images} dense codes of {codes[0][0].size:,} bytes"
-        cases += [_shepard(title, codes[0], codes[1], runner)]
-        if width == 30:
-            floats = gallery / 99, probes / 99
-            cases += [_shepard(f"Shepard on floats, {size} each side", *floats, runner)]
-            peer = Peer("PyWavelets", partial(features.block_wavelet, gallery), 1, np.isclose)
-            ours = _transform(BlockWavelet(), gallery, runner)
-            cases += [Case(f"Block wavelet, {size}", ours, peer)]
-            theirs = partial(features.gabor_magnitudes, gallery[:10], features.gabor_bank())
-            ours = _transform(GaborBank(), gallery[:10], runner)
-            cases += [Case("Gabor bank, 30x40, 10 images", ours, Peer("OpenCV's filter2D", theirs))]
-    return runner.measure_all(cases)
+    codes = [LocalBinaryPattern((1, 2)).fit_transform(each) for each in (probes, gallery)]
+    for kind, stacks in ("2,400 bytes", codes), ("1,200 floats", [probes / 99, gallery / 99]):
+        rows = [features.flatten(stack) for stack in stacks]
+        ours = partial(pairwise_shepard, *rows, n_jobs=runner.n_threads)
+        peer = Peer("NumPy", partial(shepard, *rows), 1, partial(np.isclose, atol=1e-3))
+        yield runner.measure(f"Shepard, {n_images} x {n_images} rows of {kind}", ours, peer)
 
 
 def _same_bits(ours: NDArray[np.uint8], theirs: ArrayLike) -> NDArray[np.bool_]:
@@ -130,45 +87,25 @@ def _same_bits(ours: NDArray[np.uint8], theirs: ArrayLike) -> NDArray[np.bool_]:
     return np.array([ours >> (3 - bit) % 8 & 1 == theirs >> bit & 1 for bit in (0, 2, 4, 6)])
 
 
-def _shepard(
-    title: str, gallery: NDArray[np.number], probes: NDArray[np.number], runner: Runner
-) -> Case:
-    rows = features.flatten(probes), features.flatten(gallery)
-    peer = Peer("NumPy", partial(distances.shepard, *rows), 1, partial(np.isclose, atol=1e-3))
-    return Case(title, partial(pairwise_shepard, *rows, n_jobs=runner.n_threads), peer)
-
-
-def time_emd(runner: Runner) -> list[Measurement]:
+def time_emd(runner: Runner) -> Iterator[Measurement]:
     """Time the Earth Mover's Distance and HOG."""
-    n_images, cases = 10 if runner.quick else 200, []
-    gallery, _, probes = orl_workload(60, 60, n_images)
-    histograms = [PooledHOG().fit_transform(each).reshape(-1, 25, 12) for each in (gallery, probes)]
-    for dtype in ("float32", "float64"):
-        first, second = (each.astype(dtype) for each in histograms)
-        ours: Job = partial(pairwise_emd_hat, first, second, n_jobs=runner.n_threads)
-        theirs = distances.prepare_opencv_emd(first, second)
-        peer = Peer("OpenCV", theirs, 1, partial(np.isclose, atol=0.01))
-        cases += [Case(f"EMD, {25 * n_images**2:,} pairs of 12 bins, {dtype}", ours, peer)]
+    n_images = 10 if runner.quick else 200
+    gallery, _, probes = orl_workload(60, 60, n_images, n_images)
+    pooled = [PooledHOG().fit_transform(each) for each in (gallery, probes)]
+    histograms = [each.reshape(-1, 25, 12).astype(np.float32) for each in pooled]
+    ours = partial(pairwise_emd_hat, *histograms, n_jobs=runner.n_threads)
+    peer = Peer("OpenCV", prepare_opencv_emd(*histograms), 1, partial(np.isclose, atol=0.01))
+    yield runner.measure(f"EMD, {25 * n_images**2:,} pairs of 12 bins, float32", ours, peer)
 
-    # The peers have the same cells and bins, but vote and normalise a little differently.
-    describers = {"OpenCV": features.opencv_hog}
-    if has_peer("skimage", "scikit-image"):
-        describers["scikit-image"] = features.skimage_hog
-    for side in (40,) if runner.quick else (40, 60, 120):
-        images = orl_workload(side, side, n_images).gallery
-        title, ours = f"HOG, {side}x{side}, {n_images} images", _transform(HOG(), images, runner)
-        for name, describe in describers.items():
-            cases += [Case(title, ours, Peer(name, partial(describe, images)))]
-    return runner.measure_all(cases)
+    ours = partial(HOG(n_jobs=runner.n_threads).fit(gallery).transform, gallery)
+    # It has the same cells and bins, but votes and normalises a little differently.
+    peer = Peer("OpenCV", partial(features.opencv_hog, gallery))
+    yield runner.measure(f"HOG, 60x60, {n_images} images", ours, peer)
 
 
 def time_dense_sift(runner: Runner) -> Iterator[Measurement]:
     """Describe the same grid of upright windows on both sides."""
-    n_images = 5 if runner.quick else 200
-    for cells, cell_size in runner.track([(8, 8)] if runner.quick else [(8, 8), (8, 12), (12, 8)]):
-        side = cells * cell_size
-        images = orl_workload(side, side, n_images).gallery
-        title = f"Dense SIFT, {side}x{side}, {(cells - 3) ** 2} windows, {n_images} images"
-        ours = _transform(DenseSIFT(cells, cell_size), images, runner)
-        peer = Peer("OpenCV", partial(features.dense_sift, images, cells, cell_size))
-        yield runner.measure(Case(title, ours, peer))[0]
+    images = orl_workload(96, 96, 5 if runner.quick else 200).gallery
+    ours = partial(DenseSIFT(8, 12, n_jobs=runner.n_threads).fit(images).transform, images)
+    peer = Peer("OpenCV", partial(features.dense_sift, images))
+    yield runner.measure(f"Dense SIFT, 96x96, 25 windows, {len(images)} images", ours, peer)
