@@ -27,18 +27,13 @@ def make_key(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
-def _hash_code() -> dict[str, str]:
-    # What the declarations say is in each key already.
-    declarations = Path(__file__).parent / "_papers"
-    return {
-        path.relative_to(_PACKAGE).as_posix(): hashlib.sha256(path.read_bytes()).hexdigest()
-        for path in _PACKAGE.rglob("*.py")
-        if path.parent != declarations
-    }
-
-
-# Read on import, since a file that is edited later is not the code that runs.
-_CODE_HASHES = _hash_code()
+# Read on import, since a file that is edited later is not the code that runs. What the papers'
+# declarations say is in each key already.
+_CODE_HASHES = {
+    path.relative_to(_PACKAGE).as_posix(): hashlib.sha256(path.read_bytes()).hexdigest()
+    for path in _PACKAGE.rglob("*.py")
+    if path.parent.name != "_papers"
+}
 
 
 @functools.cache

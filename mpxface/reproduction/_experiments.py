@@ -1,7 +1,7 @@
 """The terms in which experiments are declared: plain values that hash, compare and pickle."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,43 +10,25 @@ from mpxface.exceptions import InputError
 
 @dataclass(frozen=True)
 class DataSpec:
-    """Some images, and how they are split.
-
-    Attributes
-    ----------
-    source : str
-        A name in `mpxface.reproduction._sources.SOURCES`.
-    part : str, optional
-        Which of its images: a name in `mpxface.reproduction._loading.PARTS`.
-    image_shape : (int, int), optional
-    protocol : str, optional
-        As in `mpxface.datasets.protocol_splits`, or "frontal-pose".
-    n_splits : int, optional
-        How many splits a figure averages. None where a quick run can leave none out.
-    split_files : str, optional
-        The source of fixed splits, for which random ones stand in if it is missing.
-    distortion : str, optional
-        What `mpxface.features.Distortion` does to some images of each person.
-    distorted : tuple of int
-        Which, counting from 1.
-    shifted : bool
-        Whether galleries also hold their images moved by a pixel in each direction.
-    has_copies : bool
-        Whether the database is known to repeat photos, which is then a note and not a warning.
-    stand_in : DataSpec, optional
-        What is used if `source` is missing.
-    """
+    """Some images, named in `_sources.SOURCES` and `_loading.PARTS`, and how they are split."""
 
     source: str
     part: str | None = None
     image_shape: tuple[int, int] | None = None
+    #: As in `mpxface.datasets.protocol_splits`, or "frontal-pose".
     protocol: str | None = None
+    #: How many splits a figure averages. None where a quick run can leave none out.
     n_splits: int | None = None
+    #: The source of fixed splits, for which random ones stand in if it is missing.
     split_files: str | None = None
+    #: What `Distortion` does to the `distorted` images of each person, which count from 1.
     distortion: str | None = None
     distorted: tuple[int, ...] = ()
+    #: Whether galleries also hold their images moved by a pixel in each direction.
     shifted: bool = False
+    #: Whether the database is known to repeat photos, which is then a note and not a warning.
     has_copies: bool = False
+    #: What is used if `source` is missing.
     stand_in: DataSpec | None = None
 
 
@@ -65,73 +47,45 @@ def model(name: str, *steps: ModelSpec, **settings: object) -> ModelSpec:
 
 @dataclass(frozen=True)
 class Experiment:
-    """One thing to compute, which gives a list of numbers.
-
-    Attributes
-    ----------
-    data : DataSpec
-    model : ModelSpec
-    train : int, optional
-        Gallery images per person, unless the data's protocol decides that.
-    measure : str
-        A name in `mpxface.reproduction._measures.MEASURES`.
-    options : tuple of (str, value)
-        The measure's own arguments.
-    weight_data : DataSpec, optional
-        For "reused-map", where the weights are learned; by default, on `data`.
-    """
+    """One cell of a table: a list of numbers to compute, and which of them to show."""
 
     data: DataSpec
     model: ModelSpec
-    train: int | None = None
+    #: Gallery images per person, unless the data's protocol decides that.
+    train: int = 0
+    #: A name in `_measures.MEASURES`, and the arguments that it takes.
     measure: str = "accuracy"
     options: tuple[tuple[str, object], ...] = ()
-    weight_data: DataSpec | None = None
-
-
-class NthValue(NamedTuple):
-    """One of an experiment's numbers, where a cell is not their mean."""
-
-    experiment: Experiment
-    place: int
+    #: For "reused-map", the source on which weights are learned; by default, on `data`.
+    weight_source: str | None = None
+    #: The index of the number to show; by default, their mean.
+    place: int | None = None
 
 
 #: A row's cells, by their columns' headings.
-RowSpec = Mapping[str, Experiment | NthValue]
+RowSpec = Mapping[str, Experiment]
 
 
 @dataclass(frozen=True)
 class TableSpec:
-    """A table or a figure of a paper, or a further one of ours.
-
-    Attributes
-    ----------
-    name : str
-        What ``--table`` calls it.
-    title : str
-    quantity : str
-        What the cells hold, and what the columns are.
-    rows : mapping of str to mapping
-        Each row's cells, by heading.
-    notes : tuple of str
-        How it differs from the paper's, and what to bear in mind.
-    extra : bool
-        Whether it is ours, and so runs only when it is named.
-    """
+    """A paper's table or figure, or an `extra` one of ours that runs only when it is named."""
 
     name: str
     title: str
+    #: What the cells hold, and what the columns are.
     quantity: str
     rows: Mapping[str, RowSpec]
+    #: How it differs from the paper's, and what to bear in mind.
     notes: tuple[str, ...] = ()
     extra: bool = False
 
-    def cells(self) -> Iterator[tuple[str, str, Experiment, int | None]]:
-        """Yield each cell's row, column and experiment, and which value it shows, if only one."""
-        for row, cells in self.rows.items():
-            for column, cell in cells.items():
-                experiment, place = cell if isinstance(cell, NthValue) else (cell, None)
-                yield row, column, experiment, place
+    def cells(self) -> dict[tuple[str, str], Experiment]:
+        """Return the experiments by row and column."""
+        return {
+            (row, column): experiment
+            for row, cells in self.rows.items()
+            for column, experiment in cells.items()
+        }
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,13 +18,8 @@ from mpxface.pose import PosedFaces, load_poses
 from mpxface.reproduction._experiments import DataSpec
 from mpxface.reproduction._sources import locate
 
-
-class SplitImages(NamedTuple):
-    """The arguments of `mpxface.evaluation.evaluate`."""
-
-    X: NDArray[Any]
-    y: NDArray[Any]
-    splits: dict[int, list[Split]]
+#: The X, y and splits that `mpxface.evaluation.evaluate` takes.
+type SplitImages = tuple[NDArray[Any], NDArray[Any], dict[int, list[Split]]]
 
 
 def _of_each_sex(faces: Faces, n_people: int, last_image: int) -> Faces:
@@ -83,17 +78,13 @@ def split(faces: Faces, data: DataSpec, sizes: Iterable[int], seed: int) -> Spli
     splits = {size: each[: data.n_splits] for size, each in splits.items()}
     if data.distortion:
         steps = [Distortion(data.distortion, random_state=seed)]
-        return SplitImages(*distort(faces, splits, steps, data.distorted))
+        return distort(faces, splits, steps, data.distorted)
     if data.shifted:
-        return _enrol_shifted(faces, splits)
-    return SplitImages(faces.images, faces.target, splits)
-
-
-def _enrol_shifted(faces: Faces, splits: dict[int, list[Split]]) -> SplitImages:
-    """Replace each image by its nine shifts. Galleries get all, and probes the middle one."""
-    rows = np.arange(9 * len(faces.images)).reshape(-1, 9)
-    splits = {
-        size: [Split(rows[gallery].ravel(), rows[probes, 4]) for gallery, probes in each]
-        for size, each in splits.items()
-    }
-    return SplitImages(shifted_copies(faces.images, 1), faces.target.repeat(9), splits)
+        # Each image becomes its nine shifts. Galleries get all, and probes the middle one.
+        rows = np.arange(9 * len(faces.images)).reshape(-1, 9)
+        splits = {
+            size: [Split(rows[gallery].ravel(), rows[probes, 4]) for gallery, probes in each]
+            for size, each in splits.items()
+        }
+        return shifted_copies(faces.images, 1), faces.target.repeat(9), splits
+    return faces.images, faces.target, splits

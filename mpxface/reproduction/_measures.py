@@ -1,23 +1,58 @@
-"""What an experiment can measure. Each measure gives a result per gallery size, ascending."""
+"""Measure what each unit of work asks for, in this process or on a cluster."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mpxface._compute.distributed import map_on
 from mpxface._utils.progress import Meter, ProgressCallback
 from mpxface._utils.sampling import rank_within_people
+from mpxface._utils.typing import DaskClient
 from mpxface.datasets import Split
 from mpxface.evaluation import Result, evaluate
-from mpxface.reproduction._cache import ExperimentResult
+from mpxface.exceptions import MpxfaceError
+from mpxface.reproduction._cache import ExperimentResult, code_digest
+from mpxface.reproduction._experiments import DataSpec
 from mpxface.reproduction._leak import describe_poses, score_poses
 from mpxface.reproduction._units import WorkUnit
 
 
-def _evaluate(unit: WorkUnit, progress: ProgressCallback, **options: Any) -> list[Result]:
+def measure_units(
+    units: list[WorkUnit], client: DaskClient | None, progress: ProgressCallback
+) -> Iterator[tuple[str, ExperimentResult]]:
+    """Yield each result with its key, as soon as its unit is finished."""
+    if client is None:
+        for number, unit in enumerate(units, 1):
+            yield from _measure(unit, progress, f"{number} of {len(units)}: {unit}").items()
+    else:
+        finished = map_on(client, _measure_on_worker, units, in_order=False)
+        for number, (unit, results) in enumerate(finished, 1):
+            progress(f"Finished {number} of {len(units)}: {unit}", 1)
+            yield from results.items()
+
+
+def _measure_on_worker(unit: WorkUnit, n_threads: int) -> dict[str, ExperimentResult]:
+    if unit.code != code_digest():
+        raise MpxfaceError("A worker has another mpxface or other libraries. Install the same.")
+    return _measure(replace(unit, n_jobs=unit.n_jobs or n_threads), lambda *_: None, "")
+
+
+def _measure(unit: WorkUnit, progress: ProgressCallback, stage: str) -> dict[str, ExperimentResult]:
+    progress(stage, 0)
+    measure, options = MEASURES[unit.experiment.measure], dict(unit.experiment.options)
+    results = measure(unit, lambda _, fraction: progress(stage, fraction), **options)
+    return {unit.keys[size]: each for size, each in zip(sorted(unit.keys), results, strict=True)}
+
+
+def _evaluate(unit: WorkUnit, progress: ProgressCallback, metrics: bool = False) -> list[Result]:
     X, y, splits = unit.split_images()
-    return evaluate(unit.make_estimator(), X, y, splits=splits, progress=progress, **options)
+    model, check = unit.make_estimator(), not unit.experiment.data.has_copies
+    return evaluate(
+        model, X, y, splits=splits, metrics=metrics, check_leaks=check, progress=progress
+    )
 
 
 def _error(unit: WorkUnit, progress: ProgressCallback) -> list[ExperimentResult]:
@@ -40,7 +75,8 @@ def _reused_map(
 ) -> list[ExperimentResult]:
     """Learn weights beforehand, from images that are then no probes. Splits take maps in turn."""
     X, y, splits = unit.split_images()
-    faces = unit.faces(unit.experiment.weight_data or unit.experiment.data)
+    data, source = unit.experiment.data, unit.experiment.weight_source
+    faces = unit.faces(DataSpec(source) if source else data)
     _, people, counts = np.unique(faces.target, return_inverse=True, return_counts=True)
     ranks = rank_within_people(people, np.random.default_rng(unit.seed).random(len(people)))
     errors = {size: np.empty(len(each)) for size, each in splits.items()}
@@ -48,14 +84,15 @@ def _reused_map(
     for turn in range(n_turns):
         seen = np.flatnonzero((ranks - turn * per_person) % counts[people] < per_person)
         weights = unit.make_estimator().fit(faces.images[seen], faces.target[seen]).weights_
-        barred = seen[:0] if unit.experiment.weight_data else seen
+        barred = seen[:0] if source else seen
         own = {
             size: [Split(gallery, np.setdiff1d(probes, barred)) for gallery, probes in some]
             for size, each in splits.items()
             if (some := each[turn::n_maps])
         }
         weighted = unit.make_estimator().set_params(weights=weights)
-        for result in evaluate(weighted, X, y, splits=own, progress=_part(progress, turn, n_turns)):
+        part, check = _part(progress, turn, n_turns), not data.has_copies
+        for result in evaluate(weighted, X, y, splits=own, check_leaks=check, progress=part):
             errors[result.train][turn::n_maps] = result.split_errors
     return [ExperimentResult(each.tolist(), len(each)) for each in errors.values()]
 
@@ -88,7 +125,7 @@ def _pose(unit: WorkUnit, progress: ProgressCallback, **options: Any) -> list[Ex
     return [ExperimentResult([score_poses(model, faces, unit.seed, progress, **options)], 1)]
 
 
-#: Each takes a unit, a progress callback and the experiment's options.
+#: Each takes a unit, a progress callback and options, and gives a result per size, ascending.
 MEASURES: dict[str, Callable[..., list[ExperimentResult]]] = {
     "error": _error,
     "accuracy": _accuracy,

@@ -57,7 +57,7 @@ class TableReport:
     claim : str or None
         What the paper concludes, where we lack its figures.
     cells : tuple of Cell
-        RowSpec by row.
+        Row by row.
     notes : tuple of str
         How the experiment differs from the paper's.
     stand_ins : tuple of str

@@ -11,7 +11,6 @@ from platformdirs import user_cache_path
 from mpxface._utils.progress import ProgressCallback
 from mpxface.reproduction._cache import ResultCache
 from mpxface.reproduction._papers import find_paper
-from mpxface.reproduction._published import read_published
 from mpxface.reproduction._report import Report
 
 if TYPE_CHECKING:
@@ -74,41 +73,35 @@ def reproduce(
     # Imported here so that the experiments can be listed without Numba and scikit-learn.
     from mpxface._compute.threads import count_threads
     from mpxface._utils.validation import check_device, check_integer
-    from mpxface.reproduction._computing import compute_units
-    from mpxface.reproduction._planning import Planner
-    from mpxface.reproduction._tables import fill_table
+    from mpxface.reproduction._measures import measure_units
+    from mpxface.reproduction._models import takes_device
+    from mpxface.reproduction._tables import fill_table, read_published
+    from mpxface.reproduction._units import make_plan
 
     declared = find_paper(paper)
     check_device(device)
     count_threads(n_jobs)
     chosen = declared.select([tables] if isinstance(tables, str | int | float) else tables)
-    planner = Planner(
-        None if splits is None else check_integer("splits", splits, 1),
-        check_integer("seed", seed, 0, 2**32 - 1),
-        n_jobs,
-        device,
-    )
-    experiments = dict.fromkeys(each for table in chosen for _, _, each, _ in table.cells())
-    plans = {experiment: planner.plan(experiment) for experiment in experiments}
-    runnable = {plan.key: plan for plan in plans.values() if plan.experiment}
-    if device != "cpu" and runnable and not planner.uses_device(runnable.values()):
+    splits = None if splits is None else check_integer("splits", splits, 1)
+    seed = check_integer("seed", seed, 0, 2**32 - 1)
+    experiments = dict.fromkeys(each for table in chosen for each in table.cells().values())
+    plan = make_plan(experiments, splits, seed, n_jobs, device)
+    estimators = (unit.make_estimator() for unit in plan.units)
+    if device != "cpu" and plan.units and not any(map(takes_device, estimators)):
         warnings.warn("None of these methods takes a device, so they run on the CPU.", stacklevel=2)
 
-    kept = ResultCache(
-        Path(cache).expanduser() if cache else user_cache_path("mpxface") / "results"
-    )
-    reused = {} if recompute else {key: found for key in runnable if (found := kept.get(key))}
-    units = planner.units(plan for key, plan in runnable.items() if key not in reused)
+    folder = Path(cache).expanduser() if cache else user_cache_path("mpxface") / "results"
+    kept, keys = ResultCache(folder), set(plan.keys.values())
+    reused = {} if recompute else {key: found for key in keys if (found := kept.get(key))}
+    units = [rest for unit in plan.units if (rest := unit.without(reused)).keys]
     computed = {}
-    for key, result in compute_units(units, client, progress or (lambda stage, fraction: None)):
+    for key, result in measure_units(units, client, progress or (lambda stage, fraction: None)):
         kept.put(key, result)
         computed[key] = result
 
     published = read_published(declared.name)
     reports = {
-        table.name: fill_table(table, published.get(table.name), plans, reused, computed)
+        table.name: fill_table(table, published.get(table.name), plan, reused | computed, reused)
         for table in chosen
     }
-    return Report(
-        declared.name, declared.citation, reports, len(computed), len(reused), kept.folder
-    )
+    return Report(declared.name, declared.citation, reports, len(computed), len(reused), folder)

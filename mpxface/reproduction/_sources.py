@@ -37,9 +37,9 @@ _REDUCED = {"CroppedYale_48x42.zip": "A 42x48 reduction, in place of CroppedYale
 
 
 class AvailableData(NamedTuple):
-    """The data that can be used here, if any, and what a reader must be told of it."""
+    """The data that can be used here unless files are `missing`, and what stands in for what."""
 
-    data: DataSpec | None
+    data: DataSpec
     stand_ins: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
 
@@ -49,11 +49,12 @@ def find_available(data: DataSpec) -> AvailableData:
     source = SOURCES[data.source]
     if (path := source.locate()) is None:
         if data.stand_in is None:
-            return AvailableData(None, missing=(_needs(source),))
+            return AvailableData(data, missing=(_needs(source),))
         other = find_available(data.stand_in)
-        if other.data is None:
-            return AvailableData(None, missing=(_needs(source), *other.missing))
-        note = f"{_title(SOURCES[other.data.source])}, in place of {_needs(source)}."
+        if other.missing:
+            return AvailableData(data, missing=(_needs(source), *other.missing))
+        title = SOURCES[other.data.source].title.partition(":")[0]
+        note = f"{title}, in place of {_needs(source)}."
         return AvailableData(other.data, (note, *other.stand_ins))
     notes = [_REDUCED[path.name]] if path.name in _REDUCED else []
     if data.split_files and not SOURCES[data.split_files].locate():
@@ -77,10 +78,6 @@ def source_digest(name: str) -> str:
         with path.open("rb") as file:
             total.update(hashlib.file_digest(file, "sha256").digest())
     return total.hexdigest()
-
-
-def _title(source: RegisteredSet) -> str:
-    return source.title.partition(":")[0]
 
 
 def _needs(source: RegisteredSet) -> str:

@@ -1,47 +1,75 @@
-"""Fill in a table with our results and the published figures."""
+"""Fill in a table with our results and the published figures. Nothing that computes reads those."""
 
-import dataclasses
+import math
 import statistics
-from collections.abc import Mapping
+import tomllib
+from collections.abc import Container, Mapping
+from dataclasses import replace
+from importlib import resources
+from typing import NamedTuple
 
 from mpxface.reproduction._cache import ExperimentResult
-from mpxface.reproduction._experiments import Experiment, TableSpec
-from mpxface.reproduction._planning import ExperimentPlan
-from mpxface.reproduction._published import PublishedTable
+from mpxface.reproduction._experiments import TableSpec
 from mpxface.reproduction._report import Cell, TableReport
+from mpxface.reproduction._units import Plan
 
 _COPIES = "The database repeats some photos, which flatters our figures and the paper's alike."
+
+
+class PublishedTable(NamedTuple):
+    """What a paper gives for one table. ``published.toml`` explains the fields."""
+
+    figures: dict[tuple[str, str], float]
+    reference: str | None = None
+    claim: str | None = None
+    approximate: str | None = None
+
+
+def read_published(paper: str) -> dict[str, PublishedTable]:
+    """Return a paper's entries by table, with their figures by row and column."""
+    text = resources.files(__package__).joinpath("published.toml").read_text(encoding="utf-8")
+    tables = {}
+    for name, entry in tomllib.loads(text)[paper].items():
+        columns = entry.pop("columns", ())
+        figures = {
+            (row, str(column)): float(value)
+            for row, values in entry.pop("rows", {}).items()
+            for column, value in zip(columns, values, strict=True)
+            if not math.isnan(value)
+        }
+        tables[name] = PublishedTable(figures, **entry)
+    return tables
 
 
 def fill_table(
     table: TableSpec,
     published: PublishedTable | None,
-    plans: Mapping[Experiment, ExperimentPlan],
-    reused: Mapping[str, ExperimentResult],
-    computed: Mapping[str, ExperimentResult],
+    plan: Plan,
+    results: Mapping[str, ExperimentResult],
+    reused: Container[str],
 ) -> TableReport:
-    """Return a table's report, given the results of earlier runs and of this one by their keys."""
-    reference, claim, approximate, figures = published or (None, None, None, {})
+    """Return a table's report, given all results by their keys and the keys of earlier runs'."""
+    figures, reference, claim, approximate = published or PublishedTable({})
     cells, used = [], []
-    for row, column, experiment, place in table.cells():
-        plan, figure = plans[experiment], figures.get((row, column))
+    for (row, column), experiment in table.cells().items():
+        found, figure = plan.available[experiment], figures.get((row, column))
         cell = Cell(row, column, None, figure, None if figure is None else approximate)
-        if plan.experiment:
-            values, n_splits = reused.get(plan.key) or computed[plan.key]
-            cell = dataclasses.replace(
+        if key := plan.keys.get(experiment):
+            (values, n_splits), place = results[key], experiment.place
+            cell = replace(
                 cell,
                 # A match curve ends at the number of people, and would stay level from there.
                 measured=statistics.fmean(values) if place is None else values[: place + 1][-1],
                 std=statistics.pstdev(values) if place is None and n_splits > 1 else None,
                 splits=n_splits,
-                data=plan.experiment.data.source,
-                stand_in=bool(plan.stand_ins),
-                quick=n_splits < (plan.full_splits or 0),
-                reused=plan.key in reused,
+                data=found.data.source,
+                stand_in=bool(found.stand_ins),
+                quick=n_splits < (found.data.n_splits or 0),
+                reused=key in reused,
             )
         cells.append(cell)
-        used.append(plan)
-    has_copies = any(plan.experiment and plan.experiment.data.has_copies for plan in used)
+        used.append(found)
+    has_copies = any(found.data.has_copies and not found.missing for found in used)
     return TableReport(
         table.name,
         table.title,
@@ -50,6 +78,6 @@ def fill_table(
         claim,
         tuple(cells),
         table.notes + (_COPIES,) * has_copies,
-        tuple(dict.fromkeys(note for plan in used for note in plan.stand_ins)),
-        tuple(dict.fromkeys(file for plan in used for file in plan.missing)),
+        tuple(dict.fromkeys(note for found in used for note in found.stand_ins)),
+        tuple(dict.fromkeys(file for found in used for file in found.missing)),
     )

@@ -4,14 +4,10 @@ from mpxface.exceptions import InputError
 from mpxface.reproduction import PAPERS
 from mpxface.reproduction._measures import MEASURES
 from mpxface.reproduction._models import build
-from mpxface.reproduction._published import read_published
 from mpxface.reproduction._sources import SOURCES
+from mpxface.reproduction._tables import read_published
 
 each_paper = pytest.mark.parametrize("paper", PAPERS.values(), ids=PAPERS)
-
-
-def cells(table):
-    return {(row, column): experiment for row, column, experiment, _ in table.cells()}
 
 
 @each_paper
@@ -21,12 +17,12 @@ def test_every_published_figure_has_an_experiment_and_our_own_tables_have_none(p
     for table in paper.select([]):
         entry = published[table.name]
         assert entry.figures or entry.claim
-        assert set(entry.figures) <= set(cells(table))
+        assert set(entry.figures) <= set(table.cells())
 
 
 @each_paper
 def test_every_experiment_names_things_that_exist(paper):
-    experiments = {each for table in paper.tables for each in cells(table).values()}
+    experiments = {each for table in paper.tables for each in table.cells().values()}
     assert {experiment.measure for experiment in experiments} <= set(MEASURES)
     assert {experiment.data.source for experiment in experiments} <= set(SOURCES)
     for model in {experiment.model for experiment in experiments}:
@@ -37,8 +33,8 @@ def test_every_experiment_names_things_that_exist(paper):
 def test_the_thesis_prints_the_same_figure_wherever_we_declare_the_same_experiment():
     published, figures = read_published("macropixel"), {}
     for table in PAPERS["macropixel"].select([f"5.{n}" for n in range(4, 14)]):
-        assert set(published[table.name].figures) == set(cells(table))
-        for place, experiment in cells(table).items():
+        assert set(published[table.name].figures) == set(table.cells())
+        for place, experiment in table.cells().items():
             figure = published[table.name].figures[place]
             assert figures.setdefault(experiment, figure) == figure
 

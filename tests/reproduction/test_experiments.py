@@ -177,7 +177,7 @@ def test_a_device_goes_to_the_estimators_that_take_one(yale, monkeypatch):
         devices.extend(unit.device for unit in units)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("mpxface.reproduction._computing.map_on", note_devices)
+    monkeypatch.setattr("mpxface.reproduction._measures.map_on", note_devices)
     with pytest.raises(KeyboardInterrupt):
         reproduce("macropixel", "5.6", device="cuda", client="stand-in")
     with pytest.warns(UserWarning, match="run on the CPU"), pytest.raises(KeyboardInterrupt):

@@ -11,8 +11,8 @@ from mpxface.exceptions import MpxfaceError
 from mpxface.reproduction import reproduce
 from mpxface.reproduction._cache import ExperimentResult, ResultCache
 from mpxface.reproduction._experiments import DataSpec, Experiment, model
-from mpxface.reproduction._planning import Planner
 from mpxface.reproduction._sources import source_digest
+from mpxface.reproduction._units import make_plan
 from tests.helpers import run_python
 from tests.reproduction.files import write_ar, write_crops
 
@@ -67,7 +67,7 @@ def test_settings_count_by_their_values(yale):
         experiment = Experiment(
             DataSpec("cai-yale-32", n_splits=2), model("macropixel", **settings), 2
         )
-        return Planner(None, 0, None, device).plan(experiment).key
+        return make_plan([experiment], None, 0, None, device).keys[experiment]
 
     assert key() == key(n_repeats=100)
     assert len({key(), key(n_repeats=99), key(stride=2), key("cuda")}) == 4
@@ -85,7 +85,7 @@ def test_an_edit_to_the_code_changes_its_hash(tmp_path):
 
 def test_results_of_other_code_are_not_reused(yale, monkeypatch):
     run()
-    for module in ("_planning", "_computing"):
+    for module in ("_units", "_measures"):
         monkeypatch.setattr(f"mpxface.reproduction.{module}.code_digest", lambda: "other")
     assert counts(run()) == (21, 0)
 
@@ -154,6 +154,6 @@ def test_a_worker_refuses_other_code_or_data(yale, monkeypatch):
         (with_other_code, "another mpxface"),
         (with_other_data, r"Yale_32x32\.mat is not what it was"),
     ):
-        monkeypatch.setattr("mpxface.reproduction._computing.map_on", mapper)
+        monkeypatch.setattr("mpxface.reproduction._measures.map_on", mapper)
         with pytest.raises(MpxfaceError, match=cause):
             run(client="stand-in")

@@ -61,9 +61,9 @@ def _independent(
     """Declare weights that are learned beforehand, from `nt` images of each person."""
     estimator = model("macropixel", stride=stride, weight_images=wt)
     options = ("per_person", nt), ("n_maps", 1 if map_from else faces.n_maps)
-    weight_data = map_from.data if map_from else None
+    source = map_from.data.source if map_from else None
     return {
-        str(size): Experiment(faces.data, estimator, size, "reused-map", options, weight_data)
+        str(size): Experiment(faces.data, estimator, size, "reused-map", options, source)
         for size in faces.sizes
     }
 

@@ -26,21 +26,12 @@ def _error(estimator: ModelSpec, protocol: str = "ten-fold") -> RowSpec:
 
 
 def _resampled(sizes: str) -> dict[str, RowSpec]:
-    return {
-        size: {
-            name: Experiment(
-                _orl("ten-fold"),
-                model(
-                    "resample-gmm",
-                    output_shape=tuple(map(int, size.split("x")[::-1])),
-                    filter=name,
-                ),
-                measure="error",
-            )
-            for name in _FILTERS
-        }
-        for size in sizes.split()
-    }
+    def cell(size: str, name: str) -> Experiment:
+        width, height = map(int, size.split("x"))
+        estimator = model("resample-gmm", output_shape=(height, width), filter=name)
+        return Experiment(_orl("ten-fold"), estimator, measure="error")
+
+    return {size: {name: cell(size, name) for name in _FILTERS} for size in sizes.split()}
 
 
 PAPER = Paper(

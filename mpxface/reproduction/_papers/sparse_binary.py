@@ -6,7 +6,6 @@ from mpxface.reproduction._experiments import (
     DataSpec,
     Experiment,
     ModelSpec,
-    NthValue,
     Paper,
     RowSpec,
     TableSpec,
@@ -62,25 +61,20 @@ _CHOSEN = "The paper picks its setting from this curve, on the AR images that it
 
 def _subsets(models: Mapping[str, ModelSpec]) -> dict[str, RowSpec]:
     return {
-        name: {
-            str(place + 1): NthValue(Experiment(_SUBSETS, estimator), place) for place in range(5)
-        }
+        name: {str(n + 1): Experiment(_SUBSETS, estimator, place=n) for n in range(5)}
         for name, estimator in models.items()
     }
 
 
 def _curves(data: DataSpec, models: Mapping[str, ModelSpec]) -> dict[str, RowSpec]:
-    train = None if data.protocol else 2
     return {
-        name: {
-            str(n + 1): NthValue(Experiment(data, estimator, train, "ranks"), n) for n in range(10)
-        }
+        name: {str(n + 1): Experiment(data, estimator, 2, "ranks", place=n) for n in range(10)}
         for name, estimator in models.items()
     }
 
 
-def _on_ar(estimator: ModelSpec) -> NthValue:
-    return NthValue(Experiment(_AR, estimator, measure="ranks"), 0)
+def _on_ar(estimator: ModelSpec) -> Experiment:
+    return Experiment(_AR, estimator, measure="ranks", place=0)
 
 
 PAPER = Paper(
