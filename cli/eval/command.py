@@ -1,45 +1,44 @@
-"""``mpxface eval``."""
+"""The options of ``mpxface eval``. All else is imported only when it runs."""
 
-import contextlib
+import re
 import shlex
-import sys
 import textwrap
-from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+from click.shell_completion import CompletionItem
 
 from mpxface._registry import METHODS
-from mpxface._utils.progress import ProgressCallback
-from mpxface.exceptions import InputError
 
-from .. import output
-from ..options import (
-    Setting,
-    Stride,
-    jobs_option,
-    paper_format_option,
-    scheduler_option,
-    seed_option,
-)
-from .data import DataChoice, data_options
-from .files import check_report_path, save_report, save_weight_map
-from .measures import Measures, measure_options
-from .methods import MethodName, describe_devices, make_estimators, merge_parameters, parameters_of
-from .printing import print_results
-from .running import run_each
-from .user_methods import send_local_modules
-
-if TYPE_CHECKING:
-    from _typeshed import DataclassInstance
-
-    from mpxface._utils.typing import Classifier
-    from mpxface.evaluation import Result
+from .. import options
+from ..options import DistortionStep, Numbers, Rates, Setting, Size, Stride
 
 # Click would break these names at their hyphens.
 _METHOD_LIST = textwrap.fill(f"Methods: {', '.join(METHODS)}", 76, break_on_hyphens=False)
 _FILE = click.Path(dir_okay=False, path_type=Path)
+_IMPORTABLE = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
+
+
+class MethodName(click.ParamType):
+    """A registered method, ``all``, or ``package.module:Class``."""
+
+    name = "method"
+
+    def convert(self, value: str, param: object, ctx: object) -> str:
+        """Check the option's text."""
+        if value not in (*METHODS, "all") and not _IMPORTABLE.fullmatch(value):
+            self.fail(
+                f"{value!r} is not 'all', your own package.module:Class, or one of "
+                f"{', '.join(METHODS)}."
+            )
+        return value
+
+    def shell_complete(
+        self, ctx: click.Context, param: click.Parameter, incomplete: str
+    ) -> list[CompletionItem]:
+        """Offer the registered names."""
+        return click.Choice([*METHODS, "all"]).shell_complete(ctx, param, incomplete)
 
 
 class _RecordingCommand(click.Command):
@@ -51,7 +50,62 @@ class _RecordingCommand(click.Command):
 
 
 @click.command("eval", cls=_RecordingCommand, epilog=f"\b\n{_METHOD_LIST}")
-@data_options
+@click.option(
+    "--db",
+    default="orl",
+    show_default=True,
+    metavar="NAME|PATH",
+    help="A name from 'mpxface datasets', a folder per person, a zip of one, a CSV list of "
+    "paths and names, a .npz or a .mat.",
+)
+@click.option("--people", type=click.IntRange(2), help="Use only the first so many people.")
+@click.option("--every", type=click.IntRange(1), help="Use only every Nth image of a person.")
+@click.option("--detect", is_flag=True, help="Replace each photo by its largest face, at 64x64.")
+@click.option(
+    "--size",
+    type=Size(),
+    help="Resize the images, or 'native'. [default: 32x32 for orl, else native]",
+)
+@click.option(
+    "--smoothing",
+    type=click.Choice(["bicubic", "bilinear", "box"]),
+    default="bicubic",
+    show_default=True,
+    help="The filter that resizes; box averages areas.",
+)
+@click.option(
+    "--train",
+    type=Numbers(),
+    multiple=True,
+    help="Gallery images per person. [default: 2-8, or the sizes in the split files]",
+)
+@click.option(
+    "--splits",
+    default="10",
+    show_default=True,
+    metavar="COUNT|PATH",
+    help="How many random splits, or Cai's split files.",
+)
+@click.option(
+    "--protocol",
+    type=click.Choice(["ten-fold", "one-image", "lighting-subsets", "frontal-light", "ar-neutral"]),
+    help="A paper's own splits, instead of --train and --splits.",
+)
+@click.option("--gallery", metavar="PATH", help="Instead of --db, enroll these images, and...")
+@click.option("--probes", metavar="PATH", help="...identify these. Each is like a --db.")
+@click.option("--only-splits", type=Numbers(), help="Run only these splits, such as 21-50.")
+@click.option(
+    "--distort",
+    type=DistortionStep(),
+    multiple=True,
+    help="Distort the probes: noise, barrel, pincushion, warp, translation, rotation, eyes or "
+    "mouth. Repeatable.",
+)
+@click.option(
+    "--distort-images",
+    type=Numbers(),
+    help="Instead of the probes, distort these images of each person, such as 2,6,9.",
+)
 @click.option(
     "--method",
     "methods",
@@ -75,25 +129,34 @@ class _RecordingCommand(click.Command):
     help="Save the map learned on the first split of the smallest gallery, for --weights.",
 )
 @click.option("--set", "settings", type=Setting(), multiple=True, help="Any estimator parameter.")
-@seed_option
-@jobs_option
+@options.seed_option
+@options.jobs_option
 @click.option("--device", help="Where the kernels run. [default: cpu]")
-@scheduler_option
-@measure_options
+@options.scheduler_option
+@click.option(
+    "--metrics",
+    is_flag=True,
+    help="Add ranks, equal error rates and true accepts, from scores.",
+)
+@click.option("--rank", type=Numbers(), help="The ranks for --metrics. [default: 1,5]")
+@click.option("--far", type=Rates(), help="Its false-accept rates. [default: 1%,0.1%]")
+@click.option(
+    "--open-set", is_flag=True, help="Also run each split with some people left out of the fit."
+)
+@click.option("--strangers", type=click.IntRange(1), help="How many. [default: a quarter]")
+@click.option("--stranger-far", type=Rates(), help="The shares to accept. [default: 10%,1%]")
+@click.option("--per-person", is_flag=True, help="List each person's errors.")
+@click.option(
+    "--interval",
+    type=click.Choice(["people", "splits"]),
+    default="people",
+    show_default=True,
+    help="What intervals and paired tests take as the sample; splits is Nadeau and Bengio's.",
+)
 @click.option("--scores", type=_FILE, help="Save every probe's scores as .csv or .npz.")
 @click.option("--report", type=_FILE, help="Write an HTML page of tables, curves and mistakes.")
-@paper_format_option
-def eval_command(
-    methods: tuple[str, ...],
-    save_weights: Path | None,
-    settings: tuple[tuple[str, object], ...],
-    seed: int,
-    scheduler: str | None,
-    scores: Path | None,
-    report: Path | None,
-    output_format: str,
-    **options: Any,
-) -> None:
+@options.paper_format_option
+def eval_command(**values: Any) -> None:
     """Measure identification error over splits into gallery and probes.
 
     \b
@@ -107,96 +170,6 @@ def eval_command(
       mpxface eval --method all --train 3 --format markdown
       mpxface eval --method fused --method my_module:MyClassifier --report out.html
     """
-    from mpxface._compute.distributed import connect
-    from mpxface.evaluation import evaluate
-    from mpxface.evaluation._export import saving_scores, score_file_kind
-    from mpxface.evaluation._leaks import describe_blanks, describe_leaks
+    from .running import run_eval
 
-    data, measures = _take(DataChoice, options), _take(Measures, options)
-    if measures.interval == "splits" and not data.is_resampled:
-        raise click.UsageError(
-            "--interval splits needs splits that resample one set. Leave it out."
-        )
-    if scores:
-        score_file_kind(scores).check_target(scores)
-    report = report and check_report_path(report)
-    parameters = merge_parameters(options, settings)
-    # What a user's estimator prints must not land among the results.
-    with contextlib.redirect_stdout(sys.stderr):
-        estimators = make_estimators(methods, parameters, seed)
-    with (
-        connect(scheduler) as client,
-        output.show_progress() as progress,
-        output.announce_compilation(),
-    ):
-        if client:
-            send_local_modules()
-        faces, by_size = data.load(seed, parameters.get("n_jobs"), progress)
-        images, labels, by_size = data.apply_distortions(faces, by_size, seed)
-        files = faces.files * (len(images) // len(faces.images))
-        splits = [split for own in by_size.values() for split in own]
-        measures.resolve(labels, splits, for_report=bool(report))
-        # Once for all the methods, and with file names, which `evaluate` lacks.
-        notices = [
-            describe_leaks(images, labels, splits, files),
-            # Detection has already named the photos that it left blank.
-            None if data.detect else describe_blanks(faces.images, faces.files),
-            describe_devices(estimators, parameters.get("device")),
-        ]
-        for notice in filter(None, notices):
-            output.warn(notice)
-        if save_weights:
-            save_weight_map(save_weights, estimators, images, labels, by_size)
-
-        def measure(estimator: Classifier, progress: ProgressCallback) -> list[Result]:
-            with contextlib.redirect_stdout(sys.stderr):
-                return evaluate(
-                    estimator,
-                    images,
-                    labels,
-                    splits=by_size,
-                    seed=seed,
-                    metrics=measures.metrics,
-                    scores=bool(scores),
-                    strangers=measures.strangers if measures.open_set else 0,
-                    timed=bool(report) or len(estimators) > 1,
-                    check_leaks=False,
-                    client=client,
-                    progress=progress,
-                )
-
-        people = sorted(set(labels.tolist()))
-        saving = scores and saving_scores(scores, people, files, data.only_splits)
-        with saving or contextlib.nullcontext() as save:
-            results, failures = run_each(estimators, measure, save, progress)
-
-    rows = [
-        row | {"parameters": parameters_of(estimators[row["method"]])}
-        for row in measures.rows(results)
-    ]
-    run = data.record(faces, seed) | {
-        "interval": measures.interval,
-        "strangers": measures.strangers if measures.open_set else None,
-        "command": click.get_current_context().meta["mpxface.command"],
-        "versions": _versions(data.detect),
-        "warnings": list(filter(None, notices)),
-        "failures": failures,
-    }
-    print_results(run, rows, measures, output_format)
-    if report:
-        save_report(report, run, rows, measures, results, (images, labels, files))
-    if failures:
-        raise InputError(
-            f"{len(failures)} of {len(estimators)} methods failed: {', '.join(failures)}."
-        )
-
-
-def _take[T: DataclassInstance](kind: type[T], options: dict[str, Any]) -> T:
-    """Move the options that are fields of a dataclass into an instance of it."""
-    return kind(**{field.name: options.pop(field.name) for field in fields(kind)})
-
-
-def _versions(uses_opencv: bool) -> dict[str, str]:
-    from mpxface._utils.opencv import import_opencv
-
-    return output.versions() | ({"opencv": import_opencv().__version__} if uses_opencv else {})
+    run_eval(**values)

@@ -1,82 +1,16 @@
-"""The options of ``mpxface eval`` that choose the images and how they are split."""
+"""Load and split the images that the options of ``mpxface eval`` choose."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 from click.core import ParameterSource
+from numpy.typing import NDArray
 
 from mpxface._utils.progress import ProgressCallback
-
-from ..options import DistortionStep, Numbers, Size, together
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
-    from mpxface.datasets import Faces, Split
-
-_OPTIONS = [
-    click.option(
-        "--db",
-        default="orl",
-        show_default=True,
-        metavar="NAME|PATH",
-        help="A name from 'mpxface datasets', a folder per person, a zip of one, a CSV list of "
-        "paths and names, a .npz or a .mat.",
-    ),
-    click.option("--people", type=click.IntRange(2), help="Use only the first so many people."),
-    click.option("--every", type=click.IntRange(1), help="Use only every Nth image of a person."),
-    click.option(
-        "--detect", is_flag=True, help="Replace each photo by its largest face, at 64x64."
-    ),
-    click.option(
-        "--size",
-        type=Size(),
-        help="Resize the images, or 'native'. [default: 32x32 for orl, else native]",
-    ),
-    click.option(
-        "--smoothing",
-        type=click.Choice(["bicubic", "bilinear", "box"]),
-        default="bicubic",
-        show_default=True,
-        help="The filter that resizes; box averages areas.",
-    ),
-    click.option(
-        "--train",
-        type=Numbers(),
-        multiple=True,
-        help="Gallery images per person. [default: 2-8, or the sizes in the split files]",
-    ),
-    click.option(
-        "--splits",
-        default="10",
-        show_default=True,
-        metavar="COUNT|PATH",
-        help="How many random splits, or Cai's split files.",
-    ),
-    click.option(
-        "--protocol",
-        type=click.Choice(
-            ["ten-fold", "one-image", "lighting-subsets", "frontal-light", "ar-neutral"]
-        ),
-        help="A paper's own splits, instead of --train and --splits.",
-    ),
-    click.option("--gallery", metavar="PATH", help="Instead of --db, enroll these images, and..."),
-    click.option("--probes", metavar="PATH", help="...identify these. Each is like a --db."),
-    click.option("--only-splits", type=Numbers(), help="Run only these splits, such as 21-50."),
-    click.option(
-        "--distort",
-        type=DistortionStep(),
-        multiple=True,
-        help="Distort the probes: noise, barrel, pincushion, warp, translation, rotation, eyes or "
-        "mouth. Repeatable.",
-    ),
-    click.option(
-        "--distort-images",
-        type=Numbers(),
-        help="Instead of the probes, distort these images of each person, such as 2,6,9.",
-    ),
-]
+from mpxface.datasets import REGISTRY, Faces, Split, fixed_split, load, make_splits, protocol_splits
+from mpxface.evaluation import distort
+from mpxface.features import Distortion
 
 # Each option, and those that it leaves nothing to do.
 _REPLACES = {
@@ -85,13 +19,9 @@ _REPLACES = {
 }
 
 
-#: Adds an option for each field of `DataChoice`.
-data_options = together(_OPTIONS)
-
-
 @dataclass(frozen=True)
 class DataChoice:
-    """The values of those options."""
+    """The options that choose the images and how they are split."""
 
     db: str
     people: int | None
@@ -123,8 +53,6 @@ class DataChoice:
         self, seed: int, n_jobs: int | None, progress: ProgressCallback
     ) -> tuple[Faces, dict[int, list[Split]]]:
         """Return the faces, and the splits of each gallery size."""
-        from mpxface.datasets import fixed_split, make_splits, protocol_splits
-
         faces = self._read(self._dataset, n_jobs, progress)
         if self.people:
             faces = faces.first_people(self.people)
@@ -135,9 +63,8 @@ class DataChoice:
         elif self.protocol:
             by_size = protocol_splits(faces.target, self.protocol, faces.files)
         else:
-            by_size = make_splits(
-                faces.target, set().union(*self.train) or None, self._splits, seed
-            )
+            sizes = set().union(*self.train) or None
+            by_size = make_splits(faces.target, sizes, self._splits, seed)
         if not (numbers := self.only_splits):
             return faces, by_size
         if numbers[-1] > (n_splits := min(map(len, by_size.values()))):
@@ -152,9 +79,6 @@ class DataChoice:
         """Return the images, labels and splits to evaluate."""
         if not self.distort:
             return faces.images, faces.target, by_size
-        from mpxface.evaluation import distort
-        from mpxface.features import Distortion
-
         steps = [Distortion(kind, strength, random_state=seed) for kind, strength in self.distort]
         return distort(faces, by_size, steps, self.distort_images)
 
@@ -193,8 +117,6 @@ class DataChoice:
         return int(self.splits) if self.splits.strip().isdecimal() else self.splits
 
     def _read(self, source: str, n_jobs: int | None, progress: ProgressCallback) -> Faces:
-        from mpxface.datasets import REGISTRY, load
-
         shape = self.size if isinstance(self.size, tuple) else None
         if self.size is None and source in REGISTRY and (default := REGISTRY[source].default_size):
             shape = default[1], default[0]

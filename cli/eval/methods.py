@@ -1,42 +1,15 @@
 """Turn the ``--method`` names of ``mpxface eval`` into estimators."""
 
-import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
-from click.shell_completion import CompletionItem
 
 from mpxface._registry import METHODS
+from mpxface._utils.typing import Classifier
 
 from ..options import merge_settings
 from .user_methods import import_classifier
-
-if TYPE_CHECKING:
-    from mpxface._utils.typing import Classifier
-
-_IMPORTABLE = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
-
-
-class MethodName(click.ParamType):
-    """A registered method, ``all``, or ``package.module:Class``."""
-
-    name = "method"
-
-    def convert(self, value: str, param: object, ctx: object) -> str:
-        """Check the option's text."""
-        if value not in (*METHODS, "all") and not _IMPORTABLE.fullmatch(value):
-            self.fail(
-                f"{value!r} is not 'all', your own package.module:Class, or one of "
-                f"{', '.join(METHODS)}."
-            )
-        return value
-
-    def shell_complete(
-        self, ctx: click.Context, param: click.Parameter, incomplete: str
-    ) -> list[CompletionItem]:
-        """Offer the registered names."""
-        return click.Choice([*METHODS, "all"]).shell_complete(ctx, param, incomplete)
 
 
 def merge_parameters(

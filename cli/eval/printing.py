@@ -1,44 +1,75 @@
-"""Print the results of ``mpxface eval`` in the format that was asked for."""
+"""Give the results of ``mpxface eval`` in the format that was asked for, and as a report."""
 
+from pathlib import Path
 from typing import Any
 
 import click
+from numpy.typing import NDArray
+
+from mpxface._io.saving import FileKind, marked_with
+from mpxface.evaluation import Result
+from mpxface.exceptions import InputError
 
 from .. import output
+from . import tables
 from .measures import Measures
-from .tables import (
-    Row,
-    Run,
-    caveats,
-    describe_methods,
-    describe_run,
-    list_errors,
-    list_parameters,
-    make_tables,
-    per_person_table,
-)
+from .tables import Row, Run
 
 
-def print_results(run: Run, rows: list[Row], measures: Measures, output_format: str) -> None:
+def print_results(run: Run, measures: Measures, output_format: str) -> None:
     """Print a row for each method and gallery size, with what is needed to run them again."""
+    rows = run["results"]
     if output_format == "json":
-        output.print_json(run | {"results": rows})
+        output.print_json(run)
     elif output_format == "csv" and measures.per_person:
-        output.print_csv(
-            [
-                {"method": row["method"], "train": row["train"]} | person
-                for row in rows
-                for person in row["per_person"]
-            ]
-        )
+        output.print_csv([each for row in rows for each in _csv_people(row)])
     elif output_format == "csv":
-        output.print_csv(
-            [_csv_columns(run, row) | _optional_csv_columns(row, measures) for row in rows]
-        )
+        output.print_csv([_csv_columns(run, row) | _asked_columns(row, measures) for row in rows])
     else:
-        return _print_tables(run, rows, measures, output_format)
-    for caveat in caveats(rows):
+        return _print_tables(run, measures, output_format)
+    for caveat in tables.score_caveats(rows) + tables.open_set_caveats(rows):
         output.warn(caveat)
+
+
+def check_report_path(path: Path) -> Path:
+    """Return where to write a report, or raise if it cannot or must not be written there."""
+    from mpxface.plot.report import MARK
+
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--report {path} must end in .html or .htm.")
+    return FileKind("a report", marked_with(MARK)).check_target(path)
+
+
+def save_report(
+    path: Path,
+    run: Run,
+    measures: Measures,
+    results: dict[str, list[Result]],
+    faces: tuple[NDArray[Any], NDArray[Any], tuple[str, ...]],
+) -> None:
+    """Write the page, given the images, labels and file names that were evaluated."""
+    from mpxface.plot.report import write_report
+
+    images, labels, files = faces
+    versions = ", ".join(f"{name} {version}" for name, version in run["versions"].items())
+    write_report(
+        path,
+        results,
+        images,
+        labels,
+        files=files,
+        title=f"Evaluation on {run['dataset']}",
+        facts=tables.describe_run(run),
+        alerts=run["warnings"] + tables.list_failures(run["failures"]),
+        tables=tables.make_tables(run, measures),
+        command=run["command"],
+        settings=[*tables.describe_methods(run), versions],
+        over=measures.interval,
+    )
+
+
+def _csv_people(row: Row) -> list[Row]:
+    return [{"method": row["method"], "train": row["train"]} | each for each in row["per_person"]]
 
 
 def _csv_columns(run: Run, row: Row) -> Row:
@@ -47,16 +78,16 @@ def _csv_columns(run: Run, row: Row) -> Row:
     return (
         {key: row[key] for key in first}
         | {key: run[key] for key in ("dataset", "size", "seed")}
-        | {"parameters": list_parameters(row)}
+        | {"parameters": tables.list_parameters(row)}
         | {key: run[key] for key in ("detect", "protocol", "people", "smoothing", "probes")}
-        | {"split_errors": list_errors(row)}
+        | {"split_errors": tables.list_errors(row)}
         | {key: run[key] for key in ("every", "distort", "distort_images", "interval")}
         | {"error_low": low, "error_high": high}
         | {key: row[key] for key in ("fit_seconds", "predict_seconds")}
     )
 
 
-def _optional_csv_columns(row: Row, measures: Measures) -> Row:
+def _asked_columns(row: Row, measures: Measures) -> Row:
     """Flatten what was asked for, with the same keys whether or not this row has figures."""
 
     def pick(*path: str | int) -> object:
@@ -82,16 +113,16 @@ def _optional_csv_columns(row: Row, measures: Measures) -> Row:
     return cells
 
 
-def _print_tables(run: Run, rows: list[Row], measures: Measures, output_format: str) -> None:
-    for line in describe_run(run) + describe_methods(rows):
+def _print_tables(run: Run, measures: Measures, output_format: str) -> None:
+    for line in tables.describe_run(run) + tables.describe_methods(run):
         output.print_note(line, output_format)
-    tables = make_tables(run, rows, measures)
+    shown = tables.make_tables(run, measures)
     if measures.per_person:
-        tables.append(per_person_table(rows))
-    for table in tables:
+        shown.append(tables.per_person_table(run["results"]))
+    for table in shown:
         if output_format != "markdown":  # There, each note ends in a blank line.
             click.echo()
-        if tables[1:]:
+        if shown[1:]:
             output.print_note(table.title, output_format)
         output.print_table(table.rows, table.n_text_columns, output_format)
         if output_format == "markdown":

@@ -13,7 +13,7 @@ _SAMPLES = {
 }
 _NONE, _UNRESOLVED = "n/a", "unresolved"
 
-# The two parts of the JSON document: how the run was set up, and each entry of its results.
+# The JSON document, and each entry of its results.
 type Run = dict[str, Any]
 type Row = dict[str, Any]
 
@@ -47,9 +47,9 @@ def describe_run(run: Run) -> list[str]:
     return lines
 
 
-def describe_methods(rows: list[Row]) -> list[str]:
+def describe_methods(run: Run) -> list[str]:
     """Return a line of parameters for each method."""
-    methods = {row["method"]: list_parameters(row) for row in rows}
+    methods = {row["method"]: list_parameters(row) for row in run["results"]}
     return [f"{method}: {listed or 'no parameters'}" for method, listed in methods.items()]
 
 
@@ -72,9 +72,10 @@ def list_failures(failures: dict[str, str]) -> list[str]:
     return [f"{method} failed: {cause}" for method, cause in failures.items()]
 
 
-def make_tables(run: Run, rows: list[Row], measures: Measures) -> list[TextTable]:
+def make_tables(run: Run, measures: Measures) -> list[TextTable]:
     """Return the errors, and then whichever other tables were asked for."""
-    tables = [_errors(run, rows, measures)]
+    rows = run["results"]
+    tables = [_errors(rows, measures, by_subset=run["protocol"] == "lighting-subsets")]
     if compared := [row for row in rows if row.get("comparison")]:
         tables.append(_comparisons(compared))
     if measures.metrics:
@@ -102,12 +103,29 @@ def per_person_table(rows: list[Row]) -> TextTable:
     return TextTable("Errors of each person", cells, ["Counts are summed over the splits."], 3)
 
 
-def caveats(rows: list[Row]) -> list[str]:
-    """Return why any figure is missing or doubtful."""
-    return _score_caveats(rows) + _unresolved(rows, "open_set", "probes of strangers")
+def score_caveats(rows: list[Row]) -> list[str]:
+    """Return why any rank or verification figure is missing or doubtful."""
+    notes = _unresolved(rows, "metrics", "impostor scores")
+    if unscored := {row["method"]: 0 for row in rows if row.get("metrics", ...) is None}:
+        notes.append(
+            f"{', '.join(unscored)}: ranks and curves need decision_function or predict_proba."
+        )
+    ties = {row["method"]: 0.0 for row in rows}
+    for row in filter(lambda row: row.get("metrics"), rows):
+        ties[row["method"]] = max(ties[row["method"]], row["metrics"]["tied_percent"])
+    if tied := ", ".join(
+        f"{method} (up to {share:.3g}%)" for method, share in ties.items() if share
+    ):
+        notes.append(f"Probes whose person ties for first place, so that predict decides: {tied}.")
+    return notes
 
 
-def _errors(run: Run, rows: list[Row], measures: Measures) -> TextTable:
+def open_set_caveats(rows: list[Row]) -> list[str]:
+    """Return why any open-set figure is missing."""
+    return _unresolved(rows, "open_set", "probes of strangers")
+
+
+def _errors(rows: list[Row], measures: Measures, by_subset: bool) -> TextTable:
     is_full = measures.metrics or "comparison" in rows[0] or measures.interval != "people"
     is_timed = is_full and rows[0]["fit_seconds"] is not None
     table = TextTable("Errors", [], [])
@@ -122,7 +140,7 @@ def _errors(run: Run, rows: list[Row], measures: Measures) -> TextTable:
         if is_timed:
             cells["fit s"] = _number(row["fit_seconds"], ".3f")
             cells["predict s"] = _number(row["predict_seconds"], ".3f")
-        if run["protocol"] == "lighting-subsets":
+        if by_subset:
             cells["error % by subset"] = list_errors(row)
         table.rows.append(cells)
     if is_full:
@@ -169,7 +187,7 @@ def _metrics(rows: list[Row], measures: Measures) -> TextTable:
         "Each probe claims to be everyone enrolled. EER is the equal error rate, and TAR and FAR "
         "are true and false accepts."
     )
-    return TextTable("Ranks and verification", cells, [note, *_score_caveats(rows)])
+    return TextTable("Ranks and verification", cells, [note, *score_caveats(rows)])
 
 
 def _open_set(rows: list[Row], measures: Measures) -> TextTable:
@@ -182,25 +200,7 @@ def _open_set(rows: list[Row], measures: Measures) -> TextTable:
         f"Known probes accepted under the right name, with {count} of the people left out of each "
         "fit. FAR is the share of their probes accepted."
     )
-    return TextTable(
-        "Open set", cells, [note, *_unresolved(rows, "open_set", "probes of strangers")]
-    )
-
-
-def _score_caveats(rows: list[Row]) -> list[str]:
-    notes = _unresolved(rows, "metrics", "impostor scores")
-    if unscored := {row["method"]: 0 for row in rows if row.get("metrics", ...) is None}:
-        notes.append(
-            f"{', '.join(unscored)}: ranks and curves need decision_function or predict_proba."
-        )
-    ties = {row["method"]: 0.0 for row in rows}
-    for row in filter(lambda row: row.get("metrics"), rows):
-        ties[row["method"]] = max(ties[row["method"]], row["metrics"]["tied_percent"])
-    if tied := ", ".join(
-        f"{method} (up to {share:.3g}%)" for method, share in ties.items() if share
-    ):
-        notes.append(f"Probes whose person ties for first place, so that predict decides: {tied}.")
-    return notes
+    return TextTable("Open set", cells, [note, *open_set_caveats(rows)])
 
 
 def _unresolved(rows: list[Row], part: str, what: str) -> list[str]:

@@ -7,26 +7,22 @@ import sys
 import traceback
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from sklearn.base import clone
+
+from mpxface._utils.typing import Classifier
+from mpxface.evaluation._classifiers import check_classifier
 from mpxface.exceptions import InputError, MpxfaceError
-
-if TYPE_CHECKING:
-    from mpxface._utils.typing import Classifier
 
 
 def import_classifier(method: str, parameters: Mapping[str, object]) -> Classifier:
     """Return an instance, made with those of the parameters that have no default."""
-    from sklearn.base import clone
-
-    from mpxface.evaluation._classifiers import check_classifier
-
     found = _find(method)
     try:
-        if inspect.isclass(found) and hasattr(found, "fit"):
-            found = found(**_required_arguments(found, parameters))
-        elif not hasattr(found, "fit"):
+        if not hasattr(found, "fit"):
             raise InputError("It has no fit method, and a classifier is needed.")
+        if inspect.isclass(found):
+            found = found(**_required_arguments(found, parameters))
         check_classifier(found)
         return clone(found, safe=False)
     except Exception as error:

@@ -1,22 +1,25 @@
-"""Identification over repeated splits."""
+"""Identification over repeated splits, with everyone enrolled or with some people as strangers."""
 
 import functools
 import itertools
 import warnings
+import zlib
 from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from mpxface._utils.progress import ProgressCallback
 from mpxface._utils.typing import Classifier, DaskClient, StrPath
-from mpxface._utils.validation import as_array, check_labels
+from mpxface._utils.validation import as_array, check_labels, check_real
 from mpxface.datasets._splits import Split, make_splits
 from mpxface.evaluation._classifiers import check_classifier, takes_stacks
 from mpxface.evaluation._leaks import LeakWarning, describe_leaks
-from mpxface.evaluation._results import Result
+from mpxface.evaluation._results import Outcome, Result
 from mpxface.evaluation._running import Keep, run_splits, run_splits_on
-from mpxface.evaluation._strangers import leave_out, open_set_roc
+from mpxface.evaluation._thresholds import MeanRoc, roc
 from mpxface.exceptions import InputError
 
 
@@ -120,10 +123,42 @@ def evaluate(
             _mean_time([outcome.predict_seconds for outcome in alone]),
             classes,
             tuple(own),
-            open_set_roc(labels, open_outcomes[start:stop]) if open_outcomes else None,
+            _open_set_roc(labels, open_outcomes[start:stop]) if open_outcomes else None,
         )
         results.append(result)
     return results
+
+
+def leave_out(labels: NDArray[Any], split: Split, strangers: float, seed: int) -> Split:
+    """Take a number or a share of the probes' people out of a gallery, leaving their probes."""
+    gallery, probes = split
+    enrolled = np.unique(labels[gallery])
+    tried = np.intersect1d(enrolled, labels[probes])
+    most = min(len(enrolled) - 2, len(tried) - 1)
+    if isinstance(strangers, Integral):
+        count = int(strangers)
+    else:
+        count = max(1, min(most, round(check_real("strangers", strangers, 0, 1) * len(tried))))
+    if not 1 <= count <= most:
+        remedy = f"Leave out from 1 to {most}" if most > 0 else "The open set needs more people"
+        raise InputError(
+            f"Cannot make strangers of {count} of the {len(tried)} people with probes: two must "
+            f"stay enrolled, and one of them have probes. {remedy}."
+        )
+    # Seeded by the split itself, so that its strangers do not depend on which others are run.
+    random = np.random.default_rng([seed, zlib.crc32(np.asarray(gallery, "<i8").tobytes())])
+    is_stranger = np.isin(labels[gallery], random.choice(tried, count, replace=False))
+    return Split(np.asarray(gallery)[~is_stranger], probes)
+
+
+def _open_set_roc(labels: NDArray[Any], outcomes: Sequence[Outcome]) -> MeanRoc:
+    """Accept each probe's best match if it reaches a threshold; a wrong name is never a success."""
+    curves = []
+    for outcome in outcomes:
+        is_known = np.isin(labels[outcome.split.probes], labels[outcome.split.gallery])
+        best = np.asarray(outcome.best_scores)
+        curves.append(roc(np.where(outcome.is_wrong, -np.inf, best)[is_known], best[~is_known]))
+    return MeanRoc(tuple(curves))
 
 
 def _mean_time(times: list[float | None]) -> float | None:

@@ -17,7 +17,7 @@ from mpxface._estimators import sift_match
 from mpxface.datasets import Split, load_orl, make_splits
 from mpxface.evaluation import LeakWarning, evaluate, run_splits
 from mpxface.evaluation._mistakes import worst_mistakes
-from mpxface.evaluation._strangers import leave_out
+from mpxface.evaluation._protocol import leave_out
 from mpxface.exceptions import InputError
 
 
