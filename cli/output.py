@@ -118,8 +118,11 @@ def versions() -> dict[str, str]:
 
 
 @contextlib.contextmanager
-def show_progress() -> Iterator[ProgressCallback]:
-    """Yield a callback that draws a bar on a terminal. Elsewhere it only announces downloads."""
+def show_progress(logged: str = "Downloading") -> Iterator[ProgressCallback]:
+    """Yield a callback that draws a bar on a terminal.
+
+    Elsewhere, as in a batch job, it prints each stage whose name starts with `logged`.
+    """
     from rich import progress
     from rich.console import Console
 
@@ -138,7 +141,7 @@ def show_progress() -> Iterator[ProgressCallback]:
     def report(stage: str, fraction: float) -> None:
         if stage != bar.tasks[task].description:
             bar.reset(task, description=stage)
-            if hidden and stage.startswith("Downloading"):
+            if hidden and stage.startswith(logged):
                 click.echo(stage, err=True)
         bar.update(task, completed=fraction)
 

@@ -1,20 +1,17 @@
 """``mpxface reproduce``."""
 
-import dataclasses
-import sys
 from collections.abc import Iterable
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from mpxface._utils.progress import ProgressCallback
-
 from . import output
 from .options import device_option, jobs_option, paper_format_option, scheduler_option, seed_option
 
 if TYPE_CHECKING:
-    from mpxface.reproduction import Cell, Report, TableReport
+    from mpxface.reproduction import Cell, TableReport
     from mpxface.reproduction._experiments import Paper
 
 
@@ -63,7 +60,6 @@ def reproduce_command(
       mpxface reproduce som-gmm
       mpxface reproduce macropixel --table 5.10 --splits 5
     """
-    from mpxface._compute.distributed import connect
     from mpxface.reproduction import PAPERS, reproduce
     from mpxface.reproduction._papers import find_paper
 
@@ -74,16 +70,20 @@ def reproduce_command(
         papers = PAPERS.values() if paper is None else [find_paper(paper)]
         _print_list(papers, names, output_format)
         return
+    from mpxface._compute.distributed import connect
+
     with (
         connect(scheduler) as client,
-        output.show_progress() as progress,
+        output.show_progress(logged="") as progress,
         output.announce_compilation(),
     ):
-        report = reproduce(paper, names, client=client, progress=_logged(progress), **options)
+        report = reproduce(paper, names, client=client, progress=progress, **options)
 
     if output_format == "json":
         settings = {name: options[name] for name in ("splits", "seed", "device")}
-        output.print_json(_document(report) | settings | {"versions": output.versions()})
+        filled = [asdict(table) | {"mean_gap": table.mean_gap} for table in report.tables.values()]
+        document = vars(report) | {"tables": filled} | settings
+        output.print_json(document | {"versions": output.versions()})
     elif output_format == "csv":
         output.print_csv([row for table in report.tables.values() for row in _records(table)])
     else:
@@ -99,18 +99,6 @@ def reproduce_command(
     click.echo(
         f"Computed {report.n_computed} results and reused {report.n_reused}{reuse}.", err=True
     )
-
-
-def _logged(draw: ProgressCallback) -> ProgressCallback:
-    """Where no bar is drawn, as in a batch job's log, name each stage as it starts."""
-    started: set[str] = set()
-
-    def report(stage: str, fraction: float) -> None:
-        if stage not in started:
-            started.add(stage)
-            click.echo(stage, err=True)
-
-    return draw if sys.stderr.isatty() else report
 
 
 def _print_list(papers: Iterable[Paper], names: list[str], output_format: str) -> None:
@@ -130,18 +118,11 @@ def _print_list(papers: Iterable[Paper], names: list[str], output_format: str) -
         output.print_note("Extra tables are ours, and run only with --table.", output_format)
 
 
-def _document(report: Report) -> dict[str, Any]:
-    tables = [
-        dataclasses.asdict(each) | {"mean_gap": each.mean_gap} for each in report.tables.values()
-    ]
-    return vars(report) | {"tables": tables}
-
-
 def _records(table: TableReport) -> list[dict[str, Any]]:
     """Return a row for each cell. The notes, for which CSV has no place, go to stderr."""
     for note in _notes(table):
         click.echo(f"{table.name}: {note}", err=True)
-    return [{"table": table.name} | dataclasses.asdict(cell) for cell in table.cells]
+    return [{"table": table.name} | asdict(cell) for cell in table.cells]
 
 
 def _print_table(table: TableReport, output_format: str) -> None:

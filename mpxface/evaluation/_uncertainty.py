@@ -198,20 +198,14 @@ def _tail(level: float) -> float:
     return (1 - check_real("level", level, 0.5, 0.999999)) / 2
 
 
-def _losses(result: Result, baseline: Result | None) -> list[NDArray[np.int8]]:
-    """Return, for each split's probes, the one's errors less any of the other's."""
-    if not result.outcomes:
-        raise InputError("This result has no outcomes. Use one from evaluate.")
-    losses = [outcome.is_wrong.astype(np.int8) for outcome in result.outcomes]
-    if baseline is None:
-        return losses
-    return [own - other.is_wrong for own, other in zip(losses, baseline.outcomes, strict=True)]
-
-
 def _estimate(result: Result, baseline: Result | None, over: str) -> tuple[float, float, int]:
-    """Return the mean loss, its standard error, and the number of observations."""
+    """Return the error rate less any baseline's, its standard error, and the sample's size."""
     check_choice("over", over, ("people", "splits"))
-    losses, outcomes = _losses(result, baseline), result.outcomes
+    if not (outcomes := result.outcomes):
+        raise InputError("This result has no outcomes. Use one from evaluate.")
+    losses = [outcome.is_wrong.astype(np.int8) for outcome in outcomes]
+    if baseline:
+        losses = [own - its.is_wrong for own, its in zip(losses, baseline.outcomes, strict=True)]
     means = np.array([each.mean() for each in losses])
     tried = np.unique(np.concatenate([outcome.truth for outcome in outcomes]))
     n_units = len(means if over == "splits" else tried)
@@ -226,9 +220,7 @@ def _estimate(result: Result, baseline: Result | None, over: str) -> tuple[float
             np.bincount(outcome.truth, loss - mean, len(result.classes)) / len(loss)
             for outcome, loss, mean in zip(outcomes, losses, means, strict=True)
         ]
-        mistakes = (
-            _mistakes(result) if baseline is None else _mistakes(result) - _mistakes(baseline)
-        )
+        mistakes = _mistakes(result) - _mistakes(baseline) if baseline else _mistakes(result)
         variance = _variance_over_people(
             np.mean(residuals, axis=0)[tried], mistakes[tried][:, tried]
         )

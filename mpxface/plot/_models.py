@@ -22,7 +22,7 @@ from mpxface._utils.validation import (
     describe_shape,
 )
 from mpxface.exceptions import InputError
-from mpxface.plot._faces import shade_votes, show_face
+from mpxface.plot._explanation import shade_votes, show_face
 from mpxface.plot._palette import VERMILION, WEIGHT_SHADES
 from mpxface.plot._style import axes_or_new, literal
 

@@ -24,15 +24,8 @@ from mpxface._utils.typing import StrPath
 from mpxface._utils.validation import as_array, check_labels
 from mpxface.evaluation import Result
 from mpxface.evaluation._mistakes import worst_mistakes
-from mpxface.plot import _palette
+from mpxface.plot import _curves, _palette
 from mpxface.plot._confusion import plot_confusion
-from mpxface.plot._curves import (
-    plot_cmc,
-    plot_det,
-    plot_error_by_gallery_size,
-    plot_open_set,
-    plot_roc,
-)
 
 #: Near the start of every report, to tell it from a page that must not be overwritten.
 MARK = "mpxface report"
@@ -99,10 +92,9 @@ def write_report(
         As in `mpxface.evaluation.error_interval`.
     """
     images, labels = as_array(X), check_labels(y)
-    smallest = {method: own[0] for method, own in results.items()}
     with matplotlib.style.context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        curves = _draw_curves(results, smallest, over)
+        curves = _draw_curves(results, over)
         methods = [
             {
                 "name": method,
@@ -111,7 +103,7 @@ def write_report(
                 "people": [each for each in result.per_person() if each.errors],
                 "mistakes": worst_mistakes(result, images, labels, _MOST_FACES),
             }
-            for method, result in smallest.items()
+            for method, (result, *_) in results.items()
         ]
     page = _template().render(
         mark=MARK,
@@ -139,39 +131,35 @@ def _template() -> jinja2.Template:
     def finalize(_: object, value: object) -> object:
         return value if hasattr(value, "__html__") else printable(str(value))
 
-    environment = jinja2.Environment(
+    return jinja2.Template(
+        resources.files("mpxface.plot").joinpath("report.html").read_text("utf-8"),
         autoescape=True,
         finalize=finalize,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return environment.from_string(
-        resources.files("mpxface.plot").joinpath("report.html").read_text("utf-8")
-    )
 
 
-def _draw_curves(
-    results: Mapping[str, Sequence[Result]], smallest: dict[str, Result], over: str
-) -> list[_CaptionedPlot]:
+def _draw_curves(results: Mapping[str, Sequence[Result]], over: str) -> list[_CaptionedPlot]:
     pictures, (first, *others) = [], results.values()
     if first[1:]:
         # Methods without scores go last, so that the others keep their colours in every plot.
         ordered = dict(sorted(results.items(), key=lambda item: not item[1][0].is_scored))
-        draw = functools.partial(plot_error_by_gallery_size, ordered, over=over)
+        draw = functools.partial(_curves.plot_error_by_gallery_size, ordered, over=over)
         caption = "Up to four methods get 95% intervals."
         pictures.append(_CaptionedPlot("Error against gallery size", caption, _encode_curves(draw)))
-    scored = {name: each for name, each in smallest.items() if each.is_scored}
+    scored = {name: own[0] for name, own in results.items() if own[0].is_scored}
     if not scored:
         return pictures
     has_strangers = all(result.open_set for result in scored.values())
     # One method gets a line for each gallery size, and several get one each.
     lines = scored if others or not first[1:] else first
     drawings = [
-        ("Cumulative match", "Probes whose person is within a rank.", plot_cmc),
-        ("Verification ROC", "Every probe claims to be everyone enrolled.", plot_roc),
-        ("Verification DET", "Dots are the splits' mean equal error rates.", plot_det),
-        ("Open set", "Strangers are people left out of the fit.", plot_open_set),
+        ("Cumulative match", "Probes whose person is within a rank.", _curves.plot_cmc),
+        ("Verification ROC", "Every probe claims to be everyone enrolled.", _curves.plot_roc),
+        ("Verification DET", "Dots are the splits' mean equal error rates.", _curves.plot_det),
+        ("Open set", "Strangers are people left out of the fit.", _curves.plot_open_set),
     ]
     return pictures + [
         _CaptionedPlot(title, caption, _encode_curves(functools.partial(draw_lines, lines)))
@@ -180,22 +168,19 @@ def _draw_curves(
 
 
 def _draw_matrices(result: Result) -> list[_CaptionedPlot]:
-    views: list[tuple[str, int | None]] = [("Confusion matrix", None)]
+    caption = "Right answers are blue and mistakes red, summed over the splits."
+    pictures = [_CaptionedPlot("Confusion matrix", caption, _encode_matrix(result))]
     if len(result.classes) > _MOST_NAMED and result.error_percent:
-        views.append((f"{_MOST_CONFUSED} people with the commonest mistakes", _MOST_CONFUSED))
-    pictures = []
-    for title, most in views:
-        figure = Figure(_MATRIX_INCHES, layout="constrained")
-        plot_confusion(result, ax=figure.subplots(), most=most)
-        caption = "Right answers are blue and mistakes red, summed over the splits."
-        pictures.append(
-            _CaptionedPlot(
-                title,
-                "Counts of those people's probes." if most else caption,
-                _encode_figure(figure),
-            )
-        )
+        title = f"{_MOST_CONFUSED} people with the commonest mistakes"
+        source = _encode_matrix(result, _MOST_CONFUSED)
+        pictures.append(_CaptionedPlot(title, "Counts of those people's probes.", source))
     return pictures
+
+
+def _encode_matrix(result: Result, most: int | None = None) -> str:
+    figure = Figure(_MATRIX_INCHES, layout="constrained")
+    plot_confusion(result, ax=figure.subplots(), most=most)
+    return _encode_figure(figure)
 
 
 def _encode_curves(draw: Callable[..., Axes]) -> str:

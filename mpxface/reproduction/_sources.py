@@ -10,28 +10,21 @@ from mpxface.datasets import REGISTRY, RegisteredSet
 from mpxface.exceptions import DatasetUnavailableError
 from mpxface.reproduction._experiments import DataSpec
 
-_CAI = REGISTRY["cai-pie-32"]
-
-
-def _unregistered(name: str, title: str, home: str, *files: str) -> dict[str, RegisteredSet]:
-    return {name: RegisteredSet(name, title, "", "", home, list(files))}
-
-
+_CAI = REGISTRY["cai-pie-32"].home
+# Each one's title, where it comes from, and the names that it may have.
+_UNREGISTERED = {
+    "cai-pie-64": ("CMU PIE, Cai's crops at 64x64", _CAI, "PIE_64x64.mat"),
+    "put": ("PUT", "its makers, a folder per person", "PUT.zip", "PUT"),
+    "feret": ("Colour FERET", "NIST, decompressed", "colorferet.zip", "colorferet"),
+    "orl-splits": ("Cai's splits of ORL", _CAI, "ORL_splits.zip", "ORL_splits"),
+    "yale-splits": ("Cai's splits of Yale", _CAI, "Yale_splits.zip", "Yale_splits"),
+    "pie-splits": ("Cai's splits of PIE", _CAI, "PIE_splits.zip", "PIE_splits"),
+}
 #: The registered sets, and the files that only these experiments read.
-SOURCES = (
-    REGISTRY
-    | _unregistered("cai-pie-64", "CMU PIE, Cai's crops at 64x64", _CAI.home, "PIE_64x64.mat")
-    | _unregistered("put", "PUT", "its makers, a folder per person", "PUT.zip", "PUT")
-    | _unregistered("feret", "Colour FERET", "NIST, decompressed", "colorferet.zip", "colorferet")
-)
-for _name in ("ORL", "Yale", "PIE"):
-    SOURCES |= _unregistered(
-        f"{_name.lower()}-splits",
-        f"Cai's splits of {_name}",
-        _CAI.home,
-        f"{_name}_splits.zip",
-        f"{_name}_splits",
-    )
+SOURCES = REGISTRY | {
+    name: RegisteredSet(name, title, "", "", home, files)
+    for name, (title, home, *files) in _UNREGISTERED.items()
+}
 
 _REDUCED = {"CroppedYale_48x42.zip": "A 42x48 reduction, in place of CroppedYale.zip at 168x192."}
 
