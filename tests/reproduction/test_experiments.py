@@ -193,3 +193,15 @@ def test_a_device_goes_to_the_estimators_that_take_one(yale, monkeypatch):
 def test_bad_options_are_named(data, options):
     with pytest.raises(InputError, match=f"{next(iter(options))} must be"):
         reproduce("som-gmm", **options)
+
+
+def test_only_databases_not_known_to_repeat_photos_are_searched_for_copies(yale, monkeypatch):
+    searches = []
+    monkeypatch.setattr(
+        "mpxface.evaluation._protocol.describe_leaks", lambda *arguments: searches.append(arguments)
+    )
+    reproduce("macropixel", "5.6", splits=1)
+    assert not searches
+    write_crops(yale.parent / "ORL_32x32.mat")
+    reproduce("macropixel", "5.8", splits=1)
+    assert searches
