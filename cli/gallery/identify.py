@@ -108,10 +108,11 @@ def identify(
         with results.writing() as write, contextlib.closing(found):
             for rows in found:
                 if error := rows[0].error:
-                    warn(error)
                     rows = [dataclasses.replace(rows[0], error=for_command_line(error))]
                 write(rows)
                 statuses.update(["photo", *(row.status for row in rows)])
+                if error:
+                    warn(error)
 
     earlier = f" ({results.n_earlier:,} more were done before)" if results.n_earlier else ""
     click.echo(
