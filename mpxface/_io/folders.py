@@ -1,5 +1,6 @@
 """Walk a folder in the order that a file manager shows."""
 
+import functools
 import os
 import re
 from collections.abc import Iterator
@@ -39,6 +40,7 @@ def walk(folder: str | Path, ancestors: tuple[str, ...] = ()) -> Iterator[str]:
             yield path
 
 
+@functools.lru_cache(4096)
 def _natural_key(name: str) -> str:
     def by_length_first(number: re.Match[str]) -> str:
         digits = number[0].lstrip("0")

@@ -62,7 +62,7 @@ def marked_with(mark: str) -> Callable[[Path], bool]:
     """Return a test of whether a file has some text among its first bytes."""
 
     def has_mark(path: Path) -> bool:
-        with contextlib.suppress(OSError), path.open("rb") as file:
+        with contextlib.suppress(OSError), path.open("rb", buffering=0) as file:
             return mark.encode() in file.read(_HEAD_BYTES)
         return False
 

@@ -59,11 +59,13 @@ def list_collection(
     files = list(list_files(str(path), archives, column))
     if is_list(path):
         return [photo for photo in files if not is_drawn(Path(photo.file))]
-    for file in (photo.file for photo in files if not photo.in_archive):
-        if Path(file).is_dir():
-            raise InputError(f"Cannot read the folder {file}. Check its permissions.")
-        if not Path(file).is_file():
-            raise InputError(f"{file} is a broken link. Mend it or remove it.")
+    for file in (Path(photo.file) for photo in files if not photo.in_archive):
+        if not file.is_file():
+            raise InputError(
+                f"Cannot read the folder {file}. Check its permissions."
+                if file.is_dir()
+                else f"{file} is a broken link. Mend it or remove it."
+            )
     return files
 
 

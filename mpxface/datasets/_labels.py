@@ -73,7 +73,8 @@ def _warn_of_omissions(
             f"{strays[0]}.",
             stacklevel=3,
         )
-    with_images = {folder for name in images for folder in name.parents}
+    parents = {name.parent for name in images}
+    with_images = parents.union(*(parent.parents for parent in parents))
     if without := sorted({name.parent for name in files} - with_images):
         warnings.warn(
             f"Found no readable image in {len(without)} folder(s) of {path}, such as {without[0]}.",

@@ -1,4 +1,4 @@
-"""Macropixel matching by NumPy, with a matrix product for each location."""
+"""Macropixel matching by matrix products, in NumPy and in PyTorch."""
 
 import itertools
 from collections.abc import Iterator
@@ -20,11 +20,40 @@ type _Patches = NDArray[np.float32]
 
 # Similarities are made in batches that the argmax still finds in cache.
 _BATCH_SIMILARITIES = 2**20
+_TORCH_SIMILARITIES = 2**28
 
 
 def _numpy_search(queries: _Patches, candidates: _Patches) -> NDArray[np.intp]:
     batches = batch_slices(len(queries), max(16, _BATCH_SIMILARITIES // len(candidates)))
     return np.concatenate([(queries[batch] @ candidates.T).argmax(axis=1) for batch in batches])
+
+
+def count_votes_by_torch(
+    gallery: Array, people: NDArray[np.intp], probes: Array, grid: Grid, device: str
+) -> NDArray[np.float32]:
+    """Count unweighted votes with a batched matrix product for each row of locations."""
+    import torch
+
+    size, shift, stride = grid.patch_size, grid.shift, grid.stride[1]
+
+    def patches(images: Array) -> torch.Tensor:
+        """Return (top, left, image, pixel)."""
+        windows = torch.tensor(images, device=device).float().unfold(1, size, 1).unfold(2, size, 1)
+        return windows.permute(1, 2, 0, 3, 4).flatten(3)
+
+    candidates, queries = torch.nn.functional.normalize(patches(gallery), dim=3), patches(probes)
+    owners, n_columns = torch.tensor(people, device=device), grid.shape[1]
+    batch_size = max(1, _TORCH_SIMILARITIES // (n_columns * grid.n_shifts * len(gallery)))
+    votes = torch.zeros((len(probes), people.max() + 1), device=device)
+    for top in grid.corners(0):
+        windows = candidates[top - shift : top + shift + 1].unfold(1, 2 * shift + 1, stride)
+        windows = windows.permute(1, 0, 4, 2, 3).reshape(n_columns, -1, size * size)
+        row = queries[top, shift::stride][:n_columns]
+        for batch in batch_slices(len(probes), batch_size):
+            nearest = torch.bmm(row[:, batch], windows.mT).argmax(dim=2).T
+            winners = owners[nearest % len(gallery)]
+            votes[batch].scatter_add_(1, winners, votes.new_ones(winners.shape))
+    return votes.cpu().numpy()
 
 
 @dataclass(eq=False)

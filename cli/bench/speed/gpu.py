@@ -1,4 +1,4 @@
-"""The GPU beside the CPU. Every time is from NumPy arrays to NumPy arrays."""
+"""The GPU beside the CPU and beside PyTorch. Every time is from NumPy arrays to NumPy arrays."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -9,13 +9,16 @@ from numpy.typing import ArrayLike
 
 from mpxface import DenseLBPClassifier, FusedMacropixelClassifier, MacropixelClassifier
 from mpxface._compute.devices import choose_device
+from mpxface._estimators.macropixel.grid import Grid
 from mpxface.exceptions import InputError
 from mpxface.features import LocalBinaryPattern
 from mpxface.metrics import pairwise_emd_hat, pairwise_shepard
 
 from ..inputs import Workload, orl_workload
+from ..peers import has_peer
+from ..peers.macropixel import count_votes_by_torch
 from ..timing import Measurement, Peer, Rounds, Runner
-from .macropixel import PIE, Setup
+from .macropixel import PIE, Setup, voting_peer
 
 #: Takes `device` and `n_jobs` by name.
 type _DeviceJob = Callable[..., ArrayLike]
@@ -31,19 +34,27 @@ def describe_gpu() -> str:
 
 def time_gpu(runner: Runner) -> Iterator[Measurement]:
     """Time each job that has CUDA kernels."""
-    if choose_device("cuda").kernels("runtime").IS_SIMULATED and not runner.quick:
+    is_simulated = choose_device("cuda").kernels("runtime").IS_SIMULATED
+    if is_simulated and not runner.quick:
         raise InputError(
             "The CUDA simulator would take days, and its times mean nothing. Use --quick."
         )
     match = partial(_score, MacropixelClassifier, weights=None)
-    jobs = {
-        f"Macropixel fit and predict, {setup}": partial(match, setup.workload())
+    workloads = {
+        f"Macropixel fit and predict, {setup}": setup.workload()
         for setup in ([_QUICK] if runner.quick else _MATCHING)
-    } | _other_jobs(runner.quick)
+    }
+    jobs = {title: partial(match, workload) for title, workload in workloads.items()}
     rounds = Rounds(1 if runner.quick else 15, seconds=5)
-    for title, job in runner.track(jobs.items()):
+    for title, job in runner.track((jobs | _other_jobs(runner.quick)).items()):
         on_gpu, on_cpu = (partial(job, device=d, n_jobs=runner.n_threads) for d in ("cuda", "cpu"))
         yield runner.measure(title, on_gpu, Peer("our CPU kernels", on_cpu, 1), rounds)
+        if title in workloads and has_peer("torch", "torch"):
+            gallery, people, probes = workloads[title]
+            grid = Grid.checked(gallery.shape[1:], Setup.patch_size, Setup.shift, Setup.stride)
+            device = "cpu" if is_simulated else "cuda"
+            theirs = partial(count_votes_by_torch, gallery, people, probes, grid, device)
+            yield runner.measure(title, on_gpu, voting_peer("PyTorch bmm + max", theirs), rounds)
 
 
 def _other_jobs(quick: bool) -> dict[str, _DeviceJob]:

@@ -90,14 +90,14 @@ def time_matching(runner: Runner) -> Iterator[Measurement]:
     """Time unweighted matching beside NumPy's."""
     small = [dataclasses.replace(_QUICK, pixels=kind) for kind in _PIXEL_KINDS]
     for setup in runner.track(small if runner.quick else _MATCHING):
-        theirs = setup.job(runner.n_threads, NumPyMacropixels)
-        # Where two cosines are equal but for rounding, we share the vote and the peer picks one.
-        peer = Peer("NumPy matmul + argmax", theirs, 0.98, _share_of_same_votes)
+        peer = voting_peer("NumPy matmul + argmax", setup.job(runner.n_threads, NumPyMacropixels))
         yield runner.measure(str(setup), setup.job(runner.n_threads), peer, Rounds(5))
 
 
-def _share_of_same_votes(ours: NDArray[np.floating], theirs: NDArray[np.intp]) -> float:
-    return np.minimum(ours, theirs).sum() / theirs.sum()
+def voting_peer(name: str, job: Job) -> Peer:
+    """Return a peer whose job counts unweighted votes."""
+    # Where two cosines are equal but for rounding, we share the vote and the peer picks one.
+    return Peer(name, job, 0.98, lambda ours, theirs: np.minimum(ours, theirs).sum() / theirs.sum())
 
 
 def time_fused(runner: Runner) -> Iterator[Measurement]:
