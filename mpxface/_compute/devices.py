@@ -10,7 +10,7 @@ import sys
 import warnings
 from dataclasses import dataclass
 from types import ModuleType
-from typing import Any, ClassVar, Literal, overload
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -20,15 +20,9 @@ from mpxface._utils.batches import batch_slices
 from mpxface._utils.validation import check_device
 from mpxface.exceptions import DeviceError
 from mpxface.kernels.simd import LANES, aligned_empty
-from mpxface.kernels.typing import (
-    DeviceArray,
-    EMDKernels,
-    LBPKernels,
-    MacropixelKernels,
-    Pieces,
-    ShepardKernels,
-    SoftVoteKernels,
-)
+from mpxface.kernels.typing import DeviceArray, Pieces
+
+type Family = Literal["emd", "lbp", "macropixel", "runtime", "shepard", "soft_votes"]
 
 _PIECE_BYTES = 2**28
 # What galleries leave free on a GPU, for tables and for the pieces that did not fit.
@@ -45,19 +39,7 @@ class Device:
     #: How many times larger a task has to be than one that keeps a CPU core busy.
     task_scale: ClassVar[int] = 1
 
-    @overload
-    def kernels(self, family: Literal["macropixel"]) -> MacropixelKernels: ...
-    @overload
-    def kernels(self, family: Literal["soft_votes"]) -> SoftVoteKernels: ...
-    @overload
-    def kernels(self, family: Literal["lbp"]) -> LBPKernels: ...
-    @overload
-    def kernels(self, family: Literal["emd"]) -> EMDKernels: ...
-    @overload
-    def kernels(self, family: Literal["shepard"]) -> ShepardKernels: ...
-    @overload
-    def kernels(self, family: Literal["runtime"]) -> ModuleType: ...
-    def kernels(self, family: str) -> object:
+    def kernels(self, family: Family) -> ModuleType:
         """Return this device's module of a family of kernels."""
         return importlib.import_module(f"mpxface.kernels.{family}_{self.name}")
 

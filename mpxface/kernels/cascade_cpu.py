@@ -6,13 +6,13 @@ A window's *norm* is its area times its standard deviation, or zero once it has 
 """
 
 import numpy as np
-from numba import boolean, float32, int32, int64, uint8
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from mpxface.kernels import simd
-from mpxface.kernels.compiler import kernel, reads, writes
+from mpxface.kernels.compiler import kernel
 from mpxface.kernels.simd import LANES
+from mpxface.kernels.typing import Floats, In1D, In2D, In3D, Ints, Out2D, Scalar
 
 # The groups that are integrated at a time, and those that go through the stages together, so that
 # their sums stay in the second and the first level of cache.
@@ -23,9 +23,7 @@ type _Corners = tuple[int, int, int, int]
 
 
 @register_jitable
-def _integrate(
-    image: NDArray[np.uint8], step: int, sums: NDArray[np.int32], squares: NDArray[np.int32]
-) -> None:
+def _integrate(image: NDArray[np.uint8], step: int, sums: Ints, squares: Ints) -> None:
     """Write integral images whose rows are split into `step` runs; see `_place`.
 
     That puts windows `step` pixels apart in adjacent lanes. The sums may wrap round, which cancels.
@@ -59,7 +57,7 @@ def _corners(left: int, top: int, width: int, height: int, step: int, pitch: int
 
 
 @register_jitable
-def _box_sums(sums: NDArray[np.int32], start: int, corners: _Corners) -> simd.Vector:
+def _box_sums(sums: Ints, start: int, corners: _Corners) -> simd.Vector:
     upper = simd.load(sums, start + corners[0], LANES) - simd.load(sums, start + corners[1], LANES)
     lower = simd.load(sums, start + corners[3], LANES) - simd.load(sums, start + corners[2], LANES)
     return simd.to_float(upper + lower)
@@ -73,7 +71,7 @@ def _any_alive(norms: simd.Vector) -> bool:
 
 @register_jitable
 def _weighted_box(
-    boxes: NDArray[np.int32], feature: int, number: int, step: int, pitch: int
+    boxes: Ints, feature: int, number: int, step: int, pitch: int
 ) -> tuple[simd.Vector, _Corners]:
     left, top = boxes[feature, number, 0], boxes[feature, number, 1]
     width, height = boxes[feature, number, 2], boxes[feature, number, 3]
@@ -83,13 +81,13 @@ def _weighted_box(
 
 @register_jitable
 def _vote(
-    sums: NDArray[np.int32],
+    sums: Ints,
     step: int,
-    boxes: NDArray[np.int32],
-    stumps: NDArray[np.float32],
+    boxes: Ints,
+    stumps: Floats,
     starts: NDArray[np.int64],
-    norms: NDArray[np.float32],
-    votes: NDArray[np.float32],
+    norms: Floats,
+    votes: Floats,
 ) -> None:
     """Add up the votes of a stage's features, for the groups that begin at `starts`."""
     pitch = sums.shape[1]
@@ -113,9 +111,7 @@ def _vote(
 
 
 @register_jitable
-def _drop_failures(
-    starts: NDArray[np.int64], norms: NDArray[np.float32], votes: NDArray[np.float32], needed: float
-) -> int:
+def _drop_failures(starts: NDArray[np.int64], norms: Floats, votes: Floats, needed: float) -> int:
     """Move the groups that still have a window to the front, and count them."""
     n_kept = 0
     for group in range(len(starts)):
@@ -131,29 +127,18 @@ def _drop_failures(
     return n_kept
 
 
-@kernel(
-    reads(uint8, 2),
-    reads(int64, 1),
-    int64,
-    int64,
-    float32,
-    reads(int32, 3),
-    reads(float32, 2),
-    reads(int64, 1),
-    reads(float32, 1),
-    writes(boolean, 2),
-)
+@kernel()
 def scan_windows(
-    image: NDArray[np.uint8],
-    tops: NDArray[np.int64],
+    image: In2D[np.uint8],
+    tops: In1D[np.int64],
     step: int,
     window: int,
-    min_contrast: float,
-    boxes: NDArray[np.int32],
-    stumps: NDArray[np.float32],
-    stage_starts: NDArray[np.int64],
-    stage_thresholds: NDArray[np.float32],
-    passed: NDArray[np.bool_],
+    min_contrast: Scalar[np.float32],
+    boxes: In3D[np.int32],
+    stumps: In2D[np.float32],
+    stage_starts: In1D[np.int64],
+    stage_thresholds: In1D[np.float32],
+    passed: Out2D[np.bool_],
 ) -> None:
     """Mark the square windows that pass every stage.
 

@@ -1,35 +1,57 @@
-"""Types and helpers for Numba intrinsics, which write LLVM code by hand.
+"""Types and helpers for Numba intrinsics, which write LLVM code by hand."""
 
-An intrinsic is called at compile time with the *types* of its arguments. It returns its signature,
-and a function that is given the arguments' LLVM values and emits the code.
-"""
-
+import functools
+import inspect
 from collections.abc import Callable, Sequence
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import base, cgutils, typing
 
 INT32 = ir.IntType(32)
 
-type TypingContext = typing.BaseContext
-type Context = base.BaseContext
-type Signature = typing.Signature
 type Builder = ir.IRBuilder
 type Value = ir.Value
-type Values = Sequence[Value]
-type Intrinsic = tuple[Signature, Callable[[Context, Builder, Signature, Values], Value]]
+#: An array in the generated code, with its `data`, `shape` and `strides`.
+type Array = cgutils.Structure
+type Intrinsic = tuple[typing.Signature, Callable[..., Value | None]]
 
 
-def unpack_arrays(
-    context: Context, builder: Builder, signature: Signature, arguments: Values
-) -> list[cgutils.Structure]:
-    """Return those of an intrinsic's arguments that are arrays, with their `data` and `shape`."""
-    return [
-        context.make_array(kind)(context, builder, argument)
-        for kind, argument in zip(signature.args, arguments, strict=True)
-        if isinstance(kind, types.Array)
-    ]
+def intrinsic(define: Callable[..., Intrinsic]) -> extending._Intrinsic:
+    """Make a function that kernels can call out of one that writes its code.
+
+    `define` is called at compile time with the *types* of the arguments. It returns the signature,
+    and a function that is given a builder and the arguments' values, and emits the code.
+    """
+
+    @functools.wraps(define)
+    def typer(_: typing.BaseContext, *kinds: types.Type) -> Intrinsic:
+        signature, emit = define(*kinds)
+
+        def lower(
+            context: base.BaseContext, builder: Builder, _: object, values: Sequence[Value]
+        ) -> Value:
+            arguments = (
+                context.make_array(kind)(context, builder, value)
+                if isinstance(kind, types.Array)
+                else value
+                for kind, value in zip(signature.args, values, strict=True)
+            )
+            result = emit(builder, *arguments)
+            return context.get_dummy_value() if result is None else result
+
+        return signature, lower
+
+    # Numba matches a call to the typer's parameters, after the first.
+    names = "context", *inspect.signature(define).parameters
+    parameters = [inspect.Parameter(name, inspect.Parameter.POSITIONAL_ONLY) for name in names]
+    vars(typer).update(__signature__=inspect.Signature(parameters))
+    return extending.intrinsic(prefer_literal=True)(typer)
+
+
+def emit_address(builder: Builder, array: Array, offset: Value, kind: ir.Type) -> Value:
+    """Emit a pointer to a value of any type that starts `offset` elements into an array."""
+    return builder.bitcast(builder.gep(array.data, [offset]), kind.as_pointer())
 
 
 def emit_broadcast(builder: Builder, value: Value, width: int) -> Value:

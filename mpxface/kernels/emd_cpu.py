@@ -9,22 +9,13 @@ import functools
 from typing import Any
 
 import numpy as np
-from numba import float64, from_dtype
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from mpxface.kernels.compiler import kernel, reads, writes
-from mpxface.kernels.simd import (
-    LANES,
-    Vector,
-    absolute,
-    full_like,
-    load,
-    multiply_add,
-    store,
-    where_greater,
-)
-from mpxface.kernels.typing import KernelFunction
+from mpxface.kernels import simd
+from mpxface.kernels.compiler import kernel
+from mpxface.kernels.simd import LANES, Vector
+from mpxface.kernels.typing import In1D, In3D, In4D, KernelFunction, Out2D, Scalar
 
 
 def tile_width(dtype: np.dtype[Any]) -> int:
@@ -36,17 +27,17 @@ def tile_width(dtype: np.dtype[Any]) -> int:
 def _pass_on(spare: Vector, lack: Vector, surplus: Vector, zero: Vector) -> tuple[Vector, Vector]:
     """Return what a bin has to spare, and minus what it lacks, once it has met the last bin."""
     spare, lack = surplus + lack, surplus + spare
-    return where_greater(spare, zero, spare, zero), where_greater(zero, lack, lack, zero)
+    return simd.where_greater(spare, zero, spare, zero), simd.where_greater(zero, lack, lack, zero)
 
 
 @functools.cache
 def emd_comparer(dtype: np.dtype[Any]) -> KernelFunction:
     """Return the kernel for one type of float."""
-    real, width = from_dtype(dtype), tile_width(dtype)
+    width = tile_width(dtype)
 
-    @kernel(reads(real, 3), reads(real, 4), real, writes(real, 2), variant=dtype.name)
+    @kernel(dtype)
     def compare_histograms(
-        first: NDArray[Any], tiles: NDArray[Any], alpha: float, distances: NDArray[Any]
+        first: In3D[Any], tiles: In4D[Any], alpha: Scalar[Any], distances: Out2D[Any]
     ) -> None:
         """Sum the distances between corresponding blocks.
 
@@ -64,33 +55,31 @@ def emd_comparer(dtype: np.dtype[Any]) -> KernelFunction:
         for tile in range(n_tiles):
             for row in range(len(first)):
                 # LLVM takes two instructions for a maximum with a zero that it can see.
-                total = zero = full_like(load(tiles, 0, width), alpha - alpha)
-                one = zero + full_like(zero, 1)
+                total = zero = simd.full_like(simd.load(tiles, 0, width), alpha - alpha)
+                one = zero + simd.full_like(zero, 1)
                 for block in range(n_blocks):
                     start, spare, lack = (tile * n_blocks + block) * n_slots * width, zero, zero
                     for i in range(n_bins):
-                        other = load(tiles, start + np.int64(i) * width, width)
-                        spare, lack = _pass_on(
-                            spare, lack, full_like(zero, first[row, block, i]) - other, zero
-                        )
+                        other = simd.load(tiles, start + np.int64(i) * width, width)
+                        surplus = simd.full_like(zero, first[row, block, i]) - other
+                        spare, lack = _pass_on(spare, lack, surplus, zero)
                     for i in range(n_bins):
-                        other = load(tiles, start + np.int64(i) * width, width)
-                        spare, lack = _pass_on(
-                            spare, lack, full_like(zero, first[row, block, i]) - other, zero
-                        )
+                        other = simd.load(tiles, start + np.int64(i) * width, width)
+                        surplus = simd.full_like(zero, first[row, block, i]) - other
+                        spare, lack = _pass_on(spare, lack, surplus, zero)
                         # The same sum as a plain addition, on a unit that is less busy.
-                        total = multiply_add(one, spare - lack, total)
-                    other = load(tiles, start + np.int64(n_bins) * width, width)
-                    extra = absolute(full_like(zero, first[row, block, n_bins]) - other)
-                    total = total + extra * full_like(zero, 2 * alpha - 1)
-                total = where_greater(total, zero, total, zero)
-                store(distances, (row * n_tiles + tile) * width, total)
+                        total = simd.multiply_add(one, spare - lack, total)
+                    other = simd.load(tiles, start + np.int64(n_bins) * width, width)
+                    extra = simd.absolute(simd.full_like(zero, first[row, block, n_bins]) - other)
+                    total = total + extra * simd.full_like(zero, 2 * alpha - 1)
+                total = simd.where_greater(total, zero, total, zero)
+                simd.store(distances, (row * n_tiles + tile) * width, total)
 
     return compare_histograms
 
 
-@kernel(reads(float64, 1), reads(float64, 1), writes(float64, 2))
-def find_flow(p: NDArray[np.float64], q: NDArray[np.float64], flow: NDArray[np.float64]) -> None:
+@kernel()
+def find_flow(p: In1D[np.float64], q: In1D[np.float64], flow: Out2D[np.float64]) -> None:
     """Add an optimal flow from p to q to a matrix of zeros."""
     n_bins, surpluses = len(p), np.empty(len(p))
     for i in range(n_bins):

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from numba import from_dtype
 
-from mpxface.kernels.compiler import reads, writes
 from mpxface.kernels.runtime_cuda import WARP, Kernel, cuda, kernel, multiply, multiply_doubles
-from mpxface.kernels.typing import DeviceArray, GpuArray, KernelFunction
+from mpxface.kernels.typing import DeviceArray, In3D, In4D, KernelFunction, Out2D, Scalar
 
 # A thread keeps this many rows by this many columns of pairs in registers, which share their loads.
 _SIDE = 4
@@ -39,9 +38,9 @@ def tile_kernel(dtype: np.dtype[Any]) -> Kernel:
     """Return the kernel for one type of float."""
     real, is_single = from_dtype(dtype), dtype == np.float32
 
-    @kernel(reads(real, 3), reads(real, 4), real, writes(real, 2), variant=dtype.name)
+    @kernel(dtype)
     def compare_histograms(
-        first: GpuArray, tiles: GpuArray, extra_cost: float, distances: GpuArray
+        first: In3D[Any], tiles: In4D[Any], extra_cost: Scalar[Any], distances: Out2D[Any]
     ) -> None:
         """Compare `_SIDE` rows of the first set with one tile of the second."""
         spare = cuda.local.array((_SIDE, _SIDE), real)

@@ -3,12 +3,11 @@
 import math
 
 import numpy as np
-from numba import float32, int64
 from numba.extending import register_jitable
-from numpy.typing import NDArray
 
-from mpxface.kernels.compiler import kernel, reads, writes
+from mpxface.kernels.compiler import kernel
 from mpxface.kernels.simd import full, load, store
+from mpxface.kernels.typing import Floats, In1D, In3D, Ints, Out4D
 
 # atan(x) / (pi x) as a polynomial in x squared, highest power first: within 1e-7 for x up to 1.
 _ARCTANGENT = tuple(
@@ -24,9 +23,9 @@ _LEAST_ENERGY = 1e-6
 _WIDTH = 8
 
 
-@kernel(reads(float32, 3), reads(int64, 1), int64, writes(float32, 4))
+@kernel()
 def describe_gradients(
-    padded: NDArray[np.float32], cells: NDArray[np.int64], n_cells: int, out: NDArray[np.float32]
+    padded: In3D[np.float32], cells: In1D[np.int64], n_cells: int, out: Out4D[np.float32]
 ) -> None:
     """Fill (n_images, n_blocks, n_cells or 1, n_bins) with each block's normalised histograms.
 
@@ -73,12 +72,7 @@ def describe_gradients(
 
 @register_jitable
 def _share(
-    firsts: NDArray[np.int32],
-    n_bins: np.int32,
-    lows: NDArray[np.int32],
-    highs: NDArray[np.int32],
-    to_low: NDArray[np.float32],
-    to_high: NDArray[np.float32],
+    firsts: Ints, n_bins: np.int32, lows: Ints, highs: Ints, to_low: Floats, to_high: Floats
 ) -> None:
     """Turn each direction and size into two bins and a vote for each."""
     for i in range(len(firsts)):
@@ -92,13 +86,7 @@ def _share(
 
 
 @register_jitable
-def _measure(
-    above: NDArray[np.float32],
-    width: int,
-    n_bins: np.float32,
-    places: NDArray[np.float32],
-    sizes: NDArray[np.float32],
-) -> None:
+def _measure(above: Floats, width: int, n_bins: np.float32, places: Floats, sizes: Floats) -> None:
     """Find each gradient's size, and its direction in bins from the centre of bin -1."""
     level, below = above[width:], above[2 * width :]
     for i in range(len(places)):
@@ -119,8 +107,8 @@ def _half_turns(across: np.float32, down: np.float32) -> np.float32:
     return _ONE - turn if across * down < 0 else turn
 
 
-@kernel(reads(float32, 3), writes(float32, 4))
-def pool_directions(padded: NDArray[np.float32], out: NDArray[np.float32]) -> None:
+@kernel()
+def pool_directions(padded: In3D[np.float32], out: Out4D[np.float32]) -> None:
     """Fill (n_images, n_rows, n_columns, 8) with SIFT's cells, which span each image.
 
     A gradient is shared between the two nearest of eight directions, and of the cells' centres

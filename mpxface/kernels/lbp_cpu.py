@@ -4,13 +4,12 @@ import functools
 from typing import Any
 
 import numpy as np
-from numba import float32, from_dtype, int64, uint8, uint32
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from mpxface.kernels.compiler import kernel, reads, writes
+from mpxface.kernels.compiler import kernel
 from mpxface.kernels.simd import copy
-from mpxface.kernels.typing import KernelFunction
+from mpxface.kernels.typing import In1D, In2D, In3D, KernelFunction, Out2D, Out4D
 
 #: `win_groups` counts in seven bits.
 MAX_WINDOW = 127
@@ -25,18 +24,9 @@ _SEVEN, _LAST_BYTE = np.uint64(7), np.uint64(56)
 def pattern_coder(dtype: np.dtype[Any]) -> KernelFunction:
     """Return the kernel for one type of pixel."""
 
-    @kernel(
-        reads(from_dtype(dtype), 3),
-        reads(int64, 1),
-        reads(uint8, 1),
-        writes(uint8, 4),
-        variant=dtype.name,
-    )
+    @kernel(dtype)
     def code_patterns(
-        images: NDArray[Any],
-        radii: NDArray[np.int64],
-        table: NDArray[np.uint8],
-        codes: NDArray[np.uint8],
+        images: In3D[Any], radii: In1D[np.int64], table: In1D[np.uint8], codes: Out4D[np.uint8]
     ) -> None:
         """Fill (n_images, n_radii, height, width) with the codes of the images' middles.
 
@@ -101,9 +91,9 @@ def _code_run(above: NDArray[Any], radius: int, width: int, run: NDArray[np.uint
         )
 
 
-@kernel(reads(uint8, 2), reads(uint32, 1), writes(float32, 2))
+@kernel()
 def count_codes(
-    codes: NDArray[np.uint8], first_bins: NDArray[np.uint32], counts: NDArray[np.float32]
+    codes: In2D[np.uint8], first_bins: In1D[np.uint32], counts: Out2D[np.float32]
 ) -> None:
     """Count each flat image's codes, that of pixel i in bin `first_bins[i]` plus the code."""
     tally = np.empty(counts.shape[1], np.int32)
@@ -115,10 +105,8 @@ def count_codes(
             counts[image, i] = tally[i]
 
 
-@kernel(reads(uint8, 2), reads(uint32, 3), writes(uint8, 2))
-def win_groups(
-    codes: NDArray[np.uint8], wiring: NDArray[np.uint32], out: NDArray[np.uint8]
-) -> None:
+@kernel()
+def win_groups(codes: In2D[np.uint8], wiring: In3D[np.uint32], out: Out2D[np.uint8]) -> None:
     """In each bit plane, set the bit of each cell that counts as many ones as any in its group.
 
     Parameters

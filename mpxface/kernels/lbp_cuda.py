@@ -5,12 +5,10 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import from_dtype, int64, uint8
 from numpy.typing import NDArray
 
-from mpxface.kernels.compiler import reads, writes
 from mpxface.kernels.runtime_cuda import WARP, Kernel, cuda, inlined, kernel
-from mpxface.kernels.typing import GpuArray, KernelFunction
+from mpxface.kernels.typing import In1D, In2D, In3D, KernelFunction, Out4D
 
 
 def pattern_coder(dtype: np.dtype[Any]) -> KernelFunction:
@@ -30,7 +28,7 @@ def pattern_coder(dtype: np.dtype[Any]) -> KernelFunction:
 
 
 @inlined
-def _read_row(image: GpuArray, y: int, x: int, radius: int) -> tuple[float, float, float]:
+def _read_row(image: In2D[Any], y: int, x: int, radius: int) -> tuple[float, float, float]:
     """Return a pixel between its two neighbours, repeating the image's edges."""
     height, width = image.shape
     row = min(max(y, 0), height - 1)
@@ -41,14 +39,10 @@ def _read_row(image: GpuArray, y: int, x: int, radius: int) -> tuple[float, floa
 def column_kernel(dtype: np.dtype[Any]) -> Kernel:
     """Return the kernel for one type of pixel."""
 
-    @kernel(
-        reads(from_dtype(dtype), 3),
-        reads(int64, 1),
-        reads(uint8, 1),
-        writes(uint8, 4),
-        variant=dtype.name,
-    )
-    def code_columns(images: GpuArray, radii: GpuArray, table: GpuArray, codes: GpuArray) -> None:
+    @kernel(dtype)
+    def code_columns(
+        images: In3D[Any], radii: In1D[np.int64], table: In1D[np.uint8], codes: Out4D[np.uint8]
+    ) -> None:
         """Code a column to a thread.
 
         The 3x3 neighbourhood slides down in registers a radius at a time, so a code takes three

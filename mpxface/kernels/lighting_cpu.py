@@ -1,26 +1,18 @@
 """Per-image loops for the lighting transformers."""
 
+import functools
+
 import numpy as np
 from llvmlite import ir
-from numba import float32, types, uint8
-from numba.extending import intrinsic, register_jitable
+from numba import types
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from mpxface.kernels import simd
-from mpxface.kernels.codegen import (
-    INT32,
-    Builder,
-    Context,
-    Intrinsic,
-    Signature,
-    TypingContext,
-    Value,
-    Values,
-    emit_call,
-    unpack_arrays,
-)
-from mpxface.kernels.compiler import kernel, reads, writes
+from mpxface.kernels import codegen, simd
+from mpxface.kernels.codegen import INT32, Array, Builder, Intrinsic, Value, intrinsic
+from mpxface.kernels.compiler import kernel
 from mpxface.kernels.simd import HAS_BYTE_PERMUTE, LANES
+from mpxface.kernels.typing import Floats, In1D, In2D, In3D, Out1D, Out2D, Out3D
 
 _BYTES = 64
 # Several registers at a time, so that a blur's additions need not wait for each other.
@@ -29,32 +21,21 @@ _RUN = 4 * LANES
 
 @intrinsic
 def _look_up_vector(
-    _: TypingContext,
-    levels: types.Array,
-    table: types.Array,
-    out: types.Array,
-    start: types.Integer,
+    levels: types.Array, table: types.Array, out: types.Array, start: types.Integer
 ) -> Intrinsic:
     """Look 64 bytes up in a table of 256 that is held in four registers."""
 
-    def emit(context: Context, builder: Builder, signature: Signature, arguments: Values) -> Value:
+    def emit(builder: Builder, levels: Array, table: Array, out: Array, start: Value) -> None:
         if not HAS_BYTE_PERMUTE:
-            return context.get_dummy_value()
-        vector = ir.VectorType(ir.IntType(8), _BYTES)
-        arrays = unpack_arrays(context, builder, signature, arguments)
-
-        def address(number: int, offset: Value) -> Value:
-            return builder.bitcast(builder.gep(arrays[number].data, [offset]), vector.as_pointer())
-
-        keys = builder.load(address(0, arguments[3]), align=1)
-        parts = [builder.load(address(1, INT32(at)), align=1) for at in range(0, 256, _BYTES)]
-        dark, bright = (
-            emit_call(builder, "llvm.x86.avx512.vpermi2var.qi.512", vector, low, keys, high)
-            for low, high in (parts[:2], parts[2:])
-        )
+            return
+        vector, permute = ir.VectorType(ir.IntType(8), _BYTES), "llvm.x86.avx512.vpermi2var.qi.512"
+        address = functools.partial(codegen.emit_address, builder, kind=vector)
+        keys = builder.load(address(levels, start), align=1)
+        parts = [builder.load(address(table, INT32(at)), align=1) for at in range(0, 256, _BYTES)]
+        dark = codegen.emit_call(builder, permute, vector, parts[0], keys, parts[1])
+        bright = codegen.emit_call(builder, permute, vector, parts[2], keys, parts[3])
         is_bright = builder.icmp_signed("<", keys, vector([0] * _BYTES))
-        builder.store(builder.select(is_bright, bright, dark), address(2, arguments[3]), align=1)
-        return context.get_dummy_value()
+        builder.store(builder.select(is_bright, bright, dark), address(out, start), align=1)
 
     return types.none(levels, table, out, types.intp), emit
 
@@ -69,23 +50,21 @@ def _look_up(levels: NDArray[np.uint8], table: NDArray[np.uint8], out: NDArray[n
         out[pixel] = table[levels[pixel]]
 
 
-@kernel(reads(uint8, 1), reads(uint8, 1), writes(uint8, 1))
-def look_up(levels: NDArray[np.uint8], table: NDArray[np.uint8], out: NDArray[np.uint8]) -> None:
+@kernel()
+def look_up(levels: In1D[np.uint8], table: In1D[np.uint8], out: Out1D[np.uint8]) -> None:
     """Write `table[levels]`, for a table of 256 entries."""
     _look_up(levels, table, out)
 
 
-@kernel(reads(uint8, 1), reads(float32, 1), writes(float32, 1))
-def look_up_floats(
-    levels: NDArray[np.uint8], table: NDArray[np.float32], out: NDArray[np.float32]
-) -> None:
+@kernel()
+def look_up_floats(levels: In1D[np.uint8], table: In1D[np.float32], out: Out1D[np.float32]) -> None:
     """Write `table[levels]`, for a table of 256 entries."""
     for pixel in range(len(levels)):
         out[pixel] = table[levels[pixel]]
 
 
-@kernel(reads(uint8, 2), writes(uint8, 2))
-def equalize_histograms(images: NDArray[np.uint8], out: NDArray[np.uint8]) -> None:
+@kernel()
+def equalize_histograms(images: In2D[np.uint8], out: Out2D[np.uint8]) -> None:
     """Equalise each flat image, rounding as OpenCV does. An image of one level stays as it is."""
     n_pixels = images.shape[1]
     # Neighbouring pixels are often equal, and would wait for each other on a single counter.
@@ -118,9 +97,7 @@ def equalize_histograms(images: NDArray[np.uint8], out: NDArray[np.uint8]) -> No
 
 
 @register_jitable
-def _blur_at(
-    values: NDArray[np.float32], start: int, step: int, taps: NDArray[np.float32]
-) -> simd.Vector:
+def _blur_at(values: Floats, start: int, step: int, taps: Floats) -> simd.Vector:
     """Blur a run of values along one axis. Adding up differences keeps a flat region exact."""
     centre, change = simd.load(values, start, _RUN), simd.full(_RUN, 0.0)
     twice = centre + centre
@@ -131,12 +108,12 @@ def _blur_at(
     return centre + change
 
 
-@kernel(reads(float32, 3), reads(float32, 1), reads(float32, 1), writes(float32, 3))
+@kernel()
 def subtract_blurs(
-    images: NDArray[np.float32],
-    inner: NDArray[np.float32],
-    outer: NDArray[np.float32],
-    out: NDArray[np.float32],
+    images: In3D[np.float32],
+    inner: In1D[np.float32],
+    outer: In1D[np.float32],
+    out: Out3D[np.float32],
 ) -> None:
     """Write each image blurred by `inner` minus itself blurred by `outer`, repeating its edges.
 

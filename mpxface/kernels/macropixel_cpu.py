@@ -9,15 +9,14 @@ import functools
 from typing import Any
 
 import numpy as np
-from numba import float32, float64, int32, int64, uint8, uint16
 from numpy.typing import NDArray
 
 from mpxface.kernels import simd
-from mpxface.kernels.compiler import kernel, reads, writes
+from mpxface.kernels.compiler import kernel
 from mpxface.kernels.macropixel_plan import TIE_STEPS, Plan, Search
 from mpxface.kernels.macropixel_sweep import sweep
 from mpxface.kernels.simd import LANES
-from mpxface.kernels.typing import KernelFunction, Pieces
+from mpxface.kernels.typing import In1D, In2D, In3D, KernelFunction, Out2D, Out3D, Out4D, Pieces
 
 PAIRS_PIXELS = simd.HAS_PAIR_MULTIPLY
 
@@ -59,29 +58,19 @@ def fill_table(
 @functools.cache
 def match_kernel(plan: Plan) -> KernelFunction:
     """Return the kernel that fills a table, for any image size."""
-    patch_size, shift, stride, paired, halved, biased = plan
-    pixel, scale = int32 if paired else float32, plan.scale
+    patch_size, shift, _, paired, halved, _ = settings = tuple(plan)
+    scale = plan.scale
 
-    @kernel(
-        reads(pixel, 3),
-        reads(pixel, 3),
-        reads(float32, 3),
-        reads(int64, 1),
-        int64,
-        int64,
-        writes(float32, 3),
-        writes(float32, 4),
-        variant="".join(f"_{int(setting)}" for setting in plan),
-    )
+    @kernel(np.int32 if paired else np.float32, settings)
     def match(
-        probes: NDArray[np.int32 | np.float32],
-        gallery: NDArray[np.int32 | np.float32],
-        inverse_norms: NDArray[np.float32],
-        group_starts: NDArray[np.int64],
+        probes: In3D[Any],
+        gallery: In3D[Any],
+        inverse_norms: In3D[np.float32],
+        group_starts: In1D[np.int64],
         top: int,
         row_stride: int,
-        halves: NDArray[np.float32],
-        table: NDArray[np.float32],
+        halves: Out3D[np.float32],
+        table: Out4D[np.float32],
     ) -> None:
         """Fill a (groups, rows, columns, LANES) table whose first search windows start at `top`.
 
@@ -105,19 +94,7 @@ def match_kernel(plan: Plan) -> KernelFunction:
                         simd.prefetch(gallery, start, start + (n_tops + patch_size - 1) * width)
                         simd.prefetch(inverse_norms, start, start + n_tops * width)
                     pixels, norms = gallery[image], inverse_norms[image]
-                    sweep(
-                        probes,
-                        pixels,
-                        norms,
-                        best,
-                        halves,
-                        rows,
-                        patch_size,
-                        shift,
-                        stride,
-                        halved,
-                        biased,
-                    )
+                    sweep(probes, pixels, norms, best, halves, rows, settings)
             if scale != 1:
                 for offset in range(0, best.size, LANES):
                     simd.store(
@@ -127,25 +104,16 @@ def match_kernel(plan: Plan) -> KernelFunction:
     return match
 
 
-@kernel(
-    reads(int32, 3),
-    reads(int32, 1),
-    reads(int64, 2),
-    reads(float64, 2),
-    reads(float32, 2),
-    int64,
-    float64,
-    writes(int64, 3),
-)
+@kernel()
 def cast_votes(
-    table: NDArray[np.int32],
-    members: NDArray[np.int32],
-    person_starts: NDArray[np.int64],
-    weights: NDArray[np.float64],
-    probe_inverse_norms: NDArray[np.float32],
+    table: In3D[np.int32],
+    members: In1D[np.int32],
+    person_starts: In2D[np.int64],
+    weights: In2D[np.float64],
+    probe_inverse_norms: In2D[np.float32],
     first_location: int,
     tie_break: float,
-    scores: NDArray[np.int64],
+    scores: Out3D[np.int64],
 ) -> None:
     """Add each location's vote to the score of whoever wins it, in several galleries at once.
 
@@ -211,23 +179,15 @@ def cast_votes(
                     scores[lane, gallery, person] += share * (per_person[person, lane] >= tied_from)
 
 
-@kernel(
-    reads(int32, 3),
-    reads(int64, 1),
-    reads(int64, 1),
-    reads(int32, 1),
-    reads(int64, 1),
-    reads(uint8, 2),
-    writes(uint16, 2),
-)
+@kernel()
 def count_errors(
-    table: NDArray[np.int32],
-    image_people: NDArray[np.int64],
-    probe_people: NDArray[np.int64],
-    templates: NDArray[np.int32],
-    draw_starts: NDArray[np.int64],
-    is_probe: NDArray[np.uint8],
-    errors: NDArray[np.uint16],
+    table: In3D[np.int32],
+    image_people: In1D[np.int64],
+    probe_people: In1D[np.int64],
+    templates: In1D[np.int32],
+    draw_starts: In1D[np.int64],
+    is_probe: In2D[np.uint8],
+    errors: Out2D[np.uint16],
 ) -> None:
     """Count, per location and draw of templates, the probes that their own person does not win.
 

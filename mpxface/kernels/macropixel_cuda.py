@@ -7,21 +7,13 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import float32, float64, int32, int64, uint8, uint64
+from numba import float64, int32, uint64
 from numpy.typing import NDArray
 
-from mpxface.kernels.compiler import reads, writes
 from mpxface.kernels.macropixel_plan import TIE_STEPS, Search
 from mpxface.kernels.macropixel_strips_cuda import IMAGES_PER_BLOCK, Strip, match_kernel
-from mpxface.kernels.runtime_cuda import (
-    WARP,
-    cuda,
-    inlined,
-    kernel,
-    multiply,
-    multiply_doubles,
-)
-from mpxface.kernels.typing import DeviceArray, GpuArray, Pieces
+from mpxface.kernels.runtime_cuda import WARP, cuda, inlined, kernel, multiply, multiply_doubles
+from mpxface.kernels.typing import DeviceArray, In1D, In2D, In3D, Ints, Out1D, Out2D, Out3D, Pieces
 
 PAIRS_PIXELS = False
 
@@ -38,7 +30,7 @@ def fill_table(
     pieces: Pieces,
     group_starts: NDArray[np.int64],
     first_row: int,
-    table: GpuArray,
+    table: DeviceArray,
 ) -> None:
     """Do as `macropixel_cpu.fill_table` does."""
     _, n_rows, n_columns, _ = table.shape
@@ -54,8 +46,8 @@ def fill_table(
         )
 
 
-@kernel(writes(int32, 1))
-def clear(values: GpuArray) -> None:
+@kernel()
+def clear(values: Out1D[np.int32]) -> None:
     """Fill an array with zeros."""
     start = cuda.blockIdx.x * WARP * _CLEARED_PER_THREAD
     stop = min(start + WARP * _CLEARED_PER_THREAD, values.shape[0])
@@ -72,7 +64,7 @@ def cast_votes(table: DeviceArray, *arguments: Any) -> None:
 
 @inlined
 def _read_best(
-    table: GpuArray, members: GpuArray, span: tuple[int, int], first: int, lane: int, best: GpuArray
+    table: Ints, members: Ints, span: tuple[int, int], first: int, lane: int, best: Ints
 ) -> None:
     """Find one person's best projections at a tile of locations."""
     for place in range(_TILE):
@@ -84,25 +76,16 @@ def _read_best(
             best[place] = max(best[place], cells[uint64(location), uint64(lane)])
 
 
-@kernel(
-    reads(int32, 3),
-    reads(int32, 1),
-    reads(int64, 2),
-    reads(float64, 2),
-    reads(float32, 2),
-    int64,
-    float64,
-    writes(int64, 3),
-)
+@kernel()
 def add_votes(
-    table: GpuArray,
-    members: GpuArray,
-    person_starts: GpuArray,
-    weights: GpuArray,
-    probe_inverse_norms: GpuArray,
+    table: In3D[np.int32],
+    members: In1D[np.int32],
+    person_starts: In2D[np.int64],
+    weights: In2D[np.float64],
+    probe_inverse_norms: In2D[np.float32],
     first_location: int,
     tie_break: float,
-    scores: GpuArray,
+    scores: Out3D[np.int64],
 ) -> None:
     """Cast a probe's votes at a tile of locations, in one gallery."""
     own = cuda.local.array(_TILE, int32)
@@ -164,23 +147,15 @@ def count_errors(table: DeviceArray, *arguments: NDArray[Any]) -> None:
     errors += found.astype(errors.dtype)
 
 
-@kernel(
-    reads(int32, 3),
-    reads(int64, 1),
-    reads(int64, 1),
-    reads(int32, 1),
-    reads(int64, 1),
-    reads(uint8, 2),
-    writes(int32, 2),
-)
+@kernel()
 def add_errors(
-    table: GpuArray,
-    image_people: GpuArray,
-    probe_people: GpuArray,
-    templates: GpuArray,
-    draw_starts: GpuArray,
-    is_probe: GpuArray,
-    errors: GpuArray,
+    table: In3D[np.int32],
+    image_people: In1D[np.int64],
+    probe_people: In1D[np.int64],
+    templates: In1D[np.int32],
+    draw_starts: In1D[np.int64],
+    is_probe: In2D[np.uint8],
+    errors: Out2D[np.int32],
 ) -> None:
     """Count the errors of a warp of probes, at a tile of locations, in `WARP` draws."""
     # A byte for each location. The spare column keeps a row's readers on different banks.

@@ -5,10 +5,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import float32, int32, int64, uint64
+from numba import float32, int64, uint64
 
 from mpxface.exceptions import DeviceError
-from mpxface.kernels.compiler import reads, writes
 from mpxface.kernels.macropixel_plan import Plan, Search
 from mpxface.kernels.runtime_cuda import (
     WARP,
@@ -21,7 +20,7 @@ from mpxface.kernels.runtime_cuda import (
     multiply,
     unroll,
 )
-from mpxface.kernels.typing import GpuArray
+from mpxface.kernels.typing import Floats, In1D, In3D, Out4D
 
 #: The side of the largest search window, patch_size + 2 * shift, that fits in shared memory.
 MAX_WINDOW = 64
@@ -36,8 +35,8 @@ _LONGEST_STRIP = 9
 _MOST_UNROLLED_SHIFTS = 9
 
 # What the unrolled steps are handed: local arrays, and a column to start from.
-type _PatchState = tuple[GpuArray, GpuArray, int, GpuArray, GpuArray]
-type _ShiftState = tuple[GpuArray, GpuArray, GpuArray, int, GpuArray, GpuArray, GpuArray]
+type _PatchState = tuple[Floats, Floats, int, Floats, Floats]
+type _ShiftState = tuple[Floats, Floats, Floats, int, Floats, Floats, Floats]
 
 
 class Strip(NamedTuple):
@@ -105,7 +104,7 @@ class Strip(NamedTuple):
 
 @inlined
 def _stage(
-    images: GpuArray, first: int, top: int, left: int, tile: GpuArray, shape: tuple[int, int, int]
+    images: Floats, first: int, top: int, left: int, tile: Floats, shape: tuple[int, int, int]
 ) -> None:
     """Copy a window of some images to shared memory. What lies beyond them is never used."""
     n_images, height, width = shape
@@ -179,26 +178,16 @@ def match_kernel(strip: Strip) -> Kernel:
     (height, pixel_pitch), (_, norm_pitch) = strip.tile_shapes
     n_staged = max(1, _STAGED_BYTES // strip.tile_bytes)
 
-    @kernel(
-        reads(float32, 3),
-        int64,
-        reads(float32, 3),
-        reads(float32, 3),
-        reads(int32, 1),
-        int64,
-        int64,
-        writes(int32, 4),
-        variant="".join(f"_{int(setting)}" for setting in strip),
-    )
+    @kernel(settings=strip)
     def match(
-        probes: GpuArray,
+        probes: In3D[np.float32],
         n_probes: int,
-        gallery: GpuArray,
-        inverse_norms: GpuArray,
-        groups: GpuArray,
+        gallery: In3D[np.float32],
+        inverse_norms: In3D[np.float32],
+        groups: In1D[np.int32],
         first_top: int,
         row_stride: int,
-        table: GpuArray,
+        table: Out4D[np.int32],
     ) -> None:
         """Match a warp of probes, on one strip, with `IMAGES_PER_BLOCK` images.
 

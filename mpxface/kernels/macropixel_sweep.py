@@ -24,22 +24,9 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from mpxface.kernels.codegen import (
-    INT32,
-    Builder,
-    Context,
-    Intrinsic,
-    Signature,
-    TypingContext,
-    Value,
-    Values,
-    emit_broadcast,
-    emit_call,
-    emit_maximum,
-    unpack_arrays,
-)
+from mpxface.kernels import codegen
+from mpxface.kernels.codegen import INT32, Array, Builder, Intrinsic, Value, emit_call, intrinsic
 from mpxface.kernels.macropixel_plan import Plan
 from mpxface.kernels.simd import LANES
 
@@ -254,7 +241,8 @@ class _Pass:
         projection = builder.bitcast(self._project(product, inverse_norm), _INTS)
         address = builder.gep(builder.bitcast(self.rows.best, _INTS.as_pointer()), [location])
         so_far = self.live["best", column, chain - 1] if chain else builder.load(address, align=4)
-        best = self.live["best", column, chain] = emit_maximum(builder, so_far, projection)
+        best = codegen.emit_maximum(builder, so_far, projection)
+        self.live["best", column, chain] = best
         if chain == self.n_chains - 1:
             builder.store(best, address, align=4)
 
@@ -286,7 +274,8 @@ class _Pass:
 
     def _broadcast(self, column: int, start: Value, row: int | Value, back: int = 0) -> Value:
         builder = self.builder
-        lanes = emit_broadcast(builder, builder.load(self._pixel(start, row, column + back)), LANES)
+        pixel = builder.load(self._pixel(start, row, column + back))
+        lanes = codegen.emit_broadcast(builder, pixel, LANES)
         if self.plan.paired and start is self.rows.gallery and row == self.plan.height - 1:
             # An odd number of rows ends in half a pair.
             return builder.and_(lanes, _INTS([0xFFFF] * LANES))
@@ -315,63 +304,54 @@ def _align_stack(builder: Builder) -> None:
     builder.call(volatile_fill, [local, byte(0), _INDEX(1), cgutils.true_bit])
 
 
-@intrinsic(prefer_literal=True)
+@intrinsic
 def sweep(
-    _: TypingContext,
     probes: types.Array,
     gallery: types.Array,
     inverse_norms: types.Array,
     best: types.Array,
     halves: types.Array,
     rows: types.BaseTuple,
-    patch_size: types.IntegerLiteral,
-    shift: types.IntegerLiteral,
-    stride: types.IntegerLiteral,
-    halved: types.BooleanLiteral,
-    biased: types.BooleanLiteral,
+    settings: types.BaseTuple,
 ) -> Intrinsic:
     """Raise `best` to each probe patch's largest projection on a shifted patch of one image.
 
     `probes` is (height, width, LANES), and `gallery` and `inverse_norms` are (height, width).
     `best` is (rows, columns, LANES), and `halves` is scratch space for `2 * shift + 1` of its rows.
     `rows` is (first, step, top, spacing): row r of `best`, for r = first, first + step and so on,
-    has its search windows at image row `top + r * spacing`. The rest is the `Plan`, as constants.
+    has its search windows at image row `top + r * spacing`. `settings` is a constant `Plan`.
     """
-    constants = patch_size, shift, stride, halved, biased
-    plan = Plan(
-        patch_size.literal_value,
-        shift.literal_value,
-        stride.literal_value,
-        gallery.dtype == types.int32,
-        halved.literal_value,
-        biased.literal_value,
-    )
+    plan = Plan(*(setting.literal_value for setting in settings))
 
-    def emit(context: Context, builder: Builder, signature: Signature, arguments: Values) -> Value:
+    def emit(builder: Builder, *arguments: Array | Value) -> None:
         _align_stack(builder)
-        arrays = unpack_arrays(context, builder, signature, arguments)
-        first_row, row_step, top, spacing = cgutils.unpack_tuple(builder, arguments[5])
-        width = builder.extract_value(arrays[0].shape, 1)
-        n_rows, n_columns, _ = cgutils.unpack_tuple(builder, arrays[3].shape)
+        probes, gallery, inverse_norms, best, halves, rows, _ = arguments
+        first_row, row_step, top, spacing = cgutils.unpack_tuple(builder, rows)
+        width = builder.extract_value(probes.shape, 1)
+        n_rows, n_columns, _ = cgutils.unpack_tuple(builder, best.shape)
         margin, zero = _INDEX(plan.shift), _INDEX(0)
 
-        def pointer(which: int, *index: Value) -> Value:
-            array_type, array = signature.args[which], arrays[which]
-            return cgutils.get_item_pointer(context, builder, array_type, array, index)
+        def pointer(array: Array, *index: Value) -> Value:
+            shape = cgutils.unpack_tuple(builder, array.shape)
+            strides = cgutils.unpack_tuple(builder, array.strides)
+            return cgutils.get_item_pointer2(None, builder, array.data, shape, strides, "C", index)
 
         def emit_pass(
             n_chains: int, row: Value, down: Value, left: Value, is_last_half: bool
         ) -> None:
             window = builder.add(top, builder.mul(row, spacing))
-            summed = builder.add(
-                window, _INDEX(plan.patch_size - plan.height if is_last_half else 0)
-            )
+            skipped = _INDEX(plan.patch_size - plan.height if is_last_half else 0)
+            summed = builder.add(window, skipped)
             pointers = _Rows(
-                probes=pointer(0, builder.add(summed, margin), margin, zero),
-                gallery=pointer(1, builder.add(summed, down), left),
-                halves=arrays[4].data,
-                inverse_norms=pointer(2, builder.add(window, down), left) if is_last_half else None,
-                best=pointer(3, row, zero, zero) if is_last_half else None,
+                probes=pointer(probes, builder.add(summed, margin), margin, zero),
+                gallery=pointer(gallery, builder.add(summed, down), left),
+                halves=halves.data,
+                inverse_norms=(
+                    pointer(inverse_norms, builder.add(window, down), left)
+                    if is_last_half
+                    else None
+                ),
+                best=pointer(best, row, zero, zero) if is_last_half else None,
                 width=width,
             )
             _Pass(builder, plan, pointers, n_chains).emit(n_columns)
@@ -388,7 +368,6 @@ def sweep(
                 with cgutils.for_range_slice(builder, first_row, n_rows, row_step) as (row, _):
                     emit_pass(n_chains, row, down.index, left, is_last_half=True)
             first += n_chains * n_passes
-        return context.get_dummy_value()
 
     arrays = probes, gallery, inverse_norms, best, halves
-    return types.none(*arrays, types.UniTuple(types.intp, 4), *constants), emit
+    return types.none(*arrays, types.UniTuple(types.intp, 4), settings), emit

@@ -3,35 +3,28 @@
 import math
 
 import numpy as np
-from numba import float64, int64
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from mpxface.kernels.compiler import kernel, reads, writes
+from mpxface.kernels.compiler import kernel
+from mpxface.kernels.typing import In1D, In2D, Out2D, Out3D
 
 _K_MEANS_ROUNDS, _EM_ROUNDS = 10, 20
 _TOLERANCE = 1e-3
 # A component with less than this of a sample is dropped.
 _LEAST_MASS = 1e-10
 
-type Floats = NDArray[np.float64]
+type Doubles = NDArray[np.float64]
 
 
-@kernel(
-    reads(float64, 2),
-    reads(int64, 1),
-    reads(float64, 1),
-    writes(float64, 2),
-    writes(float64, 3),
-    writes(float64, 3),
-)
+@kernel()
 def fit_mixtures(
-    samples: Floats,
-    bounds: NDArray[np.int64],
-    floors: Floats,
-    weights: Floats,
-    means: Floats,
-    variances: Floats,
+    samples: In2D[np.float64],
+    bounds: In1D[np.int64],
+    floors: In1D[np.float64],
+    weights: Out2D[np.float64],
+    means: Out3D[np.float64],
+    variances: Out3D[np.float64],
 ) -> None:
     """Run k-means from each person's most distant samples, and then EM.
 
@@ -65,7 +58,7 @@ def fit_mixtures(
 
 
 @register_jitable
-def _squared_distance(first: Floats, second: Floats) -> float:
+def _squared_distance(first: Doubles, second: Doubles) -> float:
     total = 0.0
     for j in range(len(first)):
         total += (first[j] - second[j]) ** 2
@@ -73,7 +66,7 @@ def _squared_distance(first: Floats, second: Floats) -> float:
 
 
 @register_jitable
-def _seed(own: Floats, means: Floats) -> None:
+def _seed(own: Doubles, means: Doubles) -> None:
     """Start from one end of the longest pair, and add whichever sample is farthest from those."""
     chosen, longest = 0, 0.0
     for i in range(len(own)):
@@ -92,7 +85,7 @@ def _seed(own: Floats, means: Floats) -> None:
 
 
 @register_jitable
-def _nearest(sample: Floats, means: Floats) -> tuple[int, float]:
+def _nearest(sample: Doubles, means: Doubles) -> tuple[int, float]:
     nearest, least = 0, math.inf
     for k in range(len(means)):
         distance = _squared_distance(sample, means[k])
@@ -102,7 +95,7 @@ def _nearest(sample: Floats, means: Floats) -> tuple[int, float]:
 
 
 @register_jitable
-def _assign(own: Floats, means: Floats, shares: Floats) -> bool:
+def _assign(own: Doubles, means: Doubles, shares: Doubles) -> bool:
     """Give each sample wholly to its nearest mean, and tell whether any has moved."""
     has_moved = False
     for i in range(len(own)):
@@ -115,7 +108,12 @@ def _assign(own: Floats, means: Floats, shares: Floats) -> bool:
 
 @register_jitable
 def _maximise(
-    own: Floats, shares: Floats, floors: Floats, weights: Floats, means: Floats, variances: Floats
+    own: Doubles,
+    shares: Doubles,
+    floors: Doubles,
+    weights: Doubles,
+    means: Doubles,
+    variances: Doubles,
 ) -> None:
     for k in range(len(weights)):
         mass, mean, variance = 0.0, means[k], variances[k]
@@ -137,7 +135,7 @@ def _maximise(
 
 @register_jitable
 def _expect(
-    own: Floats, shares: Floats, weights: Floats, means: Floats, variances: Floats
+    own: Doubles, shares: Doubles, weights: Doubles, means: Doubles, variances: Doubles
 ) -> float:
     """Share each sample among the components, and return the mean log-likelihood, shifted."""
     for k in range(len(weights)):

@@ -4,20 +4,18 @@ import functools
 from typing import Any
 
 import numpy as np
-from numba import float32, float64, from_dtype, int64
-from numpy.typing import NDArray
 
-from mpxface.kernels.compiler import kernel, reads, writes
-from mpxface.kernels.typing import KernelFunction
+from mpxface.kernels.compiler import kernel
+from mpxface.kernels.typing import In1D, In2D, KernelFunction, Out1D, Out2D
 
 
 @functools.cache
 def neighbour_picker(dtype: np.dtype[Any]) -> KernelFunction:
     """Return the kernel for one type of float."""
 
-    @kernel(reads(from_dtype(dtype), 2), int64, int64, writes(int64, 2), variant=dtype.name)
+    @kernel(dtype)
     def pick_neighbours(
-        distances: NDArray[Any], first: int, n_samples: int, neighbours: NDArray[np.int64]
+        distances: In2D[Any], first: int, n_samples: int, neighbours: Out2D[np.int64]
     ) -> None:
         """Find the nearest others to samples `first` and on, the earliest of any that tie."""
         k = neighbours.shape[1]
@@ -38,12 +36,9 @@ def neighbour_picker(dtype: np.dtype[Any]) -> KernelFunction:
     return pick_neighbours
 
 
-@kernel(reads(float32, 2), reads(int64, 1), float64, writes(float64, 1))
+@kernel()
 def count_matches(
-    squares: NDArray[np.float32],
-    bounds: NDArray[np.int64],
-    ratio: float,
-    scores: NDArray[np.float64],
+    squares: In2D[np.float32], bounds: In1D[np.int64], ratio: float, scores: Out1D[np.float64]
 ) -> None:
     """Apply Lowe's ratio test within each gallery image.
 

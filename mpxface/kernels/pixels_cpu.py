@@ -3,20 +3,18 @@
 import math
 
 import numpy as np
-from numba import float32, float64, int64
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from mpxface.kernels.compiler import kernel, reads, writes
+from mpxface.kernels.compiler import kernel
+from mpxface.kernels.typing import In2D, In3D, Out1D, Out2D, Out3D
 
 # In images scaled to about 255, fainter patches would underflow float32.
 _FAINTEST_SQUARED_LENGTH = 1e-30
 
 
-@kernel(reads(float64, 2), float64, writes(float32, 2))
-def rescale_images(
-    images: NDArray[np.float64], tolerance: float, rescaled: NDArray[np.float32]
-) -> bool:
+@kernel()
+def rescale_images(images: In2D[np.float64], tolerance: float, rescaled: Out2D[np.float32]) -> bool:
     """Scale each flat image on its own, and return whether all of them were 8-bit.
 
     An 8-bit image, be it stored as 0..1, 0..255 or 0..65535, becomes whole numbers 0..255. Any
@@ -48,9 +46,9 @@ def rescale_images(
     return all_8_bit
 
 
-@kernel(reads(float32, 3), int64, writes(float32, 3))
+@kernel()
 def invert_patch_norms(
-    images: NDArray[np.float32], patch_size: int, inverse_norms: NDArray[np.float32]
+    images: In3D[np.float32], patch_size: int, inverse_norms: Out3D[np.float32]
 ) -> None:
     """Write 1 / length of the patch at each top-left corner, or 0 for an all-zero patch.
 
@@ -83,8 +81,8 @@ def _sum_shifted(
             sums[index] += shifted[index]
 
 
-@kernel(reads(float32, 2), writes(float64, 1))
-def fingerprint_images(images: NDArray[np.float32], fingerprints: NDArray[np.float64]) -> None:
+@kernel()
+def fingerprint_images(images: In2D[np.float32], fingerprints: Out1D[np.float64]) -> None:
     """Write one number per flat image that depends on its content but not on its brightness."""
     golden_ratio = (1 + math.sqrt(5)) / 2
     for index in range(len(images)):

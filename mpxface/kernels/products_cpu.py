@@ -4,11 +4,10 @@ That takes four times as many products in an instruction as float64 does.
 """
 
 import numpy as np
-from numba import float64, int32, int64, uint8
-from numpy.typing import NDArray
 
-from mpxface.kernels.compiler import kernel, reads, writes
+from mpxface.kernels.compiler import kernel
 from mpxface.kernels.simd import LANES, add_pair_products, full, load, store
+from mpxface.kernels.typing import In2D, In3D, Out1D, Out2D
 
 #: The gallery rows in a tile: two registers' worth.
 TILE_ROWS = 2 * LANES
@@ -18,12 +17,12 @@ _N_PROBES = 4
 _RUN_PAIRS = 2048 // LANES
 
 
-@kernel(reads(uint8, 2), reads(int32, 3), writes(float64, 2), writes(int64, 1))
+@kernel()
 def multiply_bytes(
-    probes: NDArray[np.uint8],
-    tiles: NDArray[np.int32],
-    products: NDArray[np.float64],
-    squares: NDArray[np.int64],
+    probes: In2D[np.uint8],
+    tiles: In3D[np.int32],
+    products: Out2D[np.float64],
+    squares: Out1D[np.int64],
 ) -> None:
     """Multiply each probe by each gallery row, and by itself.
 

@@ -2,10 +2,10 @@
 
 import numba
 import numpy as np
-from numba import float32, float64, int64
 from numpy.typing import NDArray
 
-from mpxface.kernels.compiler import kernel, reads, writes
+from mpxface.kernels.compiler import kernel
+from mpxface.kernels.typing import In2D, In3D, Out1D, Out2D
 
 #: Shift across and down, zoom, turn, and a difference in sharpness.
 N_TERMS = 5
@@ -24,14 +24,14 @@ def _solve(equations: NDArray[np.float64]) -> None:
                 equations[row, column] -= factor * equations[pivot, column]
 
 
-@kernel(reads(float32, 3), reads(int64, 2), int64, int64, writes(float64, 2), writes(float64, 1))
+@kernel()
 def register(
-    images: NDArray[np.float32],
-    pairs: NDArray[np.int64],
+    images: In3D[np.float32],
+    pairs: In2D[np.int64],
     step: int,
     n_rounds: int,
-    warps: NDArray[np.float64],
-    residuals: NDArray[np.float64],
+    warps: Out2D[np.float64],
+    residuals: Out1D[np.float64],
 ) -> None:
     """Refine each pair's warp by Gauss-Newton steps, on every `step`-th pixel.
 

@@ -4,27 +4,23 @@ import functools
 from typing import Any
 
 import numpy as np
-from numba import float32, float64, from_dtype, int64
-from numpy.typing import NDArray
 
-from mpxface.kernels.compiler import kernel, reads, writes
-from mpxface.kernels.typing import KernelFunction
-
-_AXIS = reads(int64, 2), reads(float64, 2)
+from mpxface.kernels.compiler import kernel
+from mpxface.kernels.typing import In2D, In3D, KernelFunction, Out3D
 
 
 @functools.cache
 def resampler(dtype: np.dtype[Any]) -> KernelFunction:
     """Return the kernel for one type of pixel."""
 
-    @kernel(reads(from_dtype(dtype), 3), *_AXIS, *_AXIS, writes(float32, 3), variant=dtype.name)
+    @kernel(dtype)
     def resample(
-        images: NDArray[Any],
-        row_spans: NDArray[np.int64],
-        row_weights: NDArray[np.float64],
-        column_spans: NDArray[np.int64],
-        column_weights: NDArray[np.float64],
-        out: NDArray[np.float32],
+        images: In3D[Any],
+        row_spans: In2D[np.int64],
+        row_weights: In2D[np.float64],
+        column_spans: In2D[np.int64],
+        column_weights: In2D[np.float64],
+        out: Out3D[np.float32],
     ) -> None:
         """Along each axis, output i weighs `spans[i, 1]` inputs from `spans[i, 0]` on."""
         line = np.empty(images.shape[2])

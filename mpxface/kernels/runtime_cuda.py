@@ -17,7 +17,7 @@ from numba import config, cuda, types
 from numpy.typing import DTypeLike, NDArray
 
 from mpxface.exceptions import DeviceError
-from mpxface.kernels.compiler import compile_once, name_for_cache
+from mpxface.kernels.compiler import argument_types, compile_once, name_for_cache
 from mpxface.kernels.typing import GpuArray
 
 WARP = 32
@@ -103,15 +103,16 @@ class Kernel:
     """A function for the GPU, with one signature, compiled at its first launch."""
 
     def __init__(
-        self, function: Callable[..., None], argument_types: tuple[types.Type, ...]
+        self, function: Callable[..., None], dtype: DTypeLike | None, settings: tuple[int, ...]
     ) -> None:
+        name_for_cache(function, dtype, settings)
         self.function = function
-        self.argument_types = argument_types
+        self.argument_types = argument_types(function, dtype)
         self._dispatcher = cuda.jit(function)
         # Whether the kernel writes is for `launch` to know. Arrays on a GPU are never read-only.
         self.signature = tuple(
             kind.copy(readonly=False) if isinstance(kind, types.Array) else kind
-            for kind in argument_types
+            for kind in self.argument_types
         )
 
     @_explaining_lack_of_memory()
@@ -138,7 +139,7 @@ def _place(argument: Any, kind: types.Type) -> Any:
 
 
 def kernel(
-    *argument_types: types.Type, variant: str = ""
+    dtype: DTypeLike | None = None, settings: tuple[int, ...] = ()
 ) -> Callable[[Callable[..., None]], Kernel]:
     """Do for the GPU what `mpxface.kernels.compiler.kernel` does for the CPU."""
-    return lambda function: Kernel(name_for_cache(function, variant), argument_types)
+    return lambda function: Kernel(function, dtype, settings)

@@ -4,24 +4,15 @@ import math
 
 import numpy as np
 from llvmlite import ir
-from numba import float64, int8, int64, types
+from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, register_jitable
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from mpxface.kernels.codegen import (
-    Builder,
-    Context,
-    Intrinsic,
-    Signature,
-    TypingContext,
-    Value,
-    Values,
-    emit_call,
-    unpack_arrays,
-)
-from mpxface.kernels.compiler import kernel, reads, writes
+from mpxface.kernels.codegen import Array, Builder, Intrinsic, Value, emit_call, intrinsic
+from mpxface.kernels.compiler import kernel
 from mpxface.kernels.simd import HAS_PAIR_MULTIPLY
+from mpxface.kernels.typing import In2D, Out2D
 
 #: Rows of bytes are padded to a multiple of this.
 WIDTH = 64
@@ -36,25 +27,20 @@ FARTHEST = 40.0
 
 @intrinsic
 def _weigh_by_shuffles(
-    _: TypingContext,
-    probes: types.Array,
-    probe: types.Integer,
-    gallery: types.Array,
-    row: types.Integer,
+    probes: types.Array, probe: types.Integer, gallery: types.Array, row: types.Integer
 ) -> Intrinsic:
     """Look up the 16 weights that are not zero with AVX2's byte shuffle, seven bits at a time.
 
     Two such digits add without overflow, which halves the widening sums.
     """
 
-    def emit(context: Context, builder: Builder, signature: Signature, arguments: Values) -> Value:
+    def emit(builder: Builder, probes: Array, probe: Value, gallery: Array, row: Value) -> Value:
         octets, sums = ir.VectorType(ir.IntType(8), 32), ir.VectorType(ir.IntType(64), 4)
-        arrays = unpack_arrays(context, builder, signature, arguments)
-        length = builder.extract_value(arrays[0].shape, 1)
-        starts = [
-            builder.gep(a.data, [builder.mul(i, length)])
-            for a, i in zip(arrays, arguments[1::2], strict=True)
-        ]
+        length = builder.extract_value(probes.shape, 1)
+        starts = (
+            builder.gep(probes.data, [builder.mul(probe, length)]),
+            builder.gep(gallery.data, [builder.mul(row, length)]),
+        )
 
         def call(name: str, *operands: Value) -> Value:
             return emit_call(builder, f"llvm.{name}", sums if "psad" in name else octets, *operands)
@@ -100,9 +86,9 @@ def _weigh_by_table(
 _weigh = _weigh_by_shuffles if HAS_PAIR_MULTIPLY else _weigh_by_table
 
 
-@kernel(reads(int8, 2), reads(int8, 2), int64, writes(float64, 2))
+@kernel()
 def compare_bytes(
-    probes: NDArray[np.int8], gallery: NDArray[np.int8], first: int, out: NDArray[np.float64]
+    probes: In2D[np.int8], gallery: In2D[np.int8], first: int, out: Out2D[np.float64]
 ) -> None:
     """Fill a column of `out` for each gallery row, from column `first` on."""
     for probe in range(len(probes)):
@@ -110,9 +96,9 @@ def compare_bytes(
             out[probe, first + row] = _weigh(probes, probe, gallery, row) / WEIGHTS[0]
 
 
-@kernel(reads(float64, 2), reads(float64, 2), int64, writes(float64, 2))
+@kernel()
 def compare_floats(
-    probes: NDArray[np.float64], gallery: NDArray[np.float64], first: int, out: NDArray[np.float64]
+    probes: In2D[np.float64], gallery: In2D[np.float64], first: int, out: Out2D[np.float64]
 ) -> None:
     """Do as `compare_bytes` does for any numbers, to within 1e-10 of each term."""
     rounder = rounder_for(probes.shape[1])

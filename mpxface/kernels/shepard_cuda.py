@@ -5,13 +5,12 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import float64, int8, int32, int64, uint32, uint64
+from numba import float64, int32, int64, uint32, uint64
 from numpy.typing import NDArray
 
-from mpxface.kernels.compiler import reads, writes
 from mpxface.kernels.runtime_cuda import WARP, Kernel, cuda, inlined, kernel, multiply_doubles
 from mpxface.kernels.shepard_cpu import FARTHEST, SERIES, WEIGHTS, rounder_for
-from mpxface.kernels.typing import DeviceArray, GpuArray
+from mpxface.kernels.typing import DeviceArray, In1D, In2D, Out2D
 
 # A block compares 16 probes with 32 rows, and each of its 4 by 8 threads takes 4 by 4 of the pairs.
 _SIDE, _DOWN, _ACROSS = 4, 4, 8
@@ -61,18 +60,15 @@ def _float_term(gap: float, rounder: float) -> np.int64:
 @functools.cache
 def tile_kernel(is_bytes: bool) -> Kernel:
     """Return the kernel for bytes or for floats."""
-    element, staged, partial = (int8, int32, int32) if is_bytes else (float64, float64, int64)
+    staged, partial = (int32, int32) if is_bytes else (float64, int64)
 
-    @kernel(
-        reads(element, 2),
-        reads(element, 2),
-        reads(int32, 1),
-        float64,
-        writes(int64, 2),
-        variant=element.name,
-    )
+    @kernel(np.int8 if is_bytes else np.float64)
     def sum_terms(
-        probes: GpuArray, gallery: GpuArray, weights: GpuArray, rounder: float, totals: GpuArray
+        probes: In2D[Any],
+        gallery: In2D[Any],
+        weights: In1D[np.int32],
+        rounder: float,
+        totals: Out2D[np.int64],
     ) -> None:
         """Sum a tile of pairs' terms, in fixed point, `WARP` features at a time."""
         probe_tile = cuda.shared.array((_N_PROBES, _PITCH), staged)

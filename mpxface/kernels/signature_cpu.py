@@ -1,19 +1,18 @@
 """Macropixel matching on one-bit images, which is cheap enough to try on every enrolled face."""
 
 import numpy as np
-from numba import int32, int64
-from numpy.typing import NDArray
 
-from mpxface.kernels.compiler import kernel, reads, writes
+from mpxface.kernels.compiler import kernel
 from mpxface.kernels.simd import count_bits
+from mpxface.kernels.typing import In1D, In2D, In3D, Out1D
 
 
-@kernel(reads(int64, 3), reads(int64, 2), reads(int32, 1), writes(int32, 1))
+@kernel()
 def compare_signatures(
-    probe: NDArray[np.int64],
-    gallery: NDArray[np.int64],
-    worths: NDArray[np.int32],
-    likeness: NDArray[np.int32],
+    probe: In3D[np.int64],
+    gallery: In2D[np.int64],
+    worths: In1D[np.int32],
+    likeness: Out1D[np.int32],
 ) -> None:
     """Sum each patch's worth at its best shift, and keep the best of the probe's versions.
 

@@ -5,13 +5,13 @@ are int32 so that the order of the additions cannot change them.
 """
 
 import numpy as np
-from numba import boolean, float32, float64, int32, int64
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from mpxface.kernels import simd
-from mpxface.kernels.compiler import kernel, reads, writes
+from mpxface.kernels.compiler import kernel
 from mpxface.kernels.simd import LANES
+from mpxface.kernels.typing import Floats, In1D, In2D, In3D, In4D, Ints, Out2D, Out3D, Out4D
 
 #: Keeps a perfect match from being infinitely better than a good one.
 FLOOR = 0.01
@@ -27,10 +27,7 @@ def weigh_location(total_share: int, n_identified: int, power: float) -> float:
 
 @register_jitable
 def _read_distances(
-    table: NDArray[np.float32],
-    location: int,
-    inverse_norms: simd.Vector,
-    distances: NDArray[np.float32],
+    table: Floats, location: int, inverse_norms: simd.Vector, distances: Floats
 ) -> None:
     n_images, n_locations = table.shape[:2]
     for image in range(n_images):
@@ -46,13 +43,13 @@ def _inverse_fourth_power(distance: simd.Vector) -> simd.Vector:
 
 @register_jitable
 def _share_vote(
-    distances: NDArray[np.float32],
+    distances: Floats,
     inverse_norms: simd.Vector,
-    members: NDArray[np.int32],
+    members: Ints,
     person_starts: NDArray[np.int64],
-    penalties: NDArray[np.float32],
+    penalties: Floats,
     soft: bool,
-    votes: NDArray[np.float32],
+    votes: Floats,
 ) -> None:
     """Write one location's (n_people, LANES) votes, a unit vector for each probe that votes."""
     zero = simd.full(LANES, 0.0)
@@ -84,29 +81,21 @@ def _share_vote(
 
 
 @register_jitable
-def _add_votes(votes: NDArray[np.float32], weight: float, scores: NDArray[np.int32]) -> None:
+def _add_votes(votes: Floats, weight: float, scores: Ints) -> None:
     for offset in range(0, votes.size, LANES):
         weighted = simd.truncate(simd.load(votes, offset, LANES) * simd.full(LANES, weight))
         simd.store(scores, offset, simd.load(scores, offset, LANES) + weighted)
 
 
-@kernel(
-    reads(float32, 3),
-    reads(float32, 2),
-    reads(int32, 1),
-    reads(int32, 1),
-    reads(int32, 1),
-    reads(int64, 1),
-    writes(float32, 3),
-)
+@kernel()
 def sum_similarities(
-    table: NDArray[np.float32],
-    inverse_norms: NDArray[np.float32],
-    image_people: NDArray[np.int32],
-    probe_people: NDArray[np.int32],
-    references: NDArray[np.int32],
-    reference_starts: NDArray[np.int64],
-    sums: NDArray[np.float32],
+    table: In3D[np.float32],
+    inverse_norms: In2D[np.float32],
+    image_people: In1D[np.int32],
+    probe_people: In1D[np.int32],
+    references: In1D[np.int32],
+    reference_starts: In1D[np.int64],
+    sums: Out3D[np.float32],
 ) -> None:
     """Sum distance ** -4 from each probe patch to other people's images, in several galleries.
 
@@ -137,25 +126,16 @@ def sum_similarities(
             simd.store(sums, (location * n_galleries + gallery) * LANES, total)
 
 
-@kernel(
-    reads(float32, 3),
-    reads(float32, 2),
-    reads(int32, 1),
-    reads(int64, 2),
-    reads(float32, 2),
-    boolean,
-    reads(float64, 2),
-    writes(int32, 4),
-)
+@kernel()
 def cast_soft_votes(
-    table: NDArray[np.float32],
-    inverse_norms: NDArray[np.float32],
-    members: NDArray[np.int32],
-    person_starts: NDArray[np.int64],
-    penalties: NDArray[np.float32],
+    table: In3D[np.float32],
+    inverse_norms: In2D[np.float32],
+    members: In1D[np.int32],
+    person_starts: In2D[np.int64],
+    penalties: In2D[np.float32],
     soft: bool,
-    weights: NDArray[np.float64],
-    scores: NDArray[np.int32],
+    weights: In2D[np.float64],
+    scores: Out4D[np.int32],
 ) -> None:
     """Add each location's weighted votes to the scores, in several galleries at once.
 
@@ -188,31 +168,19 @@ def cast_soft_votes(
             _add_votes(votes, weights[location, gallery], scores[location % len(scores), gallery])
 
 
-@kernel(
-    reads(float32, 4),
-    reads(float32, 3),
-    reads(int32, 1),
-    reads(int64, 2),
-    reads(float32, 2),
-    boolean,
-    reads(int32, 3),
-    float64,
-    float64,
-    writes(float64, 2),
-    writes(int32, 4),
-)
+@kernel()
 def vote_leaving_one_out(
-    tables: NDArray[np.float32],
-    inverse_norms: NDArray[np.float32],
-    members: NDArray[np.int32],
-    person_starts: NDArray[np.int64],
-    penalties: NDArray[np.float32],
+    tables: In4D[np.float32],
+    inverse_norms: In3D[np.float32],
+    members: In1D[np.int32],
+    person_starts: In2D[np.int64],
+    penalties: In2D[np.float32],
     soft: bool,
-    true_people: NDArray[np.int32],
+    true_people: In3D[np.int32],
     power: float,
     unit: float,
-    weights: NDArray[np.float64],
-    scores: NDArray[np.int32],
+    weights: Out2D[np.float64],
+    scores: Out4D[np.int32],
 ) -> None:
     """Let each image be identified by the rest of its gallery, and weight locations by how well.
 

@@ -8,23 +8,18 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import boolean, float32, float64, int32, int64, uint64
+from numba import float32, float64, uint64
 from numpy.typing import NDArray
 
-from mpxface.kernels.compiler import reads, writes
 from mpxface.kernels.runtime_cuda import WARP, cuda, inlined, kernel, multiply, multiply_doubles
 from mpxface.kernels.soft_votes_cpu import FLOOR, SHARE_UNIT, weigh_location
-from mpxface.kernels.typing import DeviceArray, GpuArray
+from mpxface.kernels.typing import DeviceArray, Floats, In1D, In2D, In3D, Ints, Out2D, Out3D, Out4D
 
 _TILE = 4
 _NO_SELF = -(2**30)
 
 # What every kernel that votes takes first. Lane i is kept from matching image `first_self` + i.
-_MATCHES = (
-    *(reads(float32, 3), reads(float32, 2), reads(int32, 1), reads(int64, 2), reads(float32, 2)),
-    *(boolean, int64),
-)
-type _Matches = tuple[GpuArray, GpuArray, GpuArray, GpuArray, GpuArray, bool, int]
+type _Matches = tuple[Floats, Floats, Ints, NDArray[np.int64], Floats, bool, int]
 # A thread's gallery, lane and first location.
 type _Where = tuple[int, int, int]
 
@@ -34,7 +29,7 @@ def _count_blocks(table: DeviceArray, n_galleries: int) -> int:
 
 
 @inlined
-def _locate(table: GpuArray, n_galleries: int) -> _Where:
+def _locate(table: Floats, n_galleries: int) -> _Where:
     """Return this thread's gallery, lane and first location."""
     rest, gallery = divmod(cuda.blockIdx.x, n_galleries)
     tile, warp = divmod(rest, table.shape[2] // WARP)
@@ -42,9 +37,7 @@ def _locate(table: GpuArray, n_galleries: int) -> _Where:
 
 
 @inlined
-def _distance(
-    table: GpuArray, inverse_norms: GpuArray, image: int, location: int, lane: int
-) -> float:
+def _distance(table: Floats, inverse_norms: Floats, image: int, location: int, lane: int) -> float:
     cell = uint64(location), uint64(lane)
     cosine = multiply(table[uint64(image)][cell], inverse_norms[cell])
     return float32(1 + FLOOR) - cosine
@@ -57,7 +50,7 @@ def _inverse_fourth_power(distance: float) -> float:
 
 
 @inlined
-def _raw_votes(matches: _Matches, where: _Where, person: int, votes: GpuArray) -> None:
+def _raw_votes(matches: _Matches, where: _Where, person: int, votes: Floats) -> None:
     """Find one person's votes on the tile, before they are scaled."""
     table, inverse_norms, members, person_starts, penalties, _, first_self = matches
     gallery, lane, first = where
@@ -77,7 +70,7 @@ def _raw_votes(matches: _Matches, where: _Where, person: int, votes: GpuArray) -
 
 @inlined
 def _find_scales(
-    matches: _Matches, where: _Where, least: GpuArray, scales: GpuArray, votes: GpuArray
+    matches: _Matches, where: _Where, least: Floats, scales: Floats, votes: Floats
 ) -> None:
     """Find the least vote that counts at each location, and what gives the votes unit length."""
     table, inverse_norms, _, person_starts, _, soft, _ = matches
@@ -101,12 +94,7 @@ def _find_scales(
 
 @inlined
 def _scaled_votes(
-    matches: _Matches,
-    where: _Where,
-    person: int,
-    least: GpuArray,
-    scales: GpuArray,
-    votes: GpuArray,
+    matches: _Matches, where: _Where, person: int, least: Floats, scales: Floats, votes: Floats
 ) -> None:
     _raw_votes(matches, where, person, votes)
     for place in range(_TILE):
@@ -114,17 +102,17 @@ def _scaled_votes(
         votes[place] = multiply(votes[place], scales[place]) if counts else float32(0)
 
 
-@kernel(*_MATCHES, reads(float32, 2), writes(int32, 4))
+@kernel()
 def add_votes(
-    table: GpuArray,
-    inverse_norms: GpuArray,
-    members: GpuArray,
-    person_starts: GpuArray,
-    penalties: GpuArray,
+    table: In3D[np.float32],
+    inverse_norms: In2D[np.float32],
+    members: In1D[np.int32],
+    person_starts: In2D[np.int64],
+    penalties: In2D[np.float32],
     soft: bool,
     first_self: int,
-    weights: GpuArray,
-    scores: GpuArray,
+    weights: In2D[np.float32],
+    scores: Out4D[np.int32],
 ) -> None:
     """Add the weighted votes to the total, or to each location's part of it."""
     least = cuda.local.array(_TILE, float32)
@@ -146,17 +134,17 @@ def add_votes(
             cuda.atomic.add(scores, (0, gallery, person, lane), total)
 
 
-@kernel(*_MATCHES, reads(int32, 2), writes(int64, 2))
+@kernel()
 def add_true_shares(
-    table: GpuArray,
-    inverse_norms: GpuArray,
-    members: GpuArray,
-    person_starts: GpuArray,
-    penalties: GpuArray,
+    table: In3D[np.float32],
+    inverse_norms: In2D[np.float32],
+    members: In1D[np.int32],
+    person_starts: In2D[np.int64],
+    penalties: In2D[np.float32],
     soft: bool,
     first_self: int,
-    true_people: GpuArray,
-    shares: GpuArray,
+    true_people: In2D[np.int32],
+    shares: Out2D[np.int64],
 ) -> None:
     """Add the square of the vote that goes to each probe's own person."""
     least = cuda.local.array(_TILE, float32)
@@ -175,23 +163,15 @@ def add_true_shares(
             cuda.atomic.add(shares, (first + place, gallery), np.int64(share))
 
 
-@kernel(
-    reads(float32, 3),
-    reads(float32, 2),
-    reads(int32, 1),
-    reads(int32, 1),
-    reads(int32, 1),
-    reads(int64, 1),
-    writes(float32, 3),
-)
+@kernel()
 def add_similarities(
-    table: GpuArray,
-    inverse_norms: GpuArray,
-    image_people: GpuArray,
-    probe_people: GpuArray,
-    references: GpuArray,
-    reference_starts: GpuArray,
-    sums: GpuArray,
+    table: In3D[np.float32],
+    inverse_norms: In2D[np.float32],
+    image_people: In1D[np.int32],
+    probe_people: In1D[np.int32],
+    references: In1D[np.int32],
+    reference_starts: In1D[np.int64],
+    sums: Out3D[np.float32],
 ) -> None:
     """Sum over one gallery's references, in their order."""
     totals = cuda.local.array(_TILE, float32)

@@ -6,11 +6,10 @@ on the vectors' width.
 """
 
 import numpy as np
-from numba import float32, float64, int32, int64
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from mpxface.kernels.compiler import kernel, reads, writes
+from mpxface.kernels.compiler import kernel
 from mpxface.kernels.simd import (
     LANES,
     full,
@@ -21,6 +20,7 @@ from mpxface.kernels.simd import (
     store,
     where_greater,
 )
+from mpxface.kernels.typing import Floats, In1D, In2D, Out1D, Out2D, Out3D, Scalar
 
 #: The nodes that `train_map` holds in registers at once.
 BLOCK = 2 * LANES
@@ -33,14 +33,14 @@ _LEAST_PULL = 1e-12
 _ZERO, _FAR = np.float32(0), np.float32(np.inf)
 
 
-@kernel(reads(float32, 2), reads(int64, 1), reads(float64, 2), int64, int64, writes(float32, 3))
+@kernel()
 def train_map(
-    samples: NDArray[np.float32],
-    order: NDArray[np.int64],
-    schedule: NDArray[np.float64],
+    samples: In2D[np.float32],
+    order: In1D[np.int64],
+    schedule: In2D[np.float64],
     n_rows: int,
     n_columns: int,
-    nodes: NDArray[np.float32],
+    nodes: Out3D[np.float32],
 ) -> None:
     """Apply Kohonen's online rule for each sample in `order`.
 
@@ -99,7 +99,7 @@ def train_map(
 
 
 @register_jitable
-def _fill_gaussian(gaussian: NDArray[np.float32], middle: int, ratio: float) -> None:
+def _fill_gaussian(gaussian: Floats, middle: int, ratio: float) -> None:
     """Put `ratio` to the power k squared at k places either side of the middle."""
     height, factor = 1.0, ratio
     for k in range(middle):
@@ -108,16 +108,13 @@ def _fill_gaussian(gaussian: NDArray[np.float32], middle: int, ratio: float) -> 
         factor = max(factor * (ratio * ratio), _LEAST_PULL**2)
 
 
-_SAMPLES = reads(float32, 1), reads(int64, 1), reads(int64, 1), float32
-
-
-@kernel(*_SAMPLES, writes(float32, 2))
+@kernel()
 def cut_samples(
-    values: NDArray[np.float32],
-    starts: NDArray[np.int64],
-    offsets: NDArray[np.int64],
-    damping: float,
-    samples: NDArray[np.float32],
+    values: In1D[np.float32],
+    starts: In1D[np.int64],
+    offsets: In1D[np.int64],
+    damping: Scalar[np.float32],
+    samples: Out2D[np.float32],
 ) -> None:
     """Fill (n_samples, n_features) with the samples as `find_winners` sees them."""
     tile = np.zeros((len(offsets), _TILE), np.float32)
@@ -128,14 +125,14 @@ def cut_samples(
                 samples[first + lane, feature] = tile[feature, lane]
 
 
-@kernel(*_SAMPLES, reads(float32, 2), writes(int32, 1))
+@kernel()
 def find_winners(
-    values: NDArray[np.float32],
-    starts: NDArray[np.int64],
-    offsets: NDArray[np.int64],
-    damping: float,
-    nodes: NDArray[np.float32],
-    winners: NDArray[np.int32],
+    values: In1D[np.float32],
+    starts: In1D[np.int64],
+    offsets: In1D[np.int64],
+    damping: Scalar[np.float32],
+    nodes: In2D[np.float32],
+    winners: Out1D[np.int32],
 ) -> None:
     """Find each sample's nearest node, the first of any that tie.
 
@@ -161,8 +158,8 @@ def find_winners(
 
 @register_jitable
 def _fill_tile(
-    tile: NDArray[np.float32],
-    values: NDArray[np.float32],
+    tile: Floats,
+    values: Floats,
     starts: NDArray[np.int64],
     offsets: NDArray[np.int64],
     damping: float,

@@ -1,10 +1,30 @@
-"""The arrays that kernels take, and what a CPU module and its CUDA twin must both offer."""
+"""The arrays that kernels take.
+
+A kernel is compiled for what its annotations say. `In3D[np.float32]` is a C-ordered array of three
+dimensions, which may be read-only, and `Out3D` is one that the kernel writes to. A dtype of `Any`
+is the one given to the `kernel` decorator. An `int` or a `float` has 64 bits.
+"""
 
 from collections.abc import Callable
-from typing import Any, Protocol, Self
+from typing import Annotated, Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
+
+type In1D[T: np.generic] = Annotated[NDArray[T], 1, "in"]
+type In2D[T: np.generic] = Annotated[NDArray[T], 2, "in"]
+type In3D[T: np.generic] = Annotated[NDArray[T], 3, "in"]
+type In4D[T: np.generic] = Annotated[NDArray[T], 4, "in"]
+type Out1D[T: np.generic] = Annotated[NDArray[T], 1, "out"]
+type Out2D[T: np.generic] = Annotated[NDArray[T], 2, "out"]
+type Out3D[T: np.generic] = Annotated[NDArray[T], 3, "out"]
+type Out4D[T: np.generic] = Annotated[NDArray[T], 4, "out"]
+#: A number that the kernel takes as a float of this dtype.
+type Scalar[T: np.floating] = Annotated[float, 0, "in"]
+
+#: What a kernel hands to its helpers, which Numba compiles for whatever they are given.
+type Floats = NDArray[np.float32]
+type Ints = NDArray[np.int32]
 
 
 class GpuArray(Protocol):
@@ -12,8 +32,6 @@ class GpuArray(Protocol):
 
     shape: tuple[int, ...]
     size: int
-    ndim: int
-    dtype: np.dtype[Any]
     view: Callable[[DTypeLike], Self]
     reshape: Callable[..., Self]
     ravel: Callable[[], Self]
@@ -21,7 +39,6 @@ class GpuArray(Protocol):
 
     def __len__(self) -> int: ...
     def __getitem__(self, index: object) -> Any: ...
-    def __setitem__(self, index: object, value: object) -> None: ...
 
 
 #: An array on either device. A CUDA kernel copies one of NumPy's over at each launch.
@@ -32,40 +49,3 @@ type Pieces = list[tuple[int, list[DeviceArray]]]
 
 #: A compiled function that writes its results into its last arguments.
 type KernelFunction = Callable[..., None]
-
-
-class MacropixelKernels(Protocol):
-    """`macropixel_cpu` or `macropixel_cuda`."""
-
-    PAIRS_PIXELS: bool
-    fill_table: KernelFunction
-    cast_votes: KernelFunction
-    count_errors: KernelFunction
-
-
-class SoftVoteKernels(Protocol):
-    """`soft_votes_cpu` or `soft_votes_cuda`."""
-
-    sum_similarities: KernelFunction
-    cast_soft_votes: KernelFunction
-    vote_leaving_one_out: KernelFunction
-
-
-class LBPKernels(Protocol):
-    """`lbp_cpu` or `lbp_cuda`."""
-
-    pattern_coder: Callable[[np.dtype[Any]], KernelFunction]
-
-
-class EMDKernels(Protocol):
-    """`emd_cpu` or `emd_cuda`."""
-
-    tile_width: Callable[[np.dtype[Any]], int]
-    emd_comparer: Callable[[np.dtype[Any]], KernelFunction]
-
-
-class ShepardKernels(Protocol):
-    """`shepard_cpu` or `shepard_cuda`."""
-
-    compare_bytes: KernelFunction
-    compare_floats: KernelFunction

@@ -87,47 +87,37 @@ def vote(
     # The kernel adds integers. A power of two per gallery spreads its votes over an int64.
     exponents = 61 - np.frexp(weights.sum(axis=1, keepdims=True))[1]
     scaled_weights = np.ldexp(weights, exponents)
+    n_locations, kernels = gallery.grid.n_locations, device.kernels("macropixel")
+    n_parts = n_locations if by_location else 1
+
+    def count_votes(batch: Pixels) -> NDArray[np.int64]:
+        inverse_norms = probe_inverse_norms(batch, gallery.grid)
+        votes = np.zeros((n_parts, len(batch), *membership.sizes.shape), np.int64)
+        width = gallery.block_width(len(batch), device)
+        locks = {start: threading.Lock() for start in range(0, len(batch), width)}
+
+        def read(table: DeviceArray, lanes: slice, locations: slice) -> None:
+            parts = [table]
+            if by_location:
+                columns = np.hsplit(device.get(table), table.shape[1])
+                parts = list(map(np.ascontiguousarray, columns))
+            with locks[lanes.start]:
+                for location, part in enumerate(parts, locations.start):
+                    kernels.cast_votes(
+                        part.view(np.int32),
+                        membership.members,
+                        membership.person_starts,
+                        scaled_weights,
+                        inverse_norms[lanes],
+                        location,
+                        TIE_BREAK / n_locations,
+                        votes[location % n_parts, lanes],
+                    )
+
+        gallery.scan(batch, read, device, meter)
+        return votes if by_location else votes[0]
+
     for rows in batches(len(probes), membership.sizes.size + probes[0].size, device):
-        batch = to_pixels(probes[rows])
-        votes = _vote_batch(gallery, membership, scaled_weights, batch, device, meter, by_location)
-        scores = np.ldexp(votes if by_location else votes[0], -exponents)
+        scores = np.ldexp(count_votes(to_pixels(probes[rows])), -exponents)
         scores[..., membership.sizes == 0] = -np.inf
         yield scores
-
-
-def _vote_batch(
-    gallery: PackedGallery,
-    membership: Membership,
-    weights: NDArray[np.float64],
-    probes: Pixels,
-    device: Device,
-    meter: Meter,
-    by_location: bool,
-) -> NDArray[np.int64]:
-    grid = gallery.grid
-    inverse_norms = probe_inverse_norms(probes, grid)
-    tie_break = TIE_BREAK / grid.n_locations
-    n_parts = grid.n_locations if by_location else 1
-    scores = np.zeros((n_parts, len(probes), *membership.sizes.shape), np.int64)
-    width, kernels = gallery.block_width(len(probes), device), device.kernels("macropixel")
-    locks = {start: threading.Lock() for start in range(0, len(probes), width)}
-
-    def read(table: DeviceArray, lanes: slice, locations: slice) -> None:
-        parts = [table]
-        if by_location:
-            parts = list(map(np.ascontiguousarray, np.hsplit(device.get(table), table.shape[1])))
-        with locks[lanes.start]:
-            for location, part in enumerate(parts, locations.start):
-                kernels.cast_votes(
-                    part.view(np.int32),
-                    membership.members,
-                    membership.person_starts,
-                    weights,
-                    inverse_norms[lanes],
-                    location,
-                    tie_break,
-                    scores[location % n_parts, lanes],
-                )
-
-    gallery.scan(probes, read, device, meter)
-    return scores
