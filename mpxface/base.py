@@ -4,7 +4,7 @@ import functools
 import math
 from abc import ABCMeta, abstractmethod
 from collections.abc import Callable
-from typing import Any, Concatenate, TypeGuard
+from typing import Any, Concatenate, Self, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -175,6 +175,28 @@ class ScoringClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
 
 class FaceClassifier(ScoringClassifier, FaceEstimator):
     """Base of classifiers that take stacks of grey images."""
+
+    @unfitted_on_error
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn from labelled faces.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_images, height, width) or (n_images, height * width)
+            Cropped grey faces, spanning 0..255, or 0..1 if float, or 0..65535 if uint16.
+        y : array-like of shape (n_images,)
+            Who is in each. A pose classifier takes angles about one axis, or classes.
+
+        Returns
+        -------
+        self
+        """
+        self._fit(*self._check_gallery(X, y))
+        return self
+
+    def _fit(self, images: NDArray[Any], people: NDArray[np.intp]) -> None:
+        """Learn from checked images, and their indices in `classes_`."""
+        raise NotImplementedError
 
     def _number_labels(self, y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
         return number_people(y)

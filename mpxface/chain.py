@@ -8,13 +8,13 @@ from contextlib import AbstractContextManager
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from sklearn import config_context
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from mpxface._utils.batches import batch_slices
-from mpxface.base import FaceClassifier, FaceEstimator, unfitted_on_error
+from mpxface.base import FaceClassifier, FaceEstimator
 
 # Images go through the steps this many pixels at a time, since features can be far larger.
 _CHUNK_PIXELS = 2**20
@@ -26,22 +26,8 @@ class ChainClassifier(FaceClassifier):
     # If not, the transformers are fitted on one image, to learn its shape.
     _learns_features = True
 
-    @unfitted_on_error
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Learn from labelled faces.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_images, height, width) or (n_images, height * width)
-            Grey faces of one size.
-        y : array-like of shape (n_images,)
-            Who is in each.
-
-        Returns
-        -------
-        self
-        """
-        images, people = self._examples(*self._check_gallery(X, y))
+    def _fit(self, images: NDArray[Any], people: NDArray[np.intp]) -> None:
+        images, people = self._examples(images, people)
         pipeline = make_pipeline(*self._steps())
         with _plain_arrays():
             if self._learns_features:
@@ -50,7 +36,6 @@ class ChainClassifier(FaceClassifier):
                 pipeline[:-1].fit(images[:1])
                 pipeline[-1].fit(np.concatenate(list(_features(pipeline, images))), people)
         self.pipeline_ = pipeline
-        return self
 
     def set_params(self, **params: object) -> Self:
         """Set parameters. Those that say where the work is done also reach the fitted steps."""

@@ -3,7 +3,7 @@
 import itertools
 import warnings
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,7 +15,7 @@ from mpxface._utils.opencv import import_opencv
 from mpxface._utils.progress import Meter, ProgressCallback
 from mpxface._utils.typing import Indices, Splits
 from mpxface._utils.validation import as_array, check_face_shape, check_integer, check_real
-from mpxface.base import FaceClassifier, unfitted_on_error
+from mpxface.base import FaceClassifier
 from mpxface.kernels.neighbours_cpu import count_matches
 
 _DESCRIPTOR_LENGTH = 128
@@ -70,22 +70,7 @@ class SIFTMatchClassifier(FaceClassifier):
         self.image_shape = image_shape
         self.n_jobs = n_jobs
 
-    @unfitted_on_error
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Find the keypoints of labelled faces.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_images, height, width) or (n_images, height * width)
-            Grey faces of one size, spanning 0..255, or 0..1 if float, or 0..65535 if uint16.
-        y : array-like of shape (n_images,)
-            Who is in each.
-
-        Returns
-        -------
-        self
-        """
-        images, people = self._check_gallery(X, y)
+    def _fit(self, images: NDArray[Any], people: Indices) -> None:
         self._ratio, (height, width) = check_real("ratio", self.ratio, 0, 1), self.image_shape_
         zoom = max(1, check_integer("min_side", self.min_side, 1, 1024) / min(height, width))
         self._shape = round(zoom * height), round(zoom * width)
@@ -97,7 +82,6 @@ class SIFTMatchClassifier(FaceClassifier):
         self._squares = np.vecdot(self.descriptors_, self.descriptors_)
         self._bounds = np.cumsum([0, *map(len, found)])
         self._firsts = people[order].searchsorted(np.arange(len(self.classes_)))
-        return self
 
     def predict_splits(
         self, X: ArrayLike, y: ArrayLike, splits: Splits, progress: ProgressCallback | None = None

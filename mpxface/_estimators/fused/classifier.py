@@ -1,7 +1,7 @@
 """The fused macropixel classifier."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -25,7 +25,6 @@ from mpxface._estimators.macropixel.voting import Membership
 from mpxface._utils.progress import Meter, ProgressCallback
 from mpxface._utils.typing import Indices, Seed, Splits
 from mpxface._utils.validation import check_choice
-from mpxface.base import unfitted_on_error
 from mpxface.exceptions import InputError
 
 _SHARED_BYTES = 2**28
@@ -37,8 +36,8 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
     This is our improvement on `MacropixelClassifier`. A face is filtered and matched in several
     ways, called *channels*. In each, a location shares its vote among people by how near their
     patches are. The gallery's own images are identified by each other to learn which locations and
-    channels to trust, so no settings are needed. The parameters up to `shrink` switch parts of the
-    method off. See ``docs/fused.md``.
+    channels to trust, so no settings are needed. One image per person is enough. The parameters up
+    to `shrink` switch parts of the method off. See ``docs/fused.md``.
 
     Parameters
     ----------
@@ -133,22 +132,7 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
         self.n_jobs = n_jobs
         self.device = device
 
-    @unfitted_on_error
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Store the gallery, and learn from it what to trust.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_images, height, width) or (n_images, height * width)
-            Grey faces, spanning 0..255, or 0..1 if float, or 0..65535 if uint16.
-        y : array-like of shape (n_images,)
-            Who is in each image. One image per person is enough.
-
-        Returns
-        -------
-        self
-        """
-        images, people = self._check_gallery(X, y)
+    def _fit(self, images: NDArray[Any], people: Indices) -> None:
         views = self._views()
         levels = to_levels(images, _largest_shape(views))
         gallery = learning.order_and_sample(
@@ -162,7 +146,6 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
         }
         self.location_boxes_ = {view.name: view.boxes(self.image_shape_) for view in views}
         self._gallery = FusedGallery(levels[gallery.images], people[gallery.images], fitted)
-        return self
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """Estimate who each probe is, supposing that it is someone in the gallery.

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,7 +20,6 @@ from mpxface._estimators.macropixel.weighting import MAX_SAMPLE, learn_weights
 from mpxface._utils.progress import Meter, ProgressCallback
 from mpxface._utils.typing import Indices, Seed, Splits, StrPath
 from mpxface._utils.validation import check_integer
-from mpxface.base import unfitted_on_error
 
 
 class MacropixelClassifier(PatchVotingClassifier):
@@ -123,28 +122,12 @@ class MacropixelClassifier(PatchVotingClassifier):
         self.n_jobs = n_jobs
         self.device = device
 
-    @unfitted_on_error
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Store the gallery and weight the locations.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_images, height, width) or (n_images, height * width)
-            Grey faces, of any numeric dtype.
-        y : array-like of shape (n_images,)
-            Who is in each image.
-
-        Returns
-        -------
-        self
-        """
-        images, people = self._check_gallery(X, y)
+    def _fit(self, images: NDArray[Any], people: Indices) -> None:
         pixels, grid = to_pixels(images), self._grid()
         (weights,) = self._weigh(pixels, people, [np.arange(len(people))], grid, None)
         self.weights_ = weights.reshape(grid.shape)
         by_person = np.argsort(people, kind="stable")
         self._gallery = PackedGallery(pixels[by_person], grid, np.bincount(people))
-        return self
 
     def save_weights(self, path: StrPath) -> None:
         """Write `weights_` to a file that another model can take as its `weights`.

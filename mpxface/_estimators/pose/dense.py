@@ -1,10 +1,10 @@
 """Head pose from dense SIFT and kernel ridge regression."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import scipy.linalg
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from scipy import ndimage
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.utils import check_random_state
@@ -13,9 +13,8 @@ from mpxface._compute.threads import count_threads, limit_blas, stream
 from mpxface._estimators.pose.base import LabelAngles, PoseClassifier, State
 from mpxface._utils.batches import batch_slices
 from mpxface._utils.grey import to_grey_levels
-from mpxface._utils.typing import Seed
+from mpxface._utils.typing import Indices, Seed
 from mpxface._utils.validation import check_integer, check_real
-from mpxface.base import unfitted_on_error
 from mpxface.features import DenseSIFT
 
 _CHUNK_FACES = 1024
@@ -26,7 +25,8 @@ class DenseSIFTPoseClassifier(PoseClassifier):
 
     This is our improvement on `PatchSIFTPoseClassifier`. Kernel ridge regression learns a score for
     each pose. A training face counts fully for its own pose and partly for those at nearby angles,
-    by a Gaussian, so neighbouring poses share their examples. See ``docs/pose.md``.
+    by a Gaussian, so neighbouring poses share their examples. Give it cropped faces: in whole
+    frames, it would learn where the head is instead. See ``docs/pose.md``.
 
     Parameters
     ----------
@@ -101,22 +101,7 @@ class DenseSIFTPoseClassifier(PoseClassifier):
         self.image_shape = image_shape
         self.n_jobs = n_jobs
 
-    @unfitted_on_error
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Learn from face squares and their poses.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_faces, height, width) or (n_faces, height * width)
-            Cropped faces. In whole frames, it would learn where the head is instead.
-        y : array-like of shape (n_faces,)
-            Angles about one axis, or classes.
-
-        Returns
-        -------
-        self
-        """
-        images, poses = self._check_gallery(X, y)
+    def _fit(self, images: NDArray[Any], poses: Indices) -> None:
         spread = check_real("spread", self.spread, 0.1, 360)
         ridge = check_real("ridge", self.ridge, 1e-6, 1e6)
         jitter = check_real("jitter", self.jitter, 0, 0.5)
@@ -140,7 +125,6 @@ class DenseSIFTPoseClassifier(PoseClassifier):
         self._restore(
             {"landmarks": landmarks, "weights": weights, "means": means, "gamma": np.array(gamma)}
         )
-        return self
 
     def _restore(self, state: State) -> None:
         self._state, self._landmarks = state, state["landmarks"].astype(float)

@@ -1,7 +1,7 @@
 """Mokoena's patch-based pose classifier, without its leak."""
 
 import warnings
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,9 +18,8 @@ from sklearn.utils import check_random_state
 
 from mpxface._estimators.pose.base import LabelAngles, PoseClassifier, State
 from mpxface._utils.batches import batch_slices
-from mpxface._utils.typing import Seed
+from mpxface._utils.typing import Indices, Seed
 from mpxface._utils.validation import check_choice, check_integer
-from mpxface.base import unfitted_on_error
 from mpxface.features import FacePatches, GuidedFilter, PatchSIFT
 from mpxface.features._patches import check_boxes
 
@@ -34,7 +33,7 @@ class PatchSIFTPoseClassifier(PoseClassifier):
 
     This is the method of Mokoena's thesis. Features are standardised by all the training faces
     together, never by class, which would leak the labels. `predict_angle` gives the angle of the
-    best class. See ``docs/pose.md``.
+    best class. It needs cropped faces, not whole frames. See ``docs/pose.md``.
 
     Parameters
     ----------
@@ -111,32 +110,16 @@ class PatchSIFTPoseClassifier(PoseClassifier):
         self.image_shape = image_shape
         self.n_jobs = n_jobs
 
-    @unfitted_on_error
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Learn from face squares and their poses.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_faces, height, width) or (n_faces, height * width)
-            Cropped faces. In whole frames, it would learn where the head is instead.
-        y : array-like of shape (n_faces,)
-            Angles about one axis, or classes.
-
-        Returns
-        -------
-        self
-        """
-        images, poses = self._check_gallery(X, y)
+    def _fit(self, images: NDArray[Any], poses: Indices) -> None:
         check_choice("classifier", self.classifier, ("svm", "knn", "tree", "mlp"))
         check_choice("metric", self.metric, _METRICS)
         if (self.classifier, self.metric) == ("knn", "hamming"):
             warnings.warn(
                 "Hamming distance counts exactly equal numbers, which says little about pose.",
-                stacklevel=2,
+                stacklevel=4,
             )
         seed = np.array(check_random_state(self.random_state).randint(2**31))
         self._restore({"features": self._describe(images), "poses": poses, "seed": seed})
-        return self
 
     def _restore(self, state: State) -> None:
         """Fit the classifier, which is quick, so that a saved model need not hold its insides."""
