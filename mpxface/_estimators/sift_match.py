@@ -1,28 +1,26 @@
 """Recognise faces by matching SIFT keypoints."""
 
-import itertools
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from sklearn.base import clone
 
 from mpxface._compute.threads import count_threads, limit_blas, stream
+from mpxface._estimators.sharing import Run, SharedSplitsClassifier
 from mpxface._utils.grey import resample, to_8_bit, to_grey_levels
 from mpxface._utils.opencv import import_opencv
 from mpxface._utils.progress import Meter, ProgressCallback
 from mpxface._utils.typing import Indices, Splits
-from mpxface._utils.validation import as_array, check_face_shape, check_integer, check_real
-from mpxface.base import FaceClassifier
+from mpxface._utils.validation import check_face_shape, check_integer, check_real
 from mpxface.kernels.neighbours_cpu import count_matches
 
 _DESCRIPTOR_LENGTH = 128
-_MOST_SCORES = 2**26
 
 
-class SIFTMatchClassifier(FaceClassifier):
+class SIFTMatchClassifier(SharedSplitsClassifier):
     """The gallery image in which most of a probe's SIFT keypoints pass Lowe's ratio test.
 
     OpenCV's SIFT, with its defaults, finds distinctive points and describes each. A probe's
@@ -83,75 +81,28 @@ class SIFTMatchClassifier(FaceClassifier):
         self._bounds = np.cumsum([0, *map(len, found)])
         self._firsts = people[order].searchsorted(np.arange(len(self.classes_)))
 
-    def predict_splits(
-        self, X: ArrayLike, y: ArrayLike, splits: Splits, progress: ProgressCallback | None = None
-    ) -> list[NDArray[Any]]:
-        """Give what `fit` and `predict` would on each split, comparing two images only once.
+    def _score_in_runs(
+        self,
+        images: NDArray[Any],
+        people: Indices,
+        splits: Splits,
+        progress: ProgressCallback | None,
+    ) -> Iterator[tuple[Run, Iterable[NDArray[np.float64]]]]:
+        run, n_people = Run.of(splits, range(len(splits))), len(self.classes_)
+        model = clone(self).fit(images[run.gallery], people[run.gallery])
+        enrolled = run.gallery[model._order]
+        # Each image of each split's gallery competes for its person's cell in that split.
+        numbers, members = np.nonzero([np.isin(enrolled, gallery) for gallery, _ in splits])
+        cells = numbers * n_people + people[enrolled[members]]
+        meter = Meter(progress, "Matching keypoints", len(run.probes))
 
-        Parameters
-        ----------
-        X, y : array-like
-            All the images and their labels, as in `fit`.
-        splits : sequence of (gallery indices, probe indices)
-        progress : callable, optional
-            Called with the name of a stage and the fraction of it that is done.
+        def best_of_each_person(scores: NDArray[np.float64]) -> NDArray[np.float64]:
+            best = np.full(len(splits) * n_people, -np.inf)
+            np.maximum.at(best, cells, scores[members])
+            meter.advance(1)
+            return best.reshape(1, len(splits), n_people)
 
-        Returns
-        -------
-        list of ndarray
-            The labels of each split's probes.
-        """
-        owners, columns, places, rows = self._compare_once(X, y, splits, progress)
-        winners = [[own[scores[own].argmax()] for own in columns] for scores in rows]
-        named = owners[np.transpose(winners)]
-        return [row[own] for row, own in zip(named, places, strict=True)]
-
-    def score_splits(
-        self, X: ArrayLike, y: ArrayLike, splits: Splits, progress: ProgressCallback | None = None
-    ) -> Iterator[NDArray[np.float64]]:
-        """Do as `predict_splits` does, but yield every person's score.
-
-        Parameters
-        ----------
-        X, y, splits, progress
-            As in `predict_splits`.
-
-        Yields
-        ------
-        ndarray of shape (n_probes, n_people)
-            One for each split. Columns follow ``numpy.unique(y)``, and someone who is not in the
-            split's gallery scores minus infinity.
-        """
-        classes, people = np.unique(np.asarray(y), return_inverse=True)
-        step = max(1, _MOST_SCORES // (len(people) * len(classes)))
-        for some in itertools.batched(splits, step, strict=False):
-            owners, columns, places, rows = self._compare_once(X, people, some, progress)
-            members = np.concatenate(columns)
-            cells = np.concatenate(
-                [n * len(classes) + owners[own] for n, own in enumerate(columns)]
-            )
-            table = np.full((1 + max(map(np.max, places)), len(some) * len(classes)), -np.inf)
-            for best, scores in zip(table, rows, strict=True):
-                np.maximum.at(best, cells, scores[members])
-            for part, own in zip(np.hsplit(table, len(some)), places, strict=True):
-                yield part[own]
-
-    def _compare_once(
-        self, X: ArrayLike, y: ArrayLike, splits: Splits, progress: ProgressCallback | None
-    ) -> tuple[NDArray[Any], list[Indices], list[Indices], Iterator[NDArray[np.float64]]]:
-        """Return the columns' labels, each split's columns and rows, and rows of image scores."""
-        images, labels = as_array(X), np.asarray(y)
-        enrolled, tried = (np.unique(np.concatenate(side)) for side in zip(*splits, strict=True))
-        model = clone(self).fit(images[enrolled], labels[enrolled])
-        enrolled, meter = enrolled[model._order], Meter(progress, "Matching keypoints", len(tried))
-
-        def rows() -> Iterator[NDArray[np.float64]]:
-            for scores in model._score_images(model._check_probes(images[tried])):
-                yield scores
-                meter.advance(1)
-
-        columns = [np.flatnonzero(np.isin(enrolled, gallery)) for gallery, _ in splits]
-        return labels[enrolled], columns, [tried.searchsorted(each) for _, each in splits], rows()
+        yield run, map(best_of_each_person, model._score_images(images[run.probes]))
 
     def _describe(self, image: NDArray[Any]) -> NDArray[np.float32]:
         pixels = resample(to_8_bit(to_grey_levels(image)), self._shape)
@@ -189,5 +140,5 @@ def _warn_of_blanks(has_keypoints: list[bool], what: str, result: str) -> None:
         warnings.warn(
             f"SIFT found too few keypoints in {n_blanks} of {len(has_keypoints)} {what}, which "
             f"{result}. They may be dark, flat or small.",
-            stacklevel=4,
+            stacklevel=5,
         )

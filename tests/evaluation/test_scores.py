@@ -13,7 +13,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
 from mpxface import EigenfaceClassifier, MacropixelClassifier, SIFTMatchClassifier
-from mpxface._estimators import sift_match
+from mpxface._estimators import sharing
 from mpxface.datasets import Split, load_orl, make_splits
 from mpxface.evaluation import LeakWarning, evaluate, run_splits
 from mpxface.evaluation._mistakes import worst_mistakes
@@ -68,7 +68,7 @@ def test_scores_are_those_of_a_fit_that_lacks_someone(faces, estimator, method):
 
 
 def test_sift_shares_the_scores_of_refitting(monkeypatch):
-    monkeypatch.setattr(sift_match, "_MOST_SCORES", 100)
+    monkeypatch.setattr(sharing, "_MOST_SCORES", 100)
     images, labels = (part[:40:4] for part in load_orl(return_X_y=True))
     splits = [([0, 1, 3, 8], [9, 2]), ([9, 5, 0, 4], [1, 3, 6]), ([3, 5, 8], [0])]
     shared = SIFTMatchClassifier().score_splits(images, labels, splits)

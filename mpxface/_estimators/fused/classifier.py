@@ -20,8 +20,8 @@ from mpxface._estimators.fused.gallery import FusedGallery
 from mpxface._estimators.fused.voting import FittedChannel, vote
 from mpxface._estimators.macropixel.base import PatchVotingClassifier
 from mpxface._estimators.macropixel.pixels import fingerprints
-from mpxface._estimators.macropixel.sharing import Run, plan_runs
 from mpxface._estimators.macropixel.voting import Membership
+from mpxface._estimators.sharing import Run, plan_runs
 from mpxface._utils.progress import Meter, ProgressCallback
 from mpxface._utils.typing import Indices, Seed, Splits
 from mpxface._utils.validation import check_choice

@@ -14,9 +14,9 @@ from mpxface._compute.devices import Device
 from mpxface._estimators.fused.channels import View
 from mpxface._estimators.macropixel.matching import starts_of
 from mpxface._estimators.macropixel.pixels import probe_inverse_norms, to_blocks
-from mpxface._estimators.macropixel.sharing import Run, plan_runs
 from mpxface._estimators.macropixel.voting import Membership
 from mpxface._estimators.macropixel.weighting import sample_gallery
+from mpxface._estimators.sharing import Run, plan_runs
 from mpxface._utils.batches import batch_slices
 from mpxface._utils.progress import Meter, ProgressCallback
 from mpxface._utils.typing import Indices, Seed

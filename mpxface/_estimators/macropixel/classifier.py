@@ -14,9 +14,9 @@ from mpxface._estimators.macropixel.base import PatchVotingClassifier
 from mpxface._estimators.macropixel.grid import Grid
 from mpxface._estimators.macropixel.matching import PackedGallery
 from mpxface._estimators.macropixel.pixels import Pixels, to_pixels
-from mpxface._estimators.macropixel.sharing import Run, group_images, plan_runs
 from mpxface._estimators.macropixel.voting import Membership, vote
 from mpxface._estimators.macropixel.weighting import MAX_SAMPLE, learn_weights
+from mpxface._estimators.sharing import Run, group_images, plan_runs
 from mpxface._utils.progress import Meter, ProgressCallback
 from mpxface._utils.typing import Indices, Seed, Splits, StrPath
 from mpxface._utils.validation import check_integer

@@ -13,7 +13,7 @@ from mpxface._compute.devices import Device
 from mpxface._estimators.macropixel.grid import Grid
 from mpxface._estimators.macropixel.matching import PackedGallery, starts_of
 from mpxface._estimators.macropixel.pixels import Pixels, fingerprints, to_blocks
-from mpxface._estimators.macropixel.sharing import Run, plan_runs
+from mpxface._estimators.sharing import Run, plan_runs
 from mpxface._utils.progress import Meter, ProgressCallback
 from mpxface._utils.sampling import rank_within_people
 from mpxface._utils.typing import Indices, Seed

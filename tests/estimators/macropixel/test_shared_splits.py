@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from mpxface import FusedMacropixelClassifier, MacropixelClassifier
-from mpxface._estimators.macropixel import base, matching, weighting
-from mpxface._estimators.macropixel.sharing import plan_runs
+from mpxface._estimators import sharing
+from mpxface._estimators.macropixel import matching, weighting
 from mpxface.datasets import make_splits
 from tests.helpers import assert_same_as_refitting
 
@@ -40,7 +40,7 @@ def test_nor_with_mixed_pixels_shuffled_indices_and_absent_people(noise):
 
 @pytest.mark.parametrize("kind", [MacropixelClassifier, FusedMacropixelClassifier])
 def test_shared_scores_are_those_of_refitting(noise, monkeypatch, kind):
-    monkeypatch.setattr(base, "_MOST_SCORES", 1500)
+    monkeypatch.setattr(sharing, "_MOST_SCORES", 1500)
     images, labels = noise
     random = np.random.default_rng(0)
     splits = [(random.permutation(70)[:size], random.permutation(70)[:9]) for size in [6, 40] * 3]
@@ -79,4 +79,4 @@ def test_more_splits_compare_no_more_pairs(noise, monkeypatch, weights, n_scans)
 
 def test_splits_that_barely_overlap_run_apart():
     few, many = np.arange(2), np.arange(2, 100)
-    assert [run.n_pairs for run in plan_runs([(few, many), (many, few)], 10)] == [196, 196]
+    assert [run.n_pairs for run in sharing.plan_runs([(few, many), (many, few)], 10)] == [196, 196]
