@@ -11,7 +11,9 @@ from sklearn.utils import Tags
 
 from mpxface._compute.threads import count_threads, run_in_slices
 from mpxface._utils.grey import lift_to_zero, to_grey_levels
+from mpxface._utils.validation import ANY_SIZE_REMEDY, check_extent, describe_shape
 from mpxface.base import FaceEstimator, unfitted_on_error
+from mpxface.exceptions import InputError
 
 #: Reads a C-ordered stack of grey levels, uint8 or float32, and fills a uint8 stack of its shape.
 Correction = Callable[[NDArray[Any], NDArray[np.uint8]], None]
@@ -159,6 +161,20 @@ class ImageToImage(ImageDescriptor):
         images, layout = self._check_images(X)
         shape = self.output_shape_ if len(layout) > 2 else (-1,)
         return self._describe(self._read(images)).reshape(len(images), *shape)
+
+
+def number_cells(
+    cells: int | tuple[int, int], grid: tuple[int, int], image_shape: tuple[int, int], units: str
+) -> NDArray[np.intp]:
+    """Return the cell of each place on a grid, both counted row by row, or raise."""
+    n_rows, n_columns = check_extent("cells", cells)
+    if n_rows > grid[0] or n_columns > grid[1]:
+        raise InputError(
+            f"Images {describe_shape(image_shape)} have {grid[0]} rows and {grid[1]} columns of "
+            f"{units}, too few for cells={cells}. Use fewer cells, {ANY_SIZE_REMEDY}."
+        )
+    rows, columns = np.indices(grid).reshape(2, -1)
+    return rows * n_rows // grid[0] * n_columns + columns * n_columns // grid[1]
 
 
 def _within_range(levels: NDArray[Any]) -> NDArray[Any]:

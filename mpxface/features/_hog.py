@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from mpxface._compute.threads import count_threads, run_in_slices
 from mpxface._utils.validation import ANY_SIZE_REMEDY, check_extent, check_integer, describe_shape
 from mpxface.exceptions import InputError
-from mpxface.features._base import ImageDescriptor
-from mpxface.features._cells import number_cells
+from mpxface.features._base import ImageDescriptor, number_cells
 from mpxface.kernels.hog_cpu import describe_gradients
 
 _TASK_PIXELS = 2**18

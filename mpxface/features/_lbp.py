@@ -11,8 +11,7 @@ from mpxface._compute.devices import Device, DeviceMixin
 from mpxface._compute.threads import run_in_slices
 from mpxface._utils.validation import ANY_SIZE_REMEDY, check_choice, check_integer, describe_shape
 from mpxface.exceptions import InputError
-from mpxface.features._base import ImageDescriptor, ImageToImage
-from mpxface.features._cells import number_cells
+from mpxface.features._base import ImageDescriptor, ImageToImage, number_cells
 from mpxface.kernels import lbp_cpu
 
 _TASK_PIXELS = 2**20

@@ -10,8 +10,7 @@ from sklearn.utils import check_random_state
 from mpxface._compute.threads import count_threads
 from mpxface._utils.typing import Seed
 from mpxface._utils.validation import check_extent, check_real
-from mpxface.features._base import ImageDescriptor
-from mpxface.features._cells import number_cells
+from mpxface.features._base import ImageDescriptor, number_cells
 from mpxface.features._som import MAX_MAP_SIDE, SelfOrganizingMap, flat_nodes
 from mpxface.features._windows import Windows
 

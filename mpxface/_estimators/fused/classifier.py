@@ -16,8 +16,7 @@ from mpxface._estimators.fused.fusion import (
     location_weights,
     weigh_channels,
 )
-from mpxface._estimators.fused.gallery import FusedGallery
-from mpxface._estimators.fused.voting import FittedChannel, vote
+from mpxface._estimators.fused.voting import FittedChannel, FusedGallery, vote
 from mpxface._estimators.macropixel.base import PatchVotingClassifier
 from mpxface._estimators.macropixel.pixels import fingerprints
 from mpxface._estimators.macropixel.voting import Membership

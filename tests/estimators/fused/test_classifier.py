@@ -6,7 +6,7 @@ from scipy import ndimage
 from sklearn.metrics import log_loss
 
 from mpxface import FusedMacropixelClassifier, MacropixelClassifier
-from mpxface._estimators.fused import classifier, gallery, learning
+from mpxface._estimators.fused import classifier, learning
 from mpxface._estimators.fused.channels import View
 from mpxface._estimators.fused.fusion import weigh_channels
 from mpxface._estimators.macropixel import matching, voting, weighting
@@ -150,7 +150,7 @@ def test_scores_ignore_threads_batches_and_order(faces, monkeypatch):
     monkeypatch.setattr(matching, "_BAND_BYTES", 1)
     monkeypatch.setattr(voting, "_BATCH_BYTES", 1)
     monkeypatch.setattr(learning, "_BATCH_IMAGES", 11)
-    monkeypatch.setattr(gallery, "_MAX_KEPT_PIXELS", 0)
+    monkeypatch.setattr("mpxface._estimators.fused.voting._MAX_KEPT_PIXELS", 0)
     np.testing.assert_array_equal(scores_of(images, labels), expected)
 
 
@@ -248,7 +248,7 @@ def test_images_too_small_name_the_cause():
 @pytest.mark.parametrize(("n_probes", "n_packings"), [(1, 1), (17, 3)])
 def test_a_large_gallery_stays_packed_for_few_probes(faces, monkeypatch, n_probes, n_packings):
     model, packings, pack = FusedMacropixelClassifier(channels="plain").fit(*faces), [], View.pack
-    monkeypatch.setattr("mpxface._estimators.fused.gallery._MAX_KEPT_PIXELS", 0)
+    monkeypatch.setattr("mpxface._estimators.fused.voting._MAX_KEPT_PIXELS", 0)
     monkeypatch.setattr(View, "pack", lambda *given: packings.append(1) or pack(*given))
     for _ in range(3):
         model.predict(faces[0][:n_probes])
