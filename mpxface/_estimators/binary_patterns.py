@@ -145,15 +145,8 @@ class DenseLBPClassifier(_ThumbnailClassifier):
     ----------
     radius, uniform : default=(1, 2) and False
         As in `mpxface.features.LocalBinaryPattern`.
-    shift : int, default=0
-        Also enroll copies moved by up to this many pixels each way, at most 4. One pixel costs nine
-        times the matching; it helps with faces that are not aligned.
-    image_shape : (int, int), optional
-        The (height, width) of flat rows of pixels. Square images do not need it.
-    n_jobs : int, optional
-        The number of threads; by default, all the cores that the process is allowed.
-    device : {"cpu", "cuda"}, default="cpu"
-        Where patterns are coded and matched. The results are the same; see ``docs/gpu.md``.
+    shift, image_shape, n_jobs, device
+        As in `SparseBinaryPatternClassifier`.
 
     Attributes
     ----------
@@ -219,11 +212,8 @@ class LBPHistogramClassifier(ChainClassifier):
 
     Attributes
     ----------
-    classes_ : ndarray of shape (n_classes,)
-    pipeline_ : Pipeline
-        The fitted steps.
-    image_shape_ : (int, int)
-    n_features_in_ : int
+    classes_, pipeline_, image_shape_, n_features_in_
+        As in `DenseLBPClassifier`.
 
     See Also
     --------

@@ -103,32 +103,13 @@ class KernelFisherClassifier(_KernelClassifier):
     ----------
     n_components, shrinkage : default=None and 0.5
         As in `mpxface.features.ShrinkageLDA`.
-    kernel : {"rbf", "poly"}, default="rbf"
-        ``exp(-gamma |x - y|^2)``, or ``(gamma x.y + 1)^degree``, where x and y are images with the
-        gallery's mean subtracted.
-    gamma : float, default=1.0
-        In units of one over the mean squared distance between gallery images, so that it does not
-        depend on the pixels' scale or number.
-    degree : int, default=2
-        The power of the "poly" kernel.
-    max_landmarks : int, default=2000
-        A larger gallery is described by this many random images (Nystroem's method), since the time
-        of the exact method grows with the cube of the number of images.
-    random_state : int, RandomState or None, default=0
-    image_shape : (int, int), optional
-        The (height, width) of flat rows of pixels. Square images do not need it.
-    n_jobs : int, optional
-        The number of threads; by default, all the cores that the process is allowed.
+    kernel, gamma, degree, max_landmarks, random_state, image_shape, n_jobs
+        As in `KernelPCAClassifier`.
 
     Attributes
     ----------
-    classes_ : ndarray of shape (n_classes,)
-    pipeline_ : Pipeline
-        The fitted steps.
-    gamma_ : float
-        The kernel's coefficient in the units of the pixels, as scikit-learn's kernels take it.
-    image_shape_ : (int, int)
-    n_features_in_ : int
+    classes_, pipeline_, gamma_, image_shape_, n_features_in_
+        As in `KernelPCAClassifier`.
 
     See Also
     --------

@@ -94,18 +94,13 @@ class ResampleGMMClassifier(ChainClassifier):
         As in `mpxface.features.Resampler`.
     n_components, variance_floor : default=2 and 0.1
         As in `mpxface.classifiers.GaussianMixtureClassifier`.
-    image_shape : (int, int), optional
-        The (height, width) of flat rows of pixels. Square images do not need it.
-    n_jobs : int, optional
-        The number of threads; by default, all the cores that the process is allowed.
+    image_shape, n_jobs
+        As in `SOMGMMClassifier`.
 
     Attributes
     ----------
-    classes_ : ndarray of shape (n_classes,)
-    pipeline_ : Pipeline
-        The fitted steps.
-    image_shape_ : (int, int)
-    n_features_in_ : int
+    classes_, pipeline_, image_shape_, n_features_in_
+        As in `SOMGMMClassifier`.
 
     See Also
     --------
@@ -160,19 +155,13 @@ class SOMHistogramClassifier(ChainClassifier):
         As in `mpxface.features.SOMHistogram`.
     shrinkage : float, default=0.5
         As in `mpxface.features.ShrinkageLDA`.
-    random_state : int, RandomState or None, default=0
-    image_shape : (int, int), optional
-        The (height, width) of flat rows of pixels. Square images do not need it.
-    n_jobs : int, optional
-        The number of threads; by default, all the cores that the process is allowed.
+    random_state, image_shape, n_jobs
+        As in `SOMGMMClassifier`.
 
     Attributes
     ----------
-    classes_ : ndarray of shape (n_classes,)
-    pipeline_ : Pipeline
-        The fitted steps.
-    image_shape_ : (int, int)
-    n_features_in_ : int
+    classes_, pipeline_, image_shape_, n_features_in_
+        As in `SOMGMMClassifier`.
 
     See Also
     --------

@@ -79,20 +79,13 @@ class AverageEigenfaceClassifier(EigenfaceClassifier):
     ----------
     n_components : int, optional
         The most axes to keep. By default, all: one fewer than the people.
-    whiten : bool, default=False
-        Give every axis the same variance.
-    image_shape : (int, int), optional
-        The (height, width) of flat rows of pixels. Square images do not need it.
-    n_jobs : int, optional
-        The number of threads; by default, all the cores that the process is allowed.
+    whiten, image_shape, n_jobs
+        As in `EigenfaceClassifier`.
 
     Attributes
     ----------
-    classes_ : ndarray of shape (n_classes,)
-    pipeline_ : Pipeline
-        The fitted steps, which take flat rows.
-    image_shape_ : (int, int)
-    n_features_in_ : int
+    classes_, pipeline_, image_shape_, n_features_in_
+        As in `EigenfaceClassifier`.
 
     See Also
     --------
@@ -129,18 +122,13 @@ class FisherfaceClassifier(ChainClassifier):
     shrinkage : float, default=0.5
         How much of the within-person covariance is replaced by a multiple of the identity, from
         1e-6 to 1. A few images cannot estimate it well.
-    image_shape : (int, int), optional
-        The (height, width) of flat rows of pixels. Square images do not need it.
-    n_jobs : int, optional
-        The number of threads; by default, all the cores that the process is allowed.
+    image_shape, n_jobs
+        As in `EigenfaceClassifier`.
 
     Attributes
     ----------
-    classes_ : ndarray of shape (n_classes,)
-    pipeline_ : Pipeline
-        The fitted steps, which take flat rows.
-    image_shape_ : (int, int)
-    n_features_in_ : int
+    classes_, pipeline_, image_shape_, n_features_in_
+        As in `EigenfaceClassifier`.
 
     See Also
     --------

@@ -121,12 +121,8 @@ class LBPHistogram(DeviceMixin, ImageDescriptor):
         As in `LocalBinaryPattern`. Each has histograms of its own.
     uniform : bool, default=True
         Count in 59 bins rather than 256.
-    image_shape : (int, int), optional
-        The (height, width) of flat rows of pixels. Square images do not need it.
-    n_jobs : int, optional
-        The number of threads; by default, all the cores that the process is allowed.
-    device : {"cpu", "cuda"}, default="cpu"
-        Where the codes are made. The results are the same; see ``docs/gpu.md``.
+    image_shape, n_jobs, device
+        As in `LocalBinaryPattern`.
 
     Attributes
     ----------

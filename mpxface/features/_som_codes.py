@@ -127,11 +127,8 @@ class SOMHistogram(ImageDescriptor):
         small. It is in grey levels squared.
     n_steps : int, default=50_000
         How many random windows the map is trained on.
-    random_state : int, RandomState or None, default=0
-    image_shape : (int, int), optional
-        The (height, width) of flat rows of pixels. Square images do not need it.
-    n_jobs : int, optional
-        The number of threads; by default, all the cores that the process is allowed.
+    random_state, image_shape, n_jobs
+        As in `SOMEncoder`.
 
     Attributes
     ----------

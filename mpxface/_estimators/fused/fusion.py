@@ -26,19 +26,8 @@ def weigh_channels(
     """Find the weights under which the channels' summed scores best predict the true people.
 
     This is a multinomial logistic regression with one non-negative coefficient per channel, pulled
-    towards the priors so that a handful of images cannot move it far.
-
-    Parameters
-    ----------
-    results : sequence of LeaveOneOut
-        One per channel, on the same images.
-    priors : ndarray of shape (n_channels,)
-        They sum to 1.
-
-    Returns
-    -------
-    ndarray of shape (n_channels,)
-        The multipliers that turn the channels' scores into log-odds.
+    towards the priors so that a handful of images cannot move it far. The coefficients turn the
+    channels' scores into log-odds.
     """
     truth = np.arange(len(results[0].truth)), results[0].truth
     scores = PRIOR_SHARPNESS * np.stack([result.scores for result in results])

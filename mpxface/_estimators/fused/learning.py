@@ -144,10 +144,7 @@ def _learn_penalties(
 ) -> list[NDArray[np.float32]]:
     """Penalise the gallery patches that resemble many other people's, and so attract any probe.
 
-    Returns
-    -------
-    list of ndarray of shape (n_locations, n_images)
-        For each of the run's galleries.
+    Each of the run's galleries gets (n_locations, n_images) penalties.
     """
     galleries = [galleries[number] for number in run.splits]
     packed, image_people = view.pack(levels[run.gallery]), people[run.gallery].astype(np.int32)

@@ -85,12 +85,7 @@ def learn_weights(
     device: Device,
     progress: ProgressCallback | None = None,
 ) -> NDArray[np.float64]:
-    """Learn a weight map from each of several galleries, which index `pixels` and `people`.
-
-    Returns
-    -------
-    ndarray of shape (n_galleries, n_locations)
-    """
+    """Learn (n_galleries, n_locations) weights from galleries that index `pixels` and `people`."""
     # Sorted by content, a gallery learns the same map in whatever order it was given.
     content = fingerprints(pixels)
     draws = [

@@ -64,17 +64,13 @@ class GammaCorrection(ImageTransformer):
     ----------
     gamma : float, default=0.5
         From 0.01 to 100. Below 1 it brightens shadows, and above 1 it darkens them.
-    image_shape : (int, int), optional
-        The (height, width) of flat rows of pixels. Square images do not need it.
-    n_jobs : int, optional
-        The number of threads; by default, all the cores that the process is allowed.
+    image_shape, n_jobs
+        As in `HistogramEqualizer`.
 
     Attributes
     ----------
-    image_shape_ : (int, int)
-        The height and width of the images.
-    n_features_in_ : int
-        The pixels per image.
+    image_shape_, n_features_in_
+        As in `HistogramEqualizer`.
 
     See Also
     --------
@@ -112,17 +108,13 @@ class LogCorrection(ImageTransformer):
     ----------
     offset : float, default=1.0
         In grey levels, from 0.001 to 1000. A larger one brightens shadows, and their noise, less.
-    image_shape : (int, int), optional
-        The (height, width) of flat rows of pixels. Square images do not need it.
-    n_jobs : int, optional
-        The number of threads; by default, all the cores that the process is allowed.
+    image_shape, n_jobs
+        As in `HistogramEqualizer`.
 
     Attributes
     ----------
-    image_shape_ : (int, int)
-        The height and width of the images.
-    n_features_in_ : int
-        The pixels per image.
+    image_shape_, n_features_in_
+        As in `HistogramEqualizer`.
 
     See Also
     --------
