@@ -1,10 +1,12 @@
 """The scikit-learn plumbing that the face classifiers and transformers share."""
 
 import functools
+import inspect
 import math
 from abc import ABCMeta, abstractmethod
 from collections.abc import Callable
-from typing import Any, Concatenate, Self, TypeGuard
+from dataclasses import MISSING, make_dataclass
+from typing import Any, Concatenate, Self, TypeGuard, dataclass_transform
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -29,6 +31,23 @@ from mpxface.exceptions import InputError
 _LABEL_KINDS = "uibU"
 # Sums of the squares of larger features could overflow float64.
 _MAX_FEATURE_VALUE = 1e100
+
+
+@dataclass_transform(eq_default=False)
+def auto_init[Estimator: BaseEstimator](cls: type[Estimator]) -> type[Estimator]:
+    """Give an estimator the constructor of a dataclass, which only stores its arguments.
+
+    The annotated attributes are the parameters, after those of any parent that is decorated too.
+    """
+    annotations = inspect.get_annotations(cls)
+    fields = [(name, kind, getattr(cls, name, MISSING)) for name, kind in annotations.items()]
+    parent = getattr(cls, "_parameter_fields", object)
+    # Were the estimator itself a dataclass, Dask would copy it without what it has learned.
+    cls._parameter_fields = make_dataclass(
+        cls.__name__, fields, bases=(parent,), eq=False, repr=False
+    )
+    cls.__init__ = cls._parameter_fields.__init__
+    return cls
 
 
 def unfitted_on_error[Estimator, **Arguments, Result](

@@ -1,5 +1,6 @@
 """Sudhakaran and James's sparse binary patterns, and two other uses of the same patterns."""
 
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from sklearn.base import BaseEstimator
 
 from mpxface._utils.typing import Seed
 from mpxface._utils.validation import ANY_SIZE_REMEDY, check_integer, describe_shape
+from mpxface.base import auto_init
 from mpxface.chain import ChainClassifier
 from mpxface.classifiers import NearestNeighborClassifier
 from mpxface.exceptions import InputError
@@ -35,6 +37,7 @@ class _ThumbnailClassifier(ChainClassifier):
         return shifted_copies(images, shift), np.repeat(people, (2 * shift + 1) ** 2)
 
 
+@auto_init
 class SparseBinaryPatternClassifier(_ThumbnailClassifier):
     """Blockwise wavelets, LBP and a winner-take-all code, matched by Shepard's similarity.
 
@@ -90,36 +93,20 @@ class SparseBinaryPatternClassifier(_ThumbnailClassifier):
     array([2, 2])
     """
 
-    def __init__(
-        self,
-        wavelet: str | None = "rbio2.8",
-        *,
-        block_size: int | tuple[int, int] = 5,
-        mode: str = "symmetric",
-        uniform: bool = False,
-        window: int = 5,
-        group_size: int = 3,
-        overlap: int = 2,
-        wiring: str = "global",
-        shift: int = 0,
-        random_state: Seed = 0,
-        image_shape: tuple[int, int] | None = None,
-        n_jobs: int | None = None,
-        device: str = "cpu",
-    ) -> None:
-        self.wavelet = wavelet
-        self.block_size = block_size
-        self.mode = mode
-        self.uniform = uniform
-        self.window = window
-        self.group_size = group_size
-        self.overlap = overlap
-        self.wiring = wiring
-        self.shift = shift
-        self.random_state = random_state
-        self.image_shape = image_shape
-        self.n_jobs = n_jobs
-        self.device = device
+    wavelet: str | None = "rbio2.8"
+    _: KW_ONLY
+    block_size: int | tuple[int, int] = 5
+    mode: str = "symmetric"
+    uniform: bool = False
+    window: int = 5
+    group_size: int = 3
+    overlap: int = 2
+    wiring: str = "global"
+    shift: int = 0
+    random_state: Seed = 0
+    image_shape: tuple[int, int] | None = None
+    n_jobs: int | None = None
+    device: str = "cpu"
 
     @property
     def wiring_(self) -> NDArray[np.uint32]:
@@ -135,6 +122,7 @@ class SparseBinaryPatternClassifier(_ThumbnailClassifier):
         ]
 
 
+@auto_init
 class DenseLBPClassifier(_ThumbnailClassifier):
     """Every pixel's local binary patterns at two radii, matched by Shepard's similarity.
 
@@ -170,28 +158,20 @@ class DenseLBPClassifier(_ThumbnailClassifier):
     array([2, 2])
     """
 
-    def __init__(
-        self,
-        radius: int | tuple[int, ...] = (1, 2),
-        *,
-        uniform: bool = False,
-        shift: int = 0,
-        image_shape: tuple[int, int] | None = None,
-        n_jobs: int | None = None,
-        device: str = "cpu",
-    ) -> None:
-        self.radius = radius
-        self.uniform = uniform
-        self.shift = shift
-        self.image_shape = image_shape
-        self.n_jobs = n_jobs
-        self.device = device
+    radius: int | tuple[int, ...] = (1, 2)
+    _: KW_ONLY
+    uniform: bool = False
+    shift: int = 0
+    image_shape: tuple[int, int] | None = None
+    n_jobs: int | None = None
+    device: str = "cpu"
 
     def _steps(self) -> list[BaseEstimator]:
         shepard = self._make(NearestNeighborClassifier, metric="shepard")
         return [self._make(LocalBinaryPattern), shepard]
 
 
+@auto_init
 class LBPHistogramClassifier(ChainClassifier):
     """Histograms of local binary patterns in a grid of cells, matched by Hellinger's similarity.
 
@@ -228,24 +208,15 @@ class LBPHistogramClassifier(ChainClassifier):
     array([2, 2])
     """
 
-    _learns_features = False
+    cells: int | tuple[int, int] = 8
+    radius: int | tuple[int, ...] = (1, 2)
+    _: KW_ONLY
+    uniform: bool = True
+    image_shape: tuple[int, int] | None = None
+    n_jobs: int | None = None
+    device: str = "cpu"
 
-    def __init__(
-        self,
-        cells: int | tuple[int, int] = 8,
-        radius: int | tuple[int, ...] = (1, 2),
-        *,
-        uniform: bool = True,
-        image_shape: tuple[int, int] | None = None,
-        n_jobs: int | None = None,
-        device: str = "cpu",
-    ) -> None:
-        self.cells = cells
-        self.radius = radius
-        self.uniform = uniform
-        self.image_shape = image_shape
-        self.n_jobs = n_jobs
-        self.device = device
+    _learns_features = False
 
     def _steps(self) -> list[BaseEstimator]:
         return [self._make(LBPHistogram), NearestNeighborClassifier("cosine", n_jobs=self.n_jobs)]

@@ -1,11 +1,13 @@
 """Yu and others' two projections on Earth Mover's graphs, and plain LPP beside them."""
 
+from dataclasses import KW_ONLY
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
 from mpxface._utils.validation import check_choice, check_integer
+from mpxface.base import auto_init
 from mpxface.chain import ChainClassifier
 from mpxface.classifiers import NearestNeighborClassifier
 from mpxface.features import HOG, LocalityPreservingProjection, PooledHOG
@@ -26,6 +28,7 @@ _PRESETS = {
 }
 
 
+@auto_init
 class LPPClassifier(ChainClassifier):
     """The nearest gallery image after Locality Preserving Projections on a Euclidean graph.
 
@@ -75,34 +78,20 @@ class LPPClassifier(ChainClassifier):
     array([2, 2])
     """
 
-    _graph = "euclidean"
+    features: str = "pixels"
+    _: KW_ONLY
+    preset: str = "paper"
+    n_components: int | None = None
+    n_neighbors: int = 5
+    ridge: float | None = None
+    metric: str | None = None
+    blocks: int | tuple[int, int] = 5
+    cells: int | tuple[int, int] = 4
+    n_bins: int = 12
+    image_shape: tuple[int, int] | None = None
+    n_jobs: int | None = None
 
-    def __init__(
-        self,
-        features: str = "pixels",
-        *,
-        preset: str = "paper",
-        n_components: int | None = None,
-        n_neighbors: int = 5,
-        ridge: float | None = None,
-        metric: str | None = None,
-        blocks: int | tuple[int, int] = 5,
-        cells: int | tuple[int, int] = 4,
-        n_bins: int = 12,
-        image_shape: tuple[int, int] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.features = features
-        self.preset = preset
-        self.n_components = n_components
-        self.n_neighbors = n_neighbors
-        self.ridge = ridge
-        self.metric = metric
-        self.blocks = blocks
-        self.cells = cells
-        self.n_bins = n_bins
-        self.image_shape = image_shape
-        self.n_jobs = n_jobs
+    _graph = "euclidean"
 
     def _steps(self) -> list[BaseEstimator]:
         check_choice("features", self.features, tuple(_FEATURES))
@@ -126,6 +115,7 @@ class LPPClassifier(ChainClassifier):
         return {"localitypreservingprojection__histograms": pooled.reshape(len(images), -1, n_bins)}
 
 
+@auto_init
 class EMDLPPClassifier(LPPClassifier):
     """Locality Preserving Projections on a graph of Earth Mover's Distances.
 
@@ -160,40 +150,13 @@ class EMDLPPClassifier(LPPClassifier):
     array([2, 2])
     """
 
+    _: KW_ONLY
+    device: str = "cpu"
+
     _graph = "emd"
 
-    def __init__(
-        self,
-        features: str = "pixels",
-        *,
-        preset: str = "paper",
-        n_components: int | None = None,
-        n_neighbors: int = 5,
-        ridge: float | None = None,
-        metric: str | None = None,
-        blocks: int | tuple[int, int] = 5,
-        cells: int | tuple[int, int] = 4,
-        n_bins: int = 12,
-        image_shape: tuple[int, int] | None = None,
-        n_jobs: int | None = None,
-        device: str = "cpu",
-    ) -> None:
-        super().__init__(
-            features,
-            preset=preset,
-            n_components=n_components,
-            n_neighbors=n_neighbors,
-            ridge=ridge,
-            metric=metric,
-            blocks=blocks,
-            cells=cells,
-            n_bins=n_bins,
-            image_shape=image_shape,
-            n_jobs=n_jobs,
-        )
-        self.device = device
 
-
+@auto_init
 class BlockEMDLPPClassifier(EMDLPPClassifier):
     """Locality Preserving Projections on the mean of one graph for each block of the face.
 
@@ -225,35 +188,6 @@ class BlockEMDLPPClassifier(EMDLPPClassifier):
     array([2, 2])
     """
 
-    _graph = "block-emd"
+    features: str = "hog"
 
-    def __init__(
-        self,
-        features: str = "hog",
-        *,
-        preset: str = "paper",
-        n_components: int | None = None,
-        n_neighbors: int = 5,
-        ridge: float | None = None,
-        metric: str | None = None,
-        blocks: int | tuple[int, int] = 5,
-        cells: int | tuple[int, int] = 4,
-        n_bins: int = 12,
-        image_shape: tuple[int, int] | None = None,
-        n_jobs: int | None = None,
-        device: str = "cpu",
-    ) -> None:
-        super().__init__(
-            features,
-            preset=preset,
-            n_components=n_components,
-            n_neighbors=n_neighbors,
-            ridge=ridge,
-            metric=metric,
-            blocks=blocks,
-            cells=cells,
-            n_bins=n_bins,
-            image_shape=image_shape,
-            n_jobs=n_jobs,
-            device=device,
-        )
+    _graph = "block-emd"

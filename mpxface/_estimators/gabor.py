@@ -1,14 +1,17 @@
 """Any face classifier, on the output of a bank of Gabor filters."""
 
+from dataclasses import KW_ONLY
+
 from sklearn.base import BaseEstimator, clone
 
 from mpxface._estimators.subspace import EigenfaceClassifier
-from mpxface.base import ScoringClassifier
+from mpxface.base import ScoringClassifier, auto_init
 from mpxface.chain import ChainClassifier
 from mpxface.exceptions import InputError
 from mpxface.features import GaborBank
 
 
+@auto_init
 class GaborClassifier(ChainClassifier):
     """Give another classifier the magnitudes of Gabor filters instead of the pixels.
 
@@ -47,22 +50,13 @@ class GaborClassifier(ChainClassifier):
     array([2, 2])
     """
 
-    def __init__(
-        self,
-        estimator: ScoringClassifier | None = None,
-        *,
-        n_scales: int = 5,
-        n_orientations: int = 8,
-        step: int | tuple[int, int] = 4,
-        image_shape: tuple[int, int] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.estimator = estimator
-        self.n_scales = n_scales
-        self.n_orientations = n_orientations
-        self.step = step
-        self.image_shape = image_shape
-        self.n_jobs = n_jobs
+    estimator: ScoringClassifier | None = None
+    _: KW_ONLY
+    n_scales: int = 5
+    n_orientations: int = 8
+    step: int | tuple[int, int] = 4
+    image_shape: tuple[int, int] | None = None
+    n_jobs: int | None = None
 
     def _steps(self) -> list[BaseEstimator]:
         inner = EigenfaceClassifier() if self.estimator is None else self.estimator

@@ -1,8 +1,11 @@
 """Kernel PCA and kernel Fisher analysis."""
 
+from dataclasses import KW_ONLY
+
 from sklearn.base import BaseEstimator
 
 from mpxface._utils.typing import Seed
+from mpxface.base import auto_init
 from mpxface.chain import ChainClassifier
 from mpxface.classifiers import NearestNeighborClassifier
 from mpxface.features import ShrinkageLDA
@@ -18,6 +21,7 @@ class _KernelClassifier(ChainClassifier):
         return self.pipeline_[0].gamma_
 
 
+@auto_init
 class KernelPCAClassifier(_KernelClassifier):
     """The nearest gallery image, by cosine, on the principal axes of a kernel's feature space.
 
@@ -68,32 +72,22 @@ class KernelPCAClassifier(_KernelClassifier):
     array([2, 2])
     """
 
-    def __init__(
-        self,
-        n_components: int | None = None,
-        *,
-        kernel: str = "rbf",
-        gamma: float = 1.0,
-        degree: int = 2,
-        max_landmarks: int = 2000,
-        random_state: Seed = 0,
-        image_shape: tuple[int, int] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_components = n_components
-        self.kernel = kernel
-        self.gamma = gamma
-        self.degree = degree
-        self.max_landmarks = max_landmarks
-        self.random_state = random_state
-        self.image_shape = image_shape
-        self.n_jobs = n_jobs
+    n_components: int | None = None
+    _: KW_ONLY
+    kernel: str = "rbf"
+    gamma: float = 1.0
+    degree: int = 2
+    max_landmarks: int = 2000
+    random_state: Seed = 0
+    image_shape: tuple[int, int] | None = None
+    n_jobs: int | None = None
 
     def _steps(self) -> list[BaseEstimator]:
         cosine = self._make(NearestNeighborClassifier, metric="cosine")
         return [self._make(KernelAxes), cosine]
 
 
+@auto_init
 class KernelFisherClassifier(_KernelClassifier):
     """Fisherfaces in a kernel's feature space: kernel PCA, shrinkage LDA, and the nearest cosine.
 
@@ -124,28 +118,16 @@ class KernelFisherClassifier(_KernelClassifier):
     array([2, 2])
     """
 
-    def __init__(
-        self,
-        n_components: int | None = None,
-        *,
-        shrinkage: float = 0.5,
-        kernel: str = "rbf",
-        gamma: float = 1.0,
-        degree: int = 2,
-        max_landmarks: int = 2000,
-        random_state: Seed = 0,
-        image_shape: tuple[int, int] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_components = n_components
-        self.shrinkage = shrinkage
-        self.kernel = kernel
-        self.gamma = gamma
-        self.degree = degree
-        self.max_landmarks = max_landmarks
-        self.random_state = random_state
-        self.image_shape = image_shape
-        self.n_jobs = n_jobs
+    n_components: int | None = None
+    _: KW_ONLY
+    shrinkage: float = 0.5
+    kernel: str = "rbf"
+    gamma: float = 1.0
+    degree: int = 2
+    max_landmarks: int = 2000
+    random_state: Seed = 0
+    image_shape: tuple[int, int] | None = None
+    n_jobs: int | None = None
 
     def _steps(self) -> list[BaseEstimator]:
         cosine = self._make(NearestNeighborClassifier, metric="cosine")

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Iterator
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
@@ -15,11 +16,13 @@ from mpxface._utils.opencv import import_opencv
 from mpxface._utils.progress import Meter, ProgressCallback
 from mpxface._utils.typing import Indices, Splits
 from mpxface._utils.validation import check_face_shape, check_integer, check_real
+from mpxface.base import auto_init
 from mpxface.kernels.neighbours_cpu import count_matches
 
 _DESCRIPTOR_LENGTH = 128
 
 
+@auto_init
 class SIFTMatchClassifier(SharedSplitsClassifier):
     """The gallery image in which most of a probe's SIFT keypoints pass Lowe's ratio test.
 
@@ -55,18 +58,11 @@ class SIFTMatchClassifier(SharedSplitsClassifier):
     array([2, 2])
     """
 
-    def __init__(
-        self,
-        ratio: float = 0.8,
-        *,
-        min_side: int = 64,
-        image_shape: tuple[int, int] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.ratio = ratio
-        self.min_side = min_side
-        self.image_shape = image_shape
-        self.n_jobs = n_jobs
+    ratio: float = 0.8
+    _: KW_ONLY
+    min_side: int = 64
+    image_shape: tuple[int, int] | None = None
+    n_jobs: int | None = None
 
     def _fit(self, images: NDArray[Any], people: Indices) -> None:
         self._ratio, (height, width) = check_real("ratio", self.ratio, 0, 1), self.image_shape_

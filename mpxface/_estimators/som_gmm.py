@@ -1,16 +1,20 @@
 """Lenc and Král's two proposals, and our histograms of the same kind of map."""
 
+from dataclasses import KW_ONLY
+
 import numpy as np
 from sklearn.base import BaseEstimator
 
 from mpxface._utils.typing import Seed
 from mpxface._utils.validation import ANY_SIZE_REMEDY, check_extent, describe_shape
+from mpxface.base import auto_init
 from mpxface.chain import ChainClassifier
 from mpxface.classifiers import GaussianMixtureClassifier, NearestNeighborClassifier
 from mpxface.exceptions import InputError
 from mpxface.features import Resampler, ShrinkageLDA, SOMEncoder, SOMHistogram
 
 
+@auto_init
 class SOMGMMClassifier(ChainClassifier):
     """Windows coded by a self-organising map, under a Gaussian mixture for each person.
 
@@ -51,35 +55,23 @@ class SOMGMMClassifier(ChainClassifier):
     array([2, 2])
     """
 
-    def __init__(
-        self,
-        map_size: int | tuple[int, int] = 12,
-        second_map_size: int | tuple[int, int] | None = None,
-        *,
-        window: int | tuple[int, int] = 5,
-        step: int | tuple[int, int] = 4,
-        n_steps: int = 100_000,
-        n_components: int = 2,
-        variance_floor: float = 0.1,
-        random_state: Seed = 0,
-        image_shape: tuple[int, int] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.map_size = map_size
-        self.second_map_size = second_map_size
-        self.window = window
-        self.step = step
-        self.n_steps = n_steps
-        self.n_components = n_components
-        self.variance_floor = variance_floor
-        self.random_state = random_state
-        self.image_shape = image_shape
-        self.n_jobs = n_jobs
+    map_size: int | tuple[int, int] = 12
+    second_map_size: int | tuple[int, int] | None = None
+    _: KW_ONLY
+    window: int | tuple[int, int] = 5
+    step: int | tuple[int, int] = 4
+    n_steps: int = 100_000
+    n_components: int = 2
+    variance_floor: float = 0.1
+    random_state: Seed = 0
+    image_shape: tuple[int, int] | None = None
+    n_jobs: int | None = None
 
     def _steps(self) -> list[BaseEstimator]:
         return [self._make(SOMEncoder), self._make(GaussianMixtureClassifier)]
 
 
+@auto_init
 class ResampleGMMClassifier(ChainClassifier):
     """Thumbnails under a Gaussian mixture for each person.
 
@@ -114,22 +106,13 @@ class ResampleGMMClassifier(ChainClassifier):
     array([2, 2])
     """
 
-    def __init__(
-        self,
-        output_shape: int | tuple[int, int] = (10, 8),
-        filter: str = "box",
-        *,
-        n_components: int = 2,
-        variance_floor: float = 0.1,
-        image_shape: tuple[int, int] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.output_shape = output_shape
-        self.filter = filter
-        self.n_components = n_components
-        self.variance_floor = variance_floor
-        self.image_shape = image_shape
-        self.n_jobs = n_jobs
+    output_shape: int | tuple[int, int] = (10, 8)
+    filter: str = "box"
+    _: KW_ONLY
+    n_components: int = 2
+    variance_floor: float = 0.1
+    image_shape: tuple[int, int] | None = None
+    n_jobs: int | None = None
 
     def _steps(self) -> list[BaseEstimator]:
         shape = check_extent("output_shape", self.output_shape)
@@ -141,6 +124,7 @@ class ResampleGMMClassifier(ChainClassifier):
         return [self._make(Resampler), self._make(GaussianMixtureClassifier)]
 
 
+@auto_init
 class SOMHistogramClassifier(ChainClassifier):
     """Histograms of which node wins each window, compared by cosine after shrinkage LDA.
 
@@ -176,30 +160,17 @@ class SOMHistogramClassifier(ChainClassifier):
     array([2, 2])
     """
 
-    def __init__(
-        self,
-        map_size: int | tuple[int, int] = 10,
-        cells: int | tuple[int, int] = (4, 3),
-        *,
-        window: int | tuple[int, int] = 5,
-        step: int | tuple[int, int] = 2,
-        damping: float = 100.0,
-        n_steps: int = 50_000,
-        shrinkage: float = 0.5,
-        random_state: Seed = 0,
-        image_shape: tuple[int, int] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.map_size = map_size
-        self.cells = cells
-        self.window = window
-        self.step = step
-        self.damping = damping
-        self.n_steps = n_steps
-        self.shrinkage = shrinkage
-        self.random_state = random_state
-        self.image_shape = image_shape
-        self.n_jobs = n_jobs
+    map_size: int | tuple[int, int] = 10
+    cells: int | tuple[int, int] = (4, 3)
+    _: KW_ONLY
+    window: int | tuple[int, int] = 5
+    step: int | tuple[int, int] = 2
+    damping: float = 100.0
+    n_steps: int = 50_000
+    shrinkage: float = 0.5
+    random_state: Seed = 0
+    image_shape: tuple[int, int] | None = None
+    n_jobs: int | None = None
 
     def _steps(self) -> list[BaseEstimator]:
         cosine = self._make(NearestNeighborClassifier, metric="cosine")

@@ -1,5 +1,6 @@
 """Eigenfaces, Average Eigenfaces and Fisherfaces."""
 
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,13 @@ from sklearn.base import BaseEstimator
 
 from mpxface._utils.sampling import mean_of_each_person
 from mpxface._utils.units import PixelUnits
+from mpxface.base import auto_init
 from mpxface.chain import ChainClassifier
 from mpxface.classifiers import NearestNeighborClassifier
 from mpxface.features import PrincipalComponents, ShrinkageLDA
 
 
+@auto_init
 class EigenfaceClassifier(ChainClassifier):
     """The nearest gallery image in the space of the gallery's principal axes.
 
@@ -53,18 +56,11 @@ class EigenfaceClassifier(ChainClassifier):
     array([2, 2])
     """
 
-    def __init__(
-        self,
-        n_components: int | None = None,
-        *,
-        whiten: bool = False,
-        image_shape: tuple[int, int] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_components = n_components
-        self.whiten = whiten
-        self.image_shape = image_shape
-        self.n_jobs = n_jobs
+    n_components: int | None = None
+    _: KW_ONLY
+    whiten: bool = False
+    image_shape: tuple[int, int] | None = None
+    n_jobs: int | None = None
 
     def _steps(self) -> list[BaseEstimator]:
         return [self._make(PrincipalComponents), self._make(NearestNeighborClassifier)]
@@ -108,6 +104,7 @@ class AverageEigenfaceClassifier(EigenfaceClassifier):
         return mean_of_each_person(images, people), np.unique(people)
 
 
+@auto_init
 class FisherfaceClassifier(ChainClassifier):
     """The nearest gallery image, by cosine, on the axes that best set people apart.
 
@@ -144,18 +141,11 @@ class FisherfaceClassifier(ChainClassifier):
     array([2, 2])
     """
 
-    def __init__(
-        self,
-        n_components: int | None = None,
-        *,
-        shrinkage: float = 0.5,
-        image_shape: tuple[int, int] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_components = n_components
-        self.shrinkage = shrinkage
-        self.image_shape = image_shape
-        self.n_jobs = n_jobs
+    n_components: int | None = None
+    _: KW_ONLY
+    shrinkage: float = 0.5
+    image_shape: tuple[int, int] | None = None
+    n_jobs: int | None = None
 
     def _steps(self) -> list[BaseEstimator]:
         return [self._make(ShrinkageLDA), self._make(NearestNeighborClassifier, metric="cosine")]

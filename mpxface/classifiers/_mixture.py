@@ -1,5 +1,6 @@
 """Score each person by a Gaussian mixture of their samples."""
 
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,14 @@ from numpy.typing import NDArray
 from mpxface._compute.threads import count_threads, run_in_slices
 from mpxface._utils.typing import Matrix
 from mpxface._utils.validation import check_integer, check_real
+from mpxface.base import auto_init
 from mpxface.classifiers._base import VectorClassifier
 from mpxface.kernels.mixture_cpu import fit_mixtures
 
 _TASK_VALUES = 2**15
 
 
+@auto_init
 class GaussianMixtureClassifier(VectorClassifier):
     """A diagonal Gaussian mixture for each person, whose log-likelihood is their score.
 
@@ -53,12 +56,10 @@ class GaussianMixtureClassifier(VectorClassifier):
     array(['a', 'b', 'a'], dtype='<U1')
     """
 
-    def __init__(
-        self, n_components: int = 2, *, variance_floor: float = 0.1, n_jobs: int | None = None
-    ) -> None:
-        self.n_components = n_components
-        self.variance_floor = variance_floor
-        self.n_jobs = n_jobs
+    n_components: int = 2
+    _: KW_ONLY
+    variance_floor: float = 0.1
+    n_jobs: int | None = None
 
     @property
     def _scores_are_relative(self) -> bool:

@@ -1,5 +1,6 @@
 """Score each person by their nearest sample."""
 
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from mpxface._compute.devices import DeviceMixin
 from mpxface._utils.typing import Matrix
 from mpxface._utils.validation import check_choice
+from mpxface.base import auto_init
 from mpxface.classifiers._base import VectorClassifier
 from mpxface.exceptions import DeviceError
 from mpxface.metrics._shepard import ShepardGallery
@@ -16,6 +18,7 @@ from mpxface.metrics._shepard import ShepardGallery
 _NEGLIGIBLE = 1e-12
 
 
+@auto_init
 class NearestNeighborClassifier(DeviceMixin, VectorClassifier):
     """One nearest neighbour, with a score for every person.
 
@@ -48,12 +51,10 @@ class NearestNeighborClassifier(DeviceMixin, VectorClassifier):
     array([[-2., -3., -2.]])
     """
 
-    def __init__(
-        self, metric: str = "euclidean", *, n_jobs: int | None = None, device: str = "cpu"
-    ) -> None:
-        self.metric = metric
-        self.n_jobs = n_jobs
-        self.device = device
+    metric: str = "euclidean"
+    _: KW_ONLY
+    n_jobs: int | None = None
+    device: str = "cpu"
 
     def _learn(self, samples: NDArray[Any], bounds: NDArray[np.intp]) -> int:
         check_choice("metric", self.metric, ("euclidean", "cosine", "shepard"))

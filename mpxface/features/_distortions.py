@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable
+from dataclasses import KW_ONLY
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy import ndimage
 from sklearn.utils.validation import check_is_fitted
 
 from mpxface._utils.validation import check_choice, check_real, check_seed
+from mpxface.base import auto_init
 from mpxface.features._base import Correction, ImageTransformer
 
 Image = NDArray[Any]
@@ -87,6 +89,7 @@ DISTORTIONS = {
 }
 
 
+@auto_init
 class Distortion(ImageTransformer):
     """Add noise to each image, warp it, or cover a part of it.
 
@@ -117,20 +120,12 @@ class Distortion(ImageTransformer):
     array([[9, 9, 0, 0]], dtype=uint8)
     """
 
-    def __init__(
-        self,
-        kind: str = "noise",
-        strength: float | None = None,
-        *,
-        random_state: int = 0,
-        image_shape: tuple[int, int] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.kind = kind
-        self.strength = strength
-        self.random_state = random_state
-        self.image_shape = image_shape
-        self.n_jobs = n_jobs
+    kind: str = "noise"
+    strength: float | None = None
+    _: KW_ONLY
+    random_state: int = 0
+    image_shape: tuple[int, int] | None = None
+    n_jobs: int | None = None
 
     @property
     def strength_(self) -> float:

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from mpxface._utils.validation import (
     check_integer,
     describe_shape,
 )
+from mpxface.base import auto_init
 from mpxface.exceptions import InputError
 from mpxface.features._base import ImageToImage
 
@@ -25,6 +27,7 @@ _CHUNK_VALUES = 2**19
 _REACH = 4
 
 
+@auto_init
 class GaborBank(ImageToImage):
     """The magnitudes of complex Gabor filters, each scaled to mean 0 and variance 1 over an image.
 
@@ -60,22 +63,14 @@ class GaborBank(ImageToImage):
     (1, 400, 8)
     """
 
-    _output_dtype = "float64"
+    n_scales: int = 5
+    n_orientations: int = 8
+    _: KW_ONLY
+    step: int | tuple[int, int] = 4
+    image_shape: tuple[int, int] | None = None
+    n_jobs: int | None = None
 
-    def __init__(
-        self,
-        n_scales: int = 5,
-        n_orientations: int = 8,
-        *,
-        step: int | tuple[int, int] = 4,
-        image_shape: tuple[int, int] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_scales = n_scales
-        self.n_orientations = n_orientations
-        self.step = step
-        self.image_shape = image_shape
-        self.n_jobs = n_jobs
+    _output_dtype = "float64"
 
     def _read(self, images: NDArray[Any]) -> NDArray[Any]:
         return images

@@ -1,6 +1,7 @@
 """Histograms of oriented gradients, as Yu and others use them."""
 
 import math
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from mpxface._compute.threads import count_threads, run_in_slices
 from mpxface._utils.validation import ANY_SIZE_REMEDY, check_extent, check_integer, describe_shape
+from mpxface.base import auto_init
 from mpxface.exceptions import InputError
 from mpxface.features._base import ImageDescriptor, number_cells
 from mpxface.kernels.hog_cpu import describe_gradients
@@ -15,6 +17,7 @@ from mpxface.kernels.hog_cpu import describe_gradients
 _TASK_PIXELS = 2**18
 
 
+@auto_init
 class HOG(ImageDescriptor):
     """Histograms of unsigned gradient directions, in the cells of blocks that do not overlap.
 
@@ -55,22 +58,14 @@ class HOG(ImageDescriptor):
     (1, 4800)
     """
 
-    _pools = False
+    blocks: int | tuple[int, int] = 5
+    cells: int | tuple[int, int] = 4
+    n_bins: int = 12
+    _: KW_ONLY
+    image_shape: tuple[int, int] | None = None
+    n_jobs: int | None = None
 
-    def __init__(
-        self,
-        blocks: int | tuple[int, int] = 5,
-        cells: int | tuple[int, int] = 4,
-        n_bins: int = 12,
-        *,
-        image_shape: tuple[int, int] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.blocks = blocks
-        self.cells = cells
-        self.n_bins = n_bins
-        self.image_shape = image_shape
-        self.n_jobs = n_jobs
+    _pools = False
 
     def _learn(self, levels: NDArray[Any]) -> int:
         blocks, cells = check_extent("blocks", self.blocks), check_extent("cells", self.cells)

@@ -1,6 +1,7 @@
 """Kernel principal component analysis."""
 
 from collections.abc import Iterator
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -12,13 +13,14 @@ from mpxface._compute.threads import limit_blas
 from mpxface._utils.batches import batch_slices
 from mpxface._utils.typing import Indices, Matrix, Seed
 from mpxface._utils.validation import check_choice, check_integer, check_real
-from mpxface.base import check_fitted, check_vectors, unfitted_on_error
+from mpxface.base import auto_init, check_fitted, check_vectors, unfitted_on_error
 from mpxface.features._products import CentredRows
 from mpxface.features._projection import check_n_components, leading_axes
 
 _CHUNK_SAMPLES = 512
 
 
+@auto_init
 class KernelAxes(TransformerMixin, BaseEstimator):
     """The first step of the kernel classifiers, which document its parameters.
 
@@ -26,26 +28,16 @@ class KernelAxes(TransformerMixin, BaseEstimator):
     PCA. Their kernels cannot use the integer products of 8-bit images.
     """
 
-    _scores_are_relative = True
+    n_components: int | None = None
+    _: KW_ONLY
+    kernel: str = "rbf"
+    gamma: float = 1.0
+    degree: int = 2
+    max_landmarks: int = 2000
+    random_state: Seed = 0
+    n_jobs: int | None = None
 
-    def __init__(
-        self,
-        n_components: int | None = None,
-        *,
-        kernel: str = "rbf",
-        gamma: float = 1.0,
-        degree: int = 2,
-        max_landmarks: int = 2000,
-        random_state: Seed = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_components = n_components
-        self.kernel = kernel
-        self.gamma = gamma
-        self.degree = degree
-        self.max_landmarks = max_landmarks
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    _scores_are_relative = True
 
     def fit(self, X: NDArray[Any], y: ArrayLike | None = None) -> Self:
         """Find the axes."""

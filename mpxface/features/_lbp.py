@@ -2,6 +2,7 @@
 
 import math
 import sys
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from mpxface._compute.devices import Device, DeviceMixin
 from mpxface._compute.threads import run_in_slices
 from mpxface._utils.validation import ANY_SIZE_REMEDY, check_choice, check_integer, describe_shape
+from mpxface.base import auto_init
 from mpxface.exceptions import InputError
 from mpxface.features._base import ImageDescriptor, ImageToImage, number_cells
 from mpxface.kernels import lbp_cpu
@@ -23,6 +25,7 @@ _IS_UNIFORM = np.array(
 _RANKS = np.where(_IS_UNIFORM, _IS_UNIFORM.cumsum() - 1, _IS_UNIFORM.sum()).astype(np.uint8)
 
 
+@auto_init
 class LocalBinaryPattern(DeviceMixin, ImageToImage):
     """Replace each pixel by eight bits that say which of its neighbours are no brighter.
 
@@ -62,26 +65,17 @@ class LocalBinaryPattern(DeviceMixin, ImageToImage):
     array([[[135]]], dtype=uint8)
     """
 
+    radius: int | tuple[int, ...] = 1
+    _: KW_ONLY
+    uniform: bool = False
+    pad: bool = True
+    image_shape: tuple[int, int] | None = None
+    n_jobs: int | None = None
+    device: str = "cpu"
+
     _output_dtype = "uint8"
     # Pixels are only compared.
     _largest_pixel = sys.float_info.max
-
-    def __init__(
-        self,
-        radius: int | tuple[int, ...] = 1,
-        *,
-        uniform: bool = False,
-        pad: bool = True,
-        image_shape: tuple[int, int] | None = None,
-        n_jobs: int | None = None,
-        device: str = "cpu",
-    ) -> None:
-        self.radius = radius
-        self.uniform = uniform
-        self.pad = pad
-        self.image_shape = image_shape
-        self.n_jobs = n_jobs
-        self.device = device
 
     def _read(self, images: NDArray[Any]) -> NDArray[Any]:
         return _comparable(images)
@@ -106,6 +100,7 @@ class LocalBinaryPattern(DeviceMixin, ImageToImage):
         return codes
 
 
+@auto_init
 class LBPHistogram(DeviceMixin, ImageDescriptor):
     """Count the local binary patterns in each cell of an image.
 
@@ -139,22 +134,13 @@ class LBPHistogram(DeviceMixin, ImageDescriptor):
     (1, 354)
     """
 
-    def __init__(
-        self,
-        cells: int | tuple[int, int] = 8,
-        radius: int | tuple[int, ...] = (1, 2),
-        *,
-        uniform: bool = True,
-        image_shape: tuple[int, int] | None = None,
-        n_jobs: int | None = None,
-        device: str = "cpu",
-    ) -> None:
-        self.cells = cells
-        self.radius = radius
-        self.uniform = uniform
-        self.image_shape = image_shape
-        self.n_jobs = n_jobs
-        self.device = device
+    cells: int | tuple[int, int] = 8
+    radius: int | tuple[int, ...] = (1, 2)
+    _: KW_ONLY
+    uniform: bool = True
+    image_shape: tuple[int, int] | None = None
+    n_jobs: int | None = None
+    device: str = "cpu"
 
     def _read(self, images: NDArray[Any]) -> NDArray[Any]:
         return _comparable(images)

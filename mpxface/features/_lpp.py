@@ -1,6 +1,7 @@
 """He and Niyogi's Locality Preserving Projections."""
 
 import itertools
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from mpxface._compute.threads import limit_blas
 from mpxface._utils.batches import batch_slices
 from mpxface._utils.typing import Matrix
 from mpxface._utils.validation import check_choice, check_integer, check_real
-from mpxface.base import check_vectors, number_people, unfitted_on_error
+from mpxface.base import auto_init, check_vectors, number_people, unfitted_on_error
 from mpxface.exceptions import DeviceError, InputError
 from mpxface.features._graphs import Graph, block_emd_graph, emd_graph, euclidean_graph, label_graph
 from mpxface.features._projection import Projection, check_n_components, leading_axes, peak_signs
@@ -26,6 +27,7 @@ _SAME = 1e-9
 _CHUNK_COLUMNS = 256
 
 
+@auto_init
 class LocalityPreservingProjection(Projection):
     """The linear map under which samples that a graph joins stay closest.
 
@@ -75,26 +77,15 @@ class LocalityPreservingProjection(Projection):
     array([[0., 1.]])
     """
 
-    def __init__(
-        self,
-        n_components: int | None = None,
-        *,
-        graph: str = "euclidean",
-        n_neighbors: int = 5,
-        ridge: float = 0.0,
-        scaling: str = "unit",
-        n_bins: int = 12,
-        n_jobs: int | None = None,
-        device: str = "cpu",
-    ) -> None:
-        self.n_components = n_components
-        self.graph = graph
-        self.n_neighbors = n_neighbors
-        self.ridge = ridge
-        self.scaling = scaling
-        self.n_bins = n_bins
-        self.n_jobs = n_jobs
-        self.device = device
+    n_components: int | None = None
+    _: KW_ONLY
+    graph: str = "euclidean"
+    n_neighbors: int = 5
+    ridge: float = 0.0
+    scaling: str = "unit"
+    n_bins: int = 12
+    n_jobs: int | None = None
+    device: str = "cpu"
 
     @unfitted_on_error
     def fit(

@@ -1,6 +1,7 @@
 """The first steps of Mokoena's thesis: cut out the eyes, nose and mouth, and smooth them."""
 
 import math
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from PIL import Image
 from mpxface._compute.threads import count_threads, run_tasks
 from mpxface._utils.opencv import import_opencv
 from mpxface._utils.validation import check_face_shape, check_integer, check_real
+from mpxface.base import auto_init
 from mpxface.exceptions import InputError
 from mpxface.features._base import ImageToImage
 
@@ -34,6 +36,7 @@ def check_boxes(boxes: ArrayLike | None) -> NDArray[np.float64]:
     return shares
 
 
+@auto_init
 class FacePatches(ImageToImage):
     """Cut rectangles out of each face, scale each to a square, and set them side by side.
 
@@ -64,18 +67,11 @@ class FacePatches(ImageToImage):
     (1, 200, 600)
     """
 
-    def __init__(
-        self,
-        boxes: ArrayLike | None = None,
-        side: int = 200,
-        *,
-        image_shape: tuple[int, int] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.boxes = boxes
-        self.side = side
-        self.image_shape = image_shape
-        self.n_jobs = n_jobs
+    boxes: ArrayLike | None = None
+    side: int = 200
+    _: KW_ONLY
+    image_shape: tuple[int, int] | None = None
+    n_jobs: int | None = None
 
     def _learn(self, levels: NDArray[Any]) -> int:
         self._boxes = check_boxes(self.boxes) * np.tile(self.image_shape_[::-1], 2)
@@ -99,6 +95,7 @@ class FacePatches(ImageToImage):
         return out
 
 
+@auto_init
 class GuidedFilter(ImageToImage):
     """He, Sun and Tang's filter, with each image as its own guide. It smooths all but strong edges.
 
@@ -124,18 +121,11 @@ class GuidedFilter(ImageToImage):
     array([[[ 11.,  13.,  14., 246., 249.]]], dtype=float32)
     """
 
-    def __init__(
-        self,
-        radius: int = 2,
-        eps: float = 0.01,
-        *,
-        image_shape: tuple[int, int] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.radius = radius
-        self.eps = eps
-        self.image_shape = image_shape
-        self.n_jobs = n_jobs
+    radius: int = 2
+    eps: float = 0.01
+    _: KW_ONLY
+    image_shape: tuple[int, int] | None = None
+    n_jobs: int | None = None
 
     def _learn(self, levels: NDArray[Any]) -> int:
         self._window = (2 * check_integer("radius", self.radius, 1, 512) + 1,) * 2

@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Callable
+from dataclasses import KW_ONLY
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from mpxface._compute.threads import count_threads, run_in_slices
 from mpxface._utils.validation import check_choice, check_extent, check_face_shape
+from mpxface.base import auto_init
 from mpxface.features._base import ImageToImage
 from mpxface.kernels.resample_cpu import resampler
 
@@ -30,6 +32,7 @@ _FILTERS = {
 }
 
 
+@auto_init
 class Resampler(ImageToImage):
     """Resize each image as ImageMagick's ``-filter F -resize WxH!`` does.
 
@@ -59,20 +62,12 @@ class Resampler(ImageToImage):
     array([[[ 10.,  60., 205.]]], dtype=float32)
     """
 
-    def __init__(
-        self,
-        output_shape: int | tuple[int, int] = (10, 8),
-        filter: str = "box",
-        *,
-        rounded: bool = True,
-        image_shape: tuple[int, int] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.output_shape = output_shape
-        self.filter = filter
-        self.rounded = rounded
-        self.image_shape = image_shape
-        self.n_jobs = n_jobs
+    output_shape: int | tuple[int, int] = (10, 8)
+    filter: str = "box"
+    _: KW_ONLY
+    rounded: bool = True
+    image_shape: tuple[int, int] | None = None
+    n_jobs: int | None = None
 
     def _learn(self, levels: NDArray[Any]) -> int:
         name = self.filter.lower() if isinstance(self.filter, str) else self.filter

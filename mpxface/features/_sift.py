@@ -3,6 +3,7 @@
 import functools
 import math
 import warnings
+from dataclasses import KW_ONLY
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from scipy import ndimage
 from mpxface._compute.threads import count_threads, run_in_slices, stream
 from mpxface._utils.opencv import import_opencv
 from mpxface._utils.validation import check_choice, check_integer, check_real
+from mpxface.base import auto_init
 from mpxface.exceptions import InputError
 from mpxface.features._base import ImageDescriptor
 from mpxface.features._resampling import apply_taps, to_taps
@@ -30,6 +32,7 @@ _LEAST_RESPONSE = 0.01
 _WINDOW = 16
 
 
+@auto_init
 class DenseSIFT(ImageDescriptor):
     """Upright SIFT descriptors on a grid, square-rooted and joined.
 
@@ -66,20 +69,12 @@ class DenseSIFT(ImageDescriptor):
     (1, 3200)
     """
 
-    def __init__(
-        self,
-        cells: int = 8,
-        cell_size: int = 12,
-        sigma: float = 0.6,
-        *,
-        image_shape: tuple[int, int] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.cells = cells
-        self.cell_size = cell_size
-        self.sigma = sigma
-        self.image_shape = image_shape
-        self.n_jobs = n_jobs
+    cells: int = 8
+    cell_size: int = 12
+    sigma: float = 0.6
+    _: KW_ONLY
+    image_shape: tuple[int, int] | None = None
+    n_jobs: int | None = None
 
     def _learn(self, levels: NDArray[Any]) -> int:
         self._cells = check_integer("cells", self.cells, _CELLS, 32)
@@ -103,6 +98,7 @@ class DenseSIFT(ImageDescriptor):
         return features
 
 
+@auto_init
 class PatchSIFT(ImageDescriptor):
     """One vector of SIFT descriptors for an image of patches side by side, as in Mokoena's thesis.
 
@@ -139,20 +135,12 @@ class PatchSIFT(ImageDescriptor):
     (1, 384)
     """
 
-    def __init__(
-        self,
-        sigma: float = 3.0,
-        vector: str = "per_patch",
-        *,
-        n_patches: int = 3,
-        image_shape: tuple[int, int] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.sigma = sigma
-        self.vector = vector
-        self.n_patches = n_patches
-        self.image_shape = image_shape
-        self.n_jobs = n_jobs
+    sigma: float = 3.0
+    vector: str = "per_patch"
+    _: KW_ONLY
+    n_patches: int = 3
+    image_shape: tuple[int, int] | None = None
+    n_jobs: int | None = None
 
     def _learn(self, levels: NDArray[Any]) -> int:
         self._sigma = check_real("sigma", self.sigma, 0.5, 100)

@@ -1,6 +1,7 @@
 """Kohonen's self-organising map."""
 
 import math
+from dataclasses import KW_ONLY
 from typing import Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from mpxface._compute.threads import count_threads, run_in_slices
 from mpxface._utils.batches import batch_slices
 from mpxface._utils.typing import Seed
 from mpxface._utils.validation import check_extent, check_integer, check_pixels, check_real
-from mpxface.base import check_vectors, unfitted_on_error
+from mpxface.base import auto_init, check_vectors, unfitted_on_error
 from mpxface.kernels import som_cpu
 from mpxface.kernels.simd import aligned_empty
 
@@ -28,6 +29,7 @@ SEARCH_WORK = 2**26
 _LARGEST_VALUE = 1e15
 
 
+@auto_init
 class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """A grid of vectors that learns to cover the data, with neighbours staying alike.
 
@@ -68,26 +70,15 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
     array([1, 1, 1], dtype=int32)
     """
 
-    def __init__(
-        self,
-        map_size: int | tuple[int, int] = 12,
-        *,
-        n_steps: int = 100_000,
-        learning_rate: float = 0.5,
-        final_learning_rate: float = 0.01,
-        sigma: float | None = None,
-        final_sigma: float = 0.5,
-        random_state: Seed = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.map_size = map_size
-        self.n_steps = n_steps
-        self.learning_rate = learning_rate
-        self.final_learning_rate = final_learning_rate
-        self.sigma = sigma
-        self.final_sigma = final_sigma
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    map_size: int | tuple[int, int] = 12
+    _: KW_ONLY
+    n_steps: int = 100_000
+    learning_rate: float = 0.5
+    final_learning_rate: float = 0.01
+    sigma: float | None = None
+    final_sigma: float = 0.5
+    random_state: Seed = 0
+    n_jobs: int | None = None
 
     @unfitted_on_error
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:

@@ -1,6 +1,7 @@
 """Describe an image by the nodes that its windows fall on."""
 
 import math
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,13 @@ from sklearn.utils import check_random_state
 from mpxface._compute.threads import count_threads
 from mpxface._utils.typing import Seed
 from mpxface._utils.validation import check_extent, check_real
+from mpxface.base import auto_init
 from mpxface.features._base import ImageDescriptor, number_cells
 from mpxface.features._som import MAX_MAP_SIDE, SelfOrganizingMap, flat_nodes
 from mpxface.features._windows import Windows
 
 
+@auto_init
 class SOMEncoder(ImageDescriptor):
     """Replace each window of an image by the mean of its nearest node, as Lenc and Král do.
 
@@ -59,26 +62,15 @@ class SOMEncoder(ImageDescriptor):
     (3, 42)
     """
 
-    def __init__(
-        self,
-        map_size: int | tuple[int, int] = 12,
-        second_map_size: int | tuple[int, int] | None = None,
-        *,
-        window: int | tuple[int, int] = 5,
-        step: int | tuple[int, int] = 4,
-        n_steps: int = 100_000,
-        random_state: Seed = 0,
-        image_shape: tuple[int, int] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.map_size = map_size
-        self.second_map_size = second_map_size
-        self.window = window
-        self.step = step
-        self.n_steps = n_steps
-        self.random_state = random_state
-        self.image_shape = image_shape
-        self.n_jobs = n_jobs
+    map_size: int | tuple[int, int] = 12
+    second_map_size: int | tuple[int, int] | None = None
+    _: KW_ONLY
+    window: int | tuple[int, int] = 5
+    step: int | tuple[int, int] = 4
+    n_steps: int = 100_000
+    random_state: Seed = 0
+    image_shape: tuple[int, int] | None = None
+    n_jobs: int | None = None
 
     def _learn(self, levels: NDArray[Any]) -> int:
         random = check_random_state(self.random_state)
@@ -106,6 +98,7 @@ class SOMEncoder(ImageDescriptor):
         return levels
 
 
+@auto_init
 class SOMHistogram(ImageDescriptor):
     """Count which nodes win the contrast-normalised windows in each cell of an image.
 
@@ -148,28 +141,16 @@ class SOMHistogram(ImageDescriptor):
     (3, 1200)
     """
 
-    def __init__(
-        self,
-        map_size: int | tuple[int, int] = 10,
-        cells: int | tuple[int, int] = (4, 3),
-        *,
-        window: int | tuple[int, int] = 5,
-        step: int | tuple[int, int] = 2,
-        damping: float = 100.0,
-        n_steps: int = 50_000,
-        random_state: Seed = 0,
-        image_shape: tuple[int, int] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.map_size = map_size
-        self.cells = cells
-        self.window = window
-        self.step = step
-        self.damping = damping
-        self.n_steps = n_steps
-        self.random_state = random_state
-        self.image_shape = image_shape
-        self.n_jobs = n_jobs
+    map_size: int | tuple[int, int] = 10
+    cells: int | tuple[int, int] = (4, 3)
+    _: KW_ONLY
+    window: int | tuple[int, int] = 5
+    step: int | tuple[int, int] = 2
+    damping: float = 100.0
+    n_steps: int = 50_000
+    random_state: Seed = 0
+    image_shape: tuple[int, int] | None = None
+    n_jobs: int | None = None
 
     def _learn(self, levels: NDArray[Any]) -> int:
         damping = check_real("damping", self.damping, 1e-3, 1e6)

@@ -1,5 +1,6 @@
 """Sudhakaran and James's winner-take-all code."""
 
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from mpxface._compute.threads import count_threads, run_in_slices
 from mpxface._utils.grey import as_bytes
 from mpxface._utils.typing import Seed
 from mpxface._utils.validation import check_choice, check_integer
+from mpxface.base import auto_init
 from mpxface.exceptions import InputError
 from mpxface.features._base import ImageDescriptor
 from mpxface.kernels import lbp_cpu
@@ -19,6 +21,7 @@ _TASK_WIRES = 2**20
 _TILE = 4
 
 
+@auto_init
 class SparseCode(ImageDescriptor):
     """Turn an image of 8-bit codes into fewer bytes, through a fixed random wiring.
 
@@ -60,26 +63,16 @@ class SparseCode(ImageDescriptor):
     (1, 2199)
     """
 
-    _output_dtype = "uint8"
+    window: int = 5
+    group_size: int = 3
+    overlap: int = 2
+    _: KW_ONLY
+    wiring: str = "global"
+    random_state: Seed = 0
+    image_shape: tuple[int, int] | None = None
+    n_jobs: int | None = None
 
-    def __init__(
-        self,
-        window: int = 5,
-        group_size: int = 3,
-        overlap: int = 2,
-        *,
-        wiring: str = "global",
-        random_state: Seed = 0,
-        image_shape: tuple[int, int] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.window = window
-        self.group_size = group_size
-        self.overlap = overlap
-        self.wiring = wiring
-        self.random_state = random_state
-        self.image_shape = image_shape
-        self.n_jobs = n_jobs
+    _output_dtype = "uint8"
 
     def _read(self, images: NDArray[Any]) -> NDArray[np.uint8]:
         if (codes := as_bytes(images)) is None:

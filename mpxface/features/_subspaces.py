@@ -1,5 +1,6 @@
 """Linear projections for few samples of many features."""
 
+from dataclasses import KW_ONLY
 from typing import Self
 
 import numpy as np
@@ -10,11 +11,12 @@ from mpxface._compute.threads import limit_blas
 from mpxface._utils.sampling import mean_of_each_person
 from mpxface._utils.typing import Matrix
 from mpxface._utils.validation import check_choice, check_real
-from mpxface.base import check_vectors, number_people, unfitted_on_error
+from mpxface.base import auto_init, check_vectors, number_people, unfitted_on_error
 from mpxface.exceptions import InputError
 from mpxface.features._projection import NEGLIGIBLE, Projection, check_n_components, leading_axes
 
 
+@auto_init
 class PrincipalComponents(Projection):
     """Exact principal component analysis, which on images gives eigenfaces.
 
@@ -51,12 +53,10 @@ class PrincipalComponents(Projection):
            [-5.]])
     """
 
-    def __init__(
-        self, n_components: int | None = None, *, whiten: bool = False, n_jobs: int | None = None
-    ) -> None:
-        self.n_components = n_components
-        self.whiten = whiten
-        self.n_jobs = n_jobs
+    n_components: int | None = None
+    _: KW_ONLY
+    whiten: bool = False
+    n_jobs: int | None = None
 
     @unfitted_on_error
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
@@ -109,6 +109,7 @@ class PrincipalComponents(Projection):
         return vectors * (np.sqrt(sums) * scales) if is_wide else None
 
 
+@auto_init
 class ShrinkageLDA(Projection):
     """Fisher's discriminant axes, which on images give Fisherfaces, even from one image each.
 
@@ -147,12 +148,10 @@ class ShrinkageLDA(Projection):
     array([[0.44, 0.  ]])
     """
 
-    def __init__(
-        self, n_components: int | None = None, *, shrinkage: float = 0.5, n_jobs: int | None = None
-    ) -> None:
-        self.n_components = n_components
-        self.shrinkage = shrinkage
-        self.n_jobs = n_jobs
+    n_components: int | None = None
+    _: KW_ONLY
+    shrinkage: float = 0.5
+    n_jobs: int | None = None
 
     @unfitted_on_error
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:

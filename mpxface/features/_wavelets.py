@@ -4,6 +4,7 @@ import difflib
 import functools
 import itertools
 import math
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from scipy.linalg import block_diag
 
 from mpxface._utils.validation import check_choice, check_extent, check_face_shape
+from mpxface.base import auto_init
 from mpxface.exceptions import InputError
 from mpxface.features._base import ImageToImage
 from mpxface.features._resampling import apply_taps, to_taps
@@ -22,6 +24,7 @@ _TAP_STEP = 2.0**-20
 _MODES = ("symmetric", "reflect", "constant", "zero", "periodic", "periodization")
 
 
+@auto_init
 class BlockWavelet(ImageToImage):
     """Replace each block of an image by its one-level wavelet approximation.
 
@@ -54,20 +57,12 @@ class BlockWavelet(ImageToImage):
     (1, 88, 66)
     """
 
-    def __init__(
-        self,
-        wavelet: str = "rbio2.8",
-        block_size: int | tuple[int, int] = 5,
-        *,
-        mode: str = "symmetric",
-        image_shape: tuple[int, int] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.wavelet = wavelet
-        self.block_size = block_size
-        self.mode = mode
-        self.image_shape = image_shape
-        self.n_jobs = n_jobs
+    wavelet: str = "rbio2.8"
+    block_size: int | tuple[int, int] = 5
+    _: KW_ONLY
+    mode: str = "symmetric"
+    image_shape: tuple[int, int] | None = None
+    n_jobs: int | None = None
 
     def _learn(self, levels: NDArray[Any]) -> int:
         name, names = str(self.wavelet).lower(), pywt.wavelist(kind="discrete")

@@ -1,6 +1,7 @@
 """The fused macropixel classifier."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
@@ -24,11 +25,13 @@ from mpxface._estimators.sharing import Run, plan_runs
 from mpxface._utils.progress import Meter, ProgressCallback
 from mpxface._utils.typing import Indices, Seed, Splits
 from mpxface._utils.validation import check_choice
+from mpxface.base import auto_init
 from mpxface.exceptions import InputError
 
 _SHARED_BYTES = 2**28
 
 
+@auto_init
 class FusedMacropixelClassifier(PatchVotingClassifier):
     """Identify faces by the soft votes of small patches, in several lighting-normalised views.
 
@@ -102,34 +105,19 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
     (2, 15, 15, 40)
     """
 
-    def __init__(
-        self,
-        *,
-        channels: str | Sequence[str] = tuple(CHANNELS),
-        mirror: bool = True,
-        pad: bool = True,
-        soft_votes: bool = True,
-        penalise_common: bool = True,
-        weights: str | Mapping[str, ArrayLike] | None = "learn",
-        channel_weights: str | Mapping[str, float] | None = "learn",
-        shrink: bool = True,
-        image_shape: tuple[int, int] | None = None,
-        random_state: Seed = 0,
-        n_jobs: int | None = None,
-        device: str = "cpu",
-    ) -> None:
-        self.channels = channels
-        self.mirror = mirror
-        self.pad = pad
-        self.soft_votes = soft_votes
-        self.penalise_common = penalise_common
-        self.weights = weights
-        self.channel_weights = channel_weights
-        self.shrink = shrink
-        self.image_shape = image_shape
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.device = device
+    _: KW_ONLY
+    channels: str | Sequence[str] = tuple(CHANNELS)
+    mirror: bool = True
+    pad: bool = True
+    soft_votes: bool = True
+    penalise_common: bool = True
+    weights: str | Mapping[str, ArrayLike] | None = "learn"
+    channel_weights: str | Mapping[str, float] | None = "learn"
+    shrink: bool = True
+    image_shape: tuple[int, int] | None = None
+    random_state: Seed = 0
+    n_jobs: int | None = None
+    device: str = "cpu"
 
     def _fit(self, images: NDArray[Any], people: Indices) -> None:
         views = self._views()

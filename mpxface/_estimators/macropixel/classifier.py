@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
@@ -20,8 +21,10 @@ from mpxface._estimators.sharing import Run, group_images, plan_runs
 from mpxface._utils.progress import Meter, ProgressCallback
 from mpxface._utils.typing import Indices, Seed, Splits, StrPath
 from mpxface._utils.validation import check_integer
+from mpxface.base import auto_init
 
 
+@auto_init
 class MacropixelClassifier(PatchVotingClassifier):
     """Identify faces by letting small patches vote.
 
@@ -94,33 +97,20 @@ class MacropixelClassifier(PatchVotingClassifier):
     (25, 25)
     """
 
+    patch_size: int = 4
+    shift: int = 2
+    stride: int | tuple[int, int] = 1
+    weights: ArrayLike | os.PathLike[str] | None = "learn"
+    weight_images: int = 1
+    n_repeats: int = 100
+    _: KW_ONLY
+    image_shape: tuple[int, int] | None = None
+    random_state: Seed = 0
+    n_jobs: int | None = None
+    device: str = "cpu"
+
     # Each image is rescaled before it is matched.
     _largest_pixel = sys.float_info.max
-
-    def __init__(
-        self,
-        patch_size: int = 4,
-        shift: int = 2,
-        stride: int | tuple[int, int] = 1,
-        weights: ArrayLike | os.PathLike[str] | None = "learn",
-        weight_images: int = 1,
-        n_repeats: int = 100,
-        *,
-        image_shape: tuple[int, int] | None = None,
-        random_state: Seed = 0,
-        n_jobs: int | None = None,
-        device: str = "cpu",
-    ) -> None:
-        self.patch_size = patch_size
-        self.shift = shift
-        self.stride = stride
-        self.weights = weights
-        self.weight_images = weight_images
-        self.n_repeats = n_repeats
-        self.image_shape = image_shape
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.device = device
 
     def _fit(self, images: NDArray[Any], people: Indices) -> None:
         pixels, grid = to_pixels(images), self._grid()

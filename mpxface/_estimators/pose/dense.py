@@ -1,5 +1,6 @@
 """Head pose from dense SIFT and kernel ridge regression."""
 
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
@@ -15,11 +16,13 @@ from mpxface._utils.batches import batch_slices
 from mpxface._utils.grey import to_grey_levels
 from mpxface._utils.typing import Indices, Seed
 from mpxface._utils.validation import check_integer, check_real
+from mpxface.base import auto_init
 from mpxface.features import DenseSIFT
 
 _CHUNK_FACES = 1024
 
 
+@auto_init
 class DenseSIFTPoseClassifier(PoseClassifier):
     """A head's pan or tilt, as a class and as an angle, from SIFT on a grid.
 
@@ -74,32 +77,18 @@ class DenseSIFTPoseClassifier(PoseClassifier):
     array([ 0, 20])
     """
 
-    def __init__(
-        self,
-        *,
-        label_angles: LabelAngles = None,
-        spread: float = 22.0,
-        ridge: float = 0.02,
-        jitter: float = 0.1,
-        cells: int = 8,
-        cell_size: int = 12,
-        sigma: float = 0.6,
-        max_landmarks: int = 6000,
-        random_state: Seed = 0,
-        image_shape: tuple[int, int] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.label_angles = label_angles
-        self.spread = spread
-        self.ridge = ridge
-        self.jitter = jitter
-        self.cells = cells
-        self.cell_size = cell_size
-        self.sigma = sigma
-        self.max_landmarks = max_landmarks
-        self.random_state = random_state
-        self.image_shape = image_shape
-        self.n_jobs = n_jobs
+    _: KW_ONLY
+    label_angles: LabelAngles = None
+    spread: float = 22.0
+    ridge: float = 0.02
+    jitter: float = 0.1
+    cells: int = 8
+    cell_size: int = 12
+    sigma: float = 0.6
+    max_landmarks: int = 6000
+    random_state: Seed = 0
+    image_shape: tuple[int, int] | None = None
+    n_jobs: int | None = None
 
     def _fit(self, images: NDArray[Any], poses: Indices) -> None:
         spread = check_real("spread", self.spread, 0.1, 360)

@@ -1,6 +1,7 @@
 """Mokoena's patch-based pose classifier, without its leak."""
 
 import warnings
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from mpxface._estimators.pose.base import LabelAngles, PoseClassifier, State
 from mpxface._utils.batches import batch_slices
 from mpxface._utils.typing import Indices, Seed
 from mpxface._utils.validation import check_choice, check_integer
+from mpxface.base import auto_init
 from mpxface.features import FacePatches, GuidedFilter, PatchSIFT
 from mpxface.features._patches import check_boxes
 
@@ -28,6 +30,7 @@ _CHUNK_FACES = 16
 _METRICS = "euclidean", "manhattan", "chebyshev", "canberra", "cosine", "correlation", "hamming"
 
 
+@auto_init
 class PatchSIFTPoseClassifier(PoseClassifier):
     """A head's pose, from SIFT on patches of its eyes, nose and mouth.
 
@@ -81,34 +84,20 @@ class PatchSIFTPoseClassifier(PoseClassifier):
     ['upright', 'inverted']
     """
 
-    _standardises = True
+    sigma: float = 3.0
+    vector: str = "per_patch"
+    classifier: str = "svm"
+    _: KW_ONLY
+    metric: str = "euclidean"
+    n_neighbors: int = 3
+    boxes: ArrayLike | None = None
+    side: int = 200
+    label_angles: LabelAngles = None
+    random_state: Seed = 0
+    image_shape: tuple[int, int] | None = None
+    n_jobs: int | None = None
 
-    def __init__(
-        self,
-        sigma: float = 3.0,
-        vector: str = "per_patch",
-        classifier: str = "svm",
-        *,
-        metric: str = "euclidean",
-        n_neighbors: int = 3,
-        boxes: ArrayLike | None = None,
-        side: int = 200,
-        label_angles: LabelAngles = None,
-        random_state: Seed = 0,
-        image_shape: tuple[int, int] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.sigma = sigma
-        self.vector = vector
-        self.classifier = classifier
-        self.metric = metric
-        self.n_neighbors = n_neighbors
-        self.boxes = boxes
-        self.side = side
-        self.label_angles = label_angles
-        self.random_state = random_state
-        self.image_shape = image_shape
-        self.n_jobs = n_jobs
+    _standardises = True
 
     def _fit(self, images: NDArray[Any], poses: Indices) -> None:
         check_choice("classifier", self.classifier, ("svm", "knn", "tree", "mlp"))

@@ -1,12 +1,14 @@
 """Tan and Triggs's chain of corrections for difficult lighting."""
 
 import math
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mpxface._utils.validation import check_real
+from mpxface.base import auto_init
 from mpxface.exceptions import InputError
 from mpxface.features._base import Correction, ImageTransformer
 from mpxface.kernels import lighting_cpu
@@ -15,6 +17,7 @@ from mpxface.kernels import lighting_cpu
 _MAX_LOG_GAIN = 60
 
 
+@auto_init
 class TanTriggs(ImageTransformer):
     """Remove shading, and even out the contrast that is left.
 
@@ -68,29 +71,18 @@ class TanTriggs(ImageTransformer):
     True
     """
 
+    gamma: float = 0.2
+    sigma0: float = 1.0
+    sigma1: float = 2.0
+    alpha: float = 0.1
+    tau: float = 10.0
+    _: KW_ONLY
+    mask: ArrayLike | None = None
+    image_shape: tuple[int, int] | None = None
+    n_jobs: int | None = None
+
     # Little enough for the float copies, which it passes over many times, to stay in cache.
     _task_bytes = 2**16
-
-    def __init__(
-        self,
-        gamma: float = 0.2,
-        sigma0: float = 1.0,
-        sigma1: float = 2.0,
-        alpha: float = 0.1,
-        tau: float = 10.0,
-        *,
-        mask: ArrayLike | None = None,
-        image_shape: tuple[int, int] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.gamma = gamma
-        self.sigma0 = sigma0
-        self.sigma1 = sigma1
-        self.alpha = alpha
-        self.tau = tau
-        self.mask = mask
-        self.image_shape = image_shape
-        self.n_jobs = n_jobs
 
     def _correction(self) -> Correction:
         gamma = check_real("gamma", self.gamma, 0, 1)

@@ -1,16 +1,19 @@
 """Transformers that give each grey level another, whatever its neighbours are."""
 
 from collections.abc import Callable
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mpxface._utils.validation import check_real
+from mpxface.base import auto_init
 from mpxface.features._base import Correction, ImageTransformer
 from mpxface.kernels import lighting_cpu
 
 
+@auto_init
 class HistogramEqualizer(ImageTransformer):
     """Spread each image's grey levels evenly from black to white.
 
@@ -43,18 +46,17 @@ class HistogramEqualizer(ImageTransformer):
     array([[  0,  85, 170, 255]], dtype=uint8)
     """
 
-    _task_bytes = 2**19
+    _: KW_ONLY
+    image_shape: tuple[int, int] | None = None
+    n_jobs: int | None = None
 
-    def __init__(
-        self, *, image_shape: tuple[int, int] | None = None, n_jobs: int | None = None
-    ) -> None:
-        self.image_shape = image_shape
-        self.n_jobs = n_jobs
+    _task_bytes = 2**19
 
     def _correction(self) -> Correction:
         return _equalize
 
 
+@auto_init
 class GammaCorrection(ImageTransformer):
     """Raise brightness to a power: a level v becomes 255 (v / 255) ** gamma.
 
@@ -83,22 +85,17 @@ class GammaCorrection(ImageTransformer):
     array([[  0,  32, 128, 255]], dtype=uint8)
     """
 
-    def __init__(
-        self,
-        gamma: float = 0.5,
-        *,
-        image_shape: tuple[int, int] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.gamma = gamma
-        self.image_shape = image_shape
-        self.n_jobs = n_jobs
+    gamma: float = 0.5
+    _: KW_ONLY
+    image_shape: tuple[int, int] | None = None
+    n_jobs: int | None = None
 
     def _correction(self) -> Correction:
         gamma = check_real("gamma", self.gamma, 0.01, 100)
         return _apply_curve(lambda levels: (levels / 255) ** gamma)
 
 
+@auto_init
 class LogCorrection(ImageTransformer):
     """Take the logarithm of brightness, which turns a change of light into an offset.
 
@@ -127,16 +124,10 @@ class LogCorrection(ImageTransformer):
     array([[  0,  64, 191, 255]], dtype=uint8)
     """
 
-    def __init__(
-        self,
-        offset: float = 1.0,
-        *,
-        image_shape: tuple[int, int] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.offset = offset
-        self.image_shape = image_shape
-        self.n_jobs = n_jobs
+    offset: float = 1.0
+    _: KW_ONLY
+    image_shape: tuple[int, int] | None = None
+    n_jobs: int | None = None
 
     def _correction(self) -> Correction:
         offset = check_real("offset", self.offset, 0.001, 1000)
