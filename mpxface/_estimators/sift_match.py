@@ -88,7 +88,7 @@ class SIFTMatchClassifier(SharedSplitsClassifier):
         model = clone(self).fit(images[run.gallery], people[run.gallery])
         enrolled = run.gallery[model._order]
         # Each image of each split's gallery competes for its person's cell in that split.
-        numbers, members = np.nonzero([np.isin(enrolled, gallery) for gallery, _ in splits])
+        numbers, members = np.argwhere([np.isin(enrolled, gallery) for gallery, _ in splits]).T
         cells = numbers * n_people + people[enrolled[members]]
         meter = Meter(progress, "Matching keypoints", len(run.probes))
 
