@@ -1,11 +1,11 @@
 """Import OpenCV only where it is used, since its wheel needs libraries that servers often lack."""
 
-from typing import Any
+from types import ModuleType
 
 from mpxface.exceptions import MpxfaceError
 
 
-def import_opencv() -> Any:
+def import_opencv() -> ModuleType:
     """Return the ``cv2`` module, or raise with the remedy."""
     try:
         import cv2

@@ -43,7 +43,7 @@ class Cascade:
 
 def cascade_file(name: str) -> Path:
     """Find ``haarcascade_<name>.xml`` in OpenCV's package."""
-    path = Path(import_opencv().__file__).with_name("data") / f"haarcascade_{name}.xml"
+    path = Path(import_opencv().__path__[0], "data", f"haarcascade_{name}.xml")
     if not path.exists():
         raise MpxfaceError(
             "This OpenCV has no Haar cascades. Uninstall every opencv package, then install "

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from mpxface.reproduction._cache import ExperimentResult
 from mpxface.reproduction._experiments import TableSpec
 from mpxface.reproduction._report import Cell, TableReport
-from mpxface.reproduction._units import Plan
+from mpxface.reproduction._units import RunPlan
 
 _COPIES = "The database repeats some photos, which flatters our figures and the paper's alike."
 
@@ -44,7 +44,7 @@ def read_published(paper: str) -> dict[str, PublishedTable]:
 def fill_table(
     table: TableSpec,
     published: PublishedTable | None,
-    plan: Plan,
+    plan: RunPlan,
     results: Mapping[str, ExperimentResult],
     reused: Container[str],
 ) -> TableReport:

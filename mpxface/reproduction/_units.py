@@ -64,7 +64,7 @@ class WorkUnit:
         return images
 
 
-class Plan(NamedTuple):
+class RunPlan(NamedTuple):
     """Each experiment's data, the cache keys of those that can run, and the work to be done."""
 
     available: dict[Experiment, AvailableData]
@@ -78,7 +78,7 @@ def make_plan(
     seed: int,
     n_jobs: int | None,
     device: str,
-) -> Plan:
+) -> RunPlan:
     """Find the experiments' data, and key each result by everything that it depends on."""
     find, digest = functools.cache(find_available), functools.cache(source_digest)
     make = functools.cache(lambda model: build(model, seed, n_jobs, device))
@@ -104,7 +104,7 @@ def make_plan(
         group = common if hasattr(estimator, "predict_splits") else keys[each]
         unit = WorkUnit(replace(each, data=data), {}, digests, code, seed, n_jobs, device)
         units.setdefault(group, unit).keys[size] = keys[each]
-    return Plan(available, keys, list(units.values()))
+    return RunPlan(available, keys, list(units.values()))
 
 
 # The digests are part of the key, so a file that has changed is read again.
