@@ -40,14 +40,6 @@ class Classifier(Estimator, Protocol):
     def predict(self, X: ArrayLike) -> NDArray[Any]: ...
 
 
-class Transformer(Estimator, Protocol):
-    """Any scikit-learn transformer."""
-
-    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self: ...
-    def transform(self, X: ArrayLike) -> NDArray[Any]: ...
-    def fit_transform(self, X: ArrayLike, y: ArrayLike | None = None) -> NDArray[Any]: ...
-
-
 class DaskFuture(Protocol):
     """The part of `dask.distributed.Future` that is used."""
 
