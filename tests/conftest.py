@@ -27,6 +27,7 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "benchmark_file" in item.fixturenames:
             item.add_marker(expected)
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session")

@@ -34,6 +34,7 @@ def test_the_form_of_the_pixels_does_not_matter(method, faces):
         np.testing.assert_array_equal(model.predict(form), expected)
 
 
+@pytest.mark.slow
 @every_method
 def test_threads_batches_and_pickling_do_not_matter(method):
     images, labels = (each[:120] for each in load_orl(image_shape=(56, 46), return_X_y=True))

@@ -27,6 +27,7 @@ def anchors(page):
     return set(map(github_slugify, re.findall(r"^#+ (.*)", prose, re.MULTILINE)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "example", sorted((ROOT / "docs/examples").glob("*.py")), ids=lambda p: p.name
 )
@@ -35,6 +36,7 @@ def test_example_scripts_recognise_faces(example, tmp_path):
     assert float(re.search(r"Accuracy.*: ([\d.]+)", printed)[1]) > 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", list(filter(python_blocks, PAGES)), ids=lambda page: page.name)
 def test_python_in_pages_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -50,6 +52,7 @@ def test_links_lead_to_files_and_headings(page):
         assert not anchor or anchor in anchors(target), target.name
 
 
+@pytest.mark.slow
 def test_the_gallery_walk_through_prints_what_it_shows(tmp_path, monkeypatch):
     page = ROOT / "docs/gallery.md"
     monkeypatch.chdir(tmp_path)
@@ -67,6 +70,7 @@ def test_the_gallery_walk_through_prints_what_it_shows(tmp_path, monkeypatch):
         assert printed.startswith(shown.removesuffix("...\n"))
 
 
+@pytest.mark.slow
 def test_docstring_examples():
     names = [module.name for module in pkgutil.walk_packages(mpxface.__path__, "mpxface.")]
     outcomes = [doctest.testmod(importlib.import_module(name)) for name in names]

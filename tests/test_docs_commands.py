@@ -88,6 +88,7 @@ def users_files(mpxface, faces, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(Path("cache").absolute()))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("page", list(filter(commands_in, PAGES)), ids=lambda page: page.name)
 def test_commands_run(page, mpxface, users_files, request, subtests):
@@ -99,6 +100,7 @@ def test_commands_run(page, mpxface, users_files, request, subtests):
             assert mpxface(shortened(words)).output
 
 
+@pytest.mark.slow
 def test_the_readme_shows_what_its_first_command_prints(mpxface):
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     command, shown = re.search(r"runs: mpxface (.*?)\n.*?```text\n(.*?)```", readme, re.S).groups()

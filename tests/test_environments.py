@@ -81,6 +81,7 @@ print(mpxface.__file__)
 """
 
 
+@pytest.mark.slow
 def test_an_install_with_nowhere_to_cache_still_runs(tmp_path):
     # Root ignores permissions, so files stand where the cache folders would have to be.
     package = tmp_path / "mpxface"

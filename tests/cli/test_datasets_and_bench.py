@@ -38,6 +38,7 @@ def test_datasets_mistakes_get_one_line(mpxface, arguments, cause):
     assert cause in line
 
 
+@pytest.mark.slow
 def test_bench_times_every_suite_and_compares_answers(mpxface):
     if sys.version_info >= (3, 15):
         # It has no build there. On 3.14, its absence is a failure.
@@ -82,6 +83,7 @@ def test_the_accuracy_table_sets_every_method_beside_the_peers(mpxface):
         assert row["fused"] < row[peer] < 70
 
 
+@pytest.mark.slow
 def test_the_ablation_table_has_a_row_per_ingredient(mpxface):
     lines = mpxface("bench --errors ablation --quick").stdout.splitlines()[2:]
     errors = {line.rsplit(maxsplit=1)[0]: float(line.split()[-1]) for line in lines}
@@ -96,6 +98,7 @@ def test_the_held_out_split_keeps_the_series_apart(benchmark_file):
         assert {faces.files[image].split("/")[-1][len("person01")] for image in images} == {series}
 
 
+@pytest.mark.slow
 def test_the_robustness_table_has_a_row_per_method(mpxface):
     rows = json.loads(mpxface("bench --errors robustness --quick --format json").stdout)["results"]
     assert [row["method"] for row in rows] == list(METHODS)

@@ -28,6 +28,7 @@ def library_errors(faces, model, **arguments):
     return [list(result.split_errors) for result in evaluate(model, *faces, **arguments)]
 
 
+@pytest.mark.slow
 def test_the_main_job(mpxface):
     header, table = mpxface("eval --db orl --stride 1").stdout.split("\n\n")
     for fact in ("orl", "400 images of 40 people", "32x32", "seed 0", "stride=1", "weights=learn"):
@@ -169,6 +170,7 @@ def test_listing_data_sets_loads_no_estimator():
     assert not imported & {"numba", "sklearn"}
 
 
+@pytest.mark.slow
 def test_compilation_is_announced_once_for_all_image_sizes(tmp_path):
     def notices(size):
         options = f"eval --size {size} --train 2 --splits 1".split()
@@ -178,6 +180,7 @@ def test_compilation_is_announced_once_for_all_image_sizes(tmp_path):
     assert notices("19x15") == ""
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "openpty"), reason="this system has no pseudo-terminals")
 def test_a_terminal_shows_a_bar_and_ctrl_c_stops_the_run():
     terminal, child_side = os.openpty()
@@ -215,6 +218,7 @@ def test_a_list_gives_the_same_table_as_the_arrays(mpxface, faces, tmp_path):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("always:Found no face")
 def test_detection_is_applied_and_recorded(mpxface):
     images, labels = (part[:30] for part in load_orl(return_X_y=True))

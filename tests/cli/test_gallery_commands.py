@@ -50,6 +50,7 @@ def files(prepared, tmp_path):
     shutil.copytree(prepared, tmp_path, dirs_exist_ok=True)
 
 
+@pytest.mark.slow
 def test_enroll_says_what_it_decided_and_did(mpxface):
     printed = mpxface("enroll new.db photos/").stdout
     assert "gallery of photos" in printed
@@ -119,6 +120,7 @@ def test_names_stay_text_in_csv(mpxface):
         assert {row["name"] for row in rows} - {""} == {"'=1+1", NAMES[1]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("output", ["names.csv", "names.json"])
 def test_resuming_from_any_cut_gives_the_whole_result(mpxface, output):
     for awkward in ("=a.jpg", "line\nbreak.jpg", "carriage\rreturn.jpg"):
@@ -142,6 +144,7 @@ def test_resuming_tries_unreadable_photos_again(mpxface):
     assert [row["name"] for row in rows if "late" in row["file"]] == [NAMES[0]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", [".csv", ".json"])
 def test_resuming_ends_with_what_a_fresh_run_gives(mpxface, monkeypatch, suffix):
     mpxface(f"identify people.db inbox -o names{suffix}")
@@ -163,6 +166,7 @@ def edit_a_name():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "options", "cause"),
     [
@@ -184,6 +188,7 @@ def test_what_cannot_be_resumed_is_left_alone(mpxface, change, options, cause):
     assert Path("names.csv").read_bytes() == before
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX modes")
 def test_results_are_as_private_as_the_gallery(mpxface):
     for _ in range(2):
@@ -221,6 +226,7 @@ def names_of_the_two(mpxface, path):
     return [row["name"] for row in rows]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["two.png", "two.zip"])
 @pytest.mark.parametrize("dropped", [[], ["face", "faces"], ["x", "y", "width", "height"]])
 @pytest.mark.parametrize("saved_as", [{}, {"sep": ";", "decimal": ",", "encoding": "utf-8-sig"}])
@@ -237,6 +243,7 @@ def test_a_name_typed_into_the_results_enrols_that_face(mpxface, source, dropped
     assert names_of_the_two(mpxface, source) == [None, "Small"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "text",
     [
@@ -320,6 +327,7 @@ def test_a_list_to_identify_needs_no_names(mpxface, text):
     assert {row["file"] for row in rows} == {"inbox/a.jpg", "inbox/b, é.jpg"}
 
 
+@pytest.mark.slow
 def test_redirected_output_is_utf_8_in_any_locale(tmp_path):
     arguments = "-m", "mpxface_cli", "info", "people.db"
     assert NAMES[1] in run_python(*arguments, cwd=tmp_path, PYTHONIOENCODING="ascii").stdout

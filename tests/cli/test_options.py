@@ -75,6 +75,7 @@ def test_a_rate_that_cannot_be_read_gets_its_cause(mpxface, command, cause):
     assert cause in mpxface(command, fails=True).stderr
 
 
+@pytest.mark.slow
 def test_a_decimal_comma_reaches_the_evaluation_and_the_gallery(mpxface, faces, tmp_path):
     write_folders(tmp_path / "set", *faces)
     options = "--method eigenfaces --far 0,1%"

@@ -28,6 +28,7 @@ def write(name_of):
         save(name_of(angle, person), image)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name_of", "classes"),
     [

@@ -16,6 +16,7 @@ def data(tmp_path, monkeypatch):
     return tmp_path / "data"
 
 
+@pytest.mark.slow
 def test_the_embedded_faces_are_enough_for_lenc_and_kral(mpxface):
     document = json.loads(mpxface("reproduce som-gmm --table 1 --splits 1 --format json").stdout)
     (table,) = document["tables"]

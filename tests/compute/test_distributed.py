@@ -101,6 +101,7 @@ def test_a_worker_with_another_version_is_refused(client, monkeypatch):
         list(distributed.map_on(client, max, [1]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", [MacropixelClassifier(n_repeats=5), EigenfaceClassifier()])
 def test_evaluation_equals_a_local_run(client, faces, model):
     options = {"train": [2, 3], "splits": 3, "scores": True, "strangers": 2, "timed": True}
@@ -125,6 +126,7 @@ def test_eval_sends_a_users_own_module(client, mpxface, monkeypatch):
     assert spread == local
 
 
+@pytest.mark.slow
 def test_reproduce_equals_a_local_run_and_is_kept(client, mpxface):
     command = "reproduce som-gmm --table 2 --splits 1 --format csv --cache"
     spread = mpxface(f"{command} there --scheduler {client.scheduler.address}")
@@ -132,6 +134,7 @@ def test_reproduce_equals_a_local_run_and_is_kept(client, mpxface):
     assert "Computed 0 results and reused 2" in mpxface(f"{command} there").stderr
 
 
+@pytest.mark.slow
 def test_identify_equals_a_local_run(client, gallery, inbox, mpxface):
     command = f"identify {gallery.path} {inbox} --top 2 --format json"
     local = mpxface(command, fails=True)
@@ -143,6 +146,7 @@ def test_identify_equals_a_local_run(client, gallery, inbox, mpxface):
     assert len(list(Path("a").iterdir())) == 40
 
 
+@pytest.mark.slow
 def test_a_killed_worker_loses_and_repeats_no_photo(client, gallery, inbox, monkeypatch):
     monkeypatch.setattr(identification, "_TASK_PHOTOS", 1)
     losses, requeue = [], distributed._Dispatcher._requeue

@@ -56,6 +56,7 @@ def launches(gpu, monkeypatch):
     return names
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", MODELS, ids=lambda model: type(model).__name__)
 def test_scores_have_the_cpus_bits_and_the_model_moves_to_a_cpu(model, tied, launches, monkeypatch):
     images, labels = tied
@@ -74,6 +75,7 @@ def test_scores_have_the_cpus_bits_and_the_model_moves_to_a_cpu(model, tied, lau
     assert not launches
 
 
+@pytest.mark.slow
 def test_a_model_from_a_gpu_predicts_where_there_is_none_and_says_so(tied, tmp_path):
     model = clone(MODELS[0]).set_params(device="cuda").fit(*tied)
     (tmp_path / "model").write_bytes(pickle.dumps((model, tied[0])))
@@ -139,6 +141,7 @@ def test_a_gallery_identifies_on_the_gpu(mpxface, faces, launches):  # noqa: F81
     assert "eigenfaces has no CUDA kernels" in mpxface(f"{command} cuda", fails=True).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Skipped a comparison")
 def test_bench_compares_every_job_with_the_cpu(mpxface):  # noqa: F811
     rows = json.loads(mpxface("bench --device cuda --quick --format json").stdout)["results"]

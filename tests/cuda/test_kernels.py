@@ -28,6 +28,7 @@ def small_gpu(gpu, monkeypatch):
     return shrink
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["8-bit", "signed float"])
 @pytest.mark.parametrize(("patch_size", "shift", "stride"), [*GEOMETRIES, (7, 5, (7, 4))])
 def test_matches_equal_the_oracle_and_the_cpus_bits(gpu, patch_size, shift, stride, kind):
@@ -60,6 +61,7 @@ def test_too_wide_a_search_is_refused(gpu):
         projections(images, images, Grid.checked((70, 70), 5, 30, 1), None, gpu)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kinds", ["BB", "dd", "Bd", "dB"])
 def test_shepard_in_tiles_and_pieces_has_the_cpus_bits(small_gpu, kinds):
     random, length = np.random.default_rng(0), 70 if kinds == "BB" else 34

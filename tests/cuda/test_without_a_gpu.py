@@ -24,6 +24,7 @@ needs_numba_cuda = pytest.mark.skipif(
 )
 
 
+@pytest.mark.slow
 @needs_numba_cuda
 @pytest.mark.parametrize("architecture", [75, 90])
 def test_kernels_compile_to_registers_and_round_as_written(architecture, tmp_path):
@@ -46,6 +47,7 @@ def test_kernels_compile_to_registers_and_round_as_written(architecture, tmp_pat
         assert set(spills) == {"0"}, report
 
 
+@pytest.mark.slow
 def test_cuda_is_neither_imported_unasked_nor_replaced_by_the_cpu():
     script = """
 import sys

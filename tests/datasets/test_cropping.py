@@ -43,6 +43,7 @@ def save(kind, photos, tmp_path):
     return path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["folder", "zip", "gztar", "csv", "npz", "mat"])
 def test_each_photo_becomes_its_largest_face(kind, photos, crops, tmp_path):
     path, reports = save(kind, photos, tmp_path), []

@@ -50,6 +50,7 @@ def test_dense_patterns_under_the_hardest_light(yale_b):
     assert accuracies(DenseLBPClassifier(), yale_b, "frontal-light") >= 80
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cells", [4, 8])
 def test_histograms_are_as_accurate_as_opencvs(cells):
     pytest.importorskip("cv2", exc_type=ImportError)

@@ -55,6 +55,7 @@ def interrupt(*_, **__):
     raise KeyboardInterrupt
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", ["parameter", "pixel", "interrupt"])
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_a_fit_that_raises_leaves_nothing_to_answer_with(name, fault, few, monkeypatch):
@@ -82,6 +83,7 @@ def test_a_fit_that_raises_leaves_nothing_to_answer_with(name, fault, few, monke
         np.testing.assert_array_equal(answer(estimator.fit(images, labels), probes), expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fitted_in", ["uint8", "0..1", "uint16"])
 @pytest.mark.parametrize("name", OF_PIXELS)
 def test_probes_may_come_in_any_units(name, fitted_in, few):
@@ -165,6 +167,7 @@ def test_one_person_has_a_name_but_neither_probabilities_nor_curves(faces):
             evaluate(each, *faces, splits={2: [([0, 1], [2, 20])]}, metrics=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scale", [1e3, 1e6, 3e9, 1e17, 1e36, 1e200, np.longdouble(10) ** 300])
 @pytest.mark.parametrize("name", OF_PIXELS)
 def test_large_values_give_finite_answers_or_name_the_limit(name, scale, few):
@@ -188,6 +191,7 @@ def test_the_guided_filter_keeps_faint_edges_on_a_high_plateau(few):
     np.testing.assert_allclose(smooth(images + 1e6) - 1e6, smooth(images), atol=0.1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", [np.longdouble, np.float16, ">f8", ">i4", np.uint64, object])
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_any_numeric_type_gives_the_same_answers(name, dtype, few):

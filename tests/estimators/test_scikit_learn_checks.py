@@ -73,6 +73,7 @@ def expected_failures(estimator):
     return failures
 
 
+@pytest.mark.slow
 @parametrize_with_checks(ESTIMATORS + TRANSFORMERS, expected_failed_checks=expected_failures)
 def test_scikit_learn_check(estimator, check):
     check(estimator)

@@ -25,6 +25,7 @@ def error(model, protocol):
     return result.error_percent
 
 
+@pytest.mark.slow
 def test_the_papers_figures():
     assert error(EigenfaceClassifier(), "one-image") == pytest.approx(30.85, abs=1)
     assert error(SOMGMMClassifier(), "ten-fold") <= 4.5
@@ -36,6 +37,7 @@ def test_averaging_does_not_hurt_as_the_paper_says_but_a_tiny_floor_does():
     assert error(ResampleGMMClassifier(variance_floor=1e-9), "ten-fold") > 15
 
 
+@pytest.mark.slow
 def test_histograms_with_five_images_each():
     (result,) = evaluate(SOMHistogramClassifier(), *load_orl(return_X_y=True), train=5)
     assert result.error_percent <= 0.5
@@ -87,6 +89,7 @@ def test_what_does_not_fit_names_the_cause_and_a_method_that_works(
     assert EigenfaceClassifier().fit(images, labels).score(images, labels) == 1
 
 
+@pytest.mark.slow
 def test_a_search_in_worker_processes(faces):
     grid = {"filter": ["point", "box"], "output_shape": [1, (10, 8)]}
     search = GridSearchCV(ResampleGMMClassifier(), grid, cv=2, n_jobs=2).fit(*faces)

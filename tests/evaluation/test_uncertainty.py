@@ -38,6 +38,7 @@ def simulate(n_studies, train, n_splits, noise):
         ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("train", "n_splits", "noise"), [(2, 10, 0.6), (8, 10, 0.5), (5, 1, 0.6)])
 def test_intervals_cover_and_equal_methods_rarely_differ(train, n_splits, noise):
     pairs = list(simulate(200, train, n_splits, noise))

@@ -210,6 +210,7 @@ def test_a_grid_search_finds_that_side_lighting_needs_correcting(faces):
     assert min(corrected) > plain + 0.2
 
 
+@pytest.mark.slow
 def test_a_processor_without_wide_vectors_gives_the_same(tmp_path):
     script = """
 import numpy as np

@@ -74,6 +74,7 @@ def test_a_map_unfolds_over_a_square():
     assert all(np.linalg.norm(np.diff(model.nodes_, axis=a), axis=2).max() < 0.2 for a in (0, 1))
 
 
+@pytest.mark.slow
 def test_a_map_does_not_depend_on_the_width_of_vectors():
     script = (
         "from mpxface.features import SOMHistogram; import numpy as np\n"

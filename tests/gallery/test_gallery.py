@@ -19,6 +19,7 @@ def scores(gallery, probes):
     return [row.candidates for row in gallery.identify(probes, top=len(NAMES))]
 
 
+@pytest.mark.slow
 def test_known_faces_are_named_and_strangers_are_not(gallery):
     known = gallery.identify(heads()[:4, 4:].reshape(-1, 112, 92))
     expected = np.repeat(NAMES, 6)
@@ -29,6 +30,7 @@ def test_known_faces_are_named_and_strangers_are_not(gallery):
     assert all((row.name is None) == (row.status == "unknown") for row in known + strangers)
 
 
+@pytest.mark.slow
 def test_the_order_of_enrolment_does_not_matter(gallery, tmp_path):
     piecemeal = Gallery(tmp_path / "piecemeal.db", n_jobs=1)
     for person in (3, 1, 0, 2):
@@ -37,6 +39,7 @@ def test_the_order_of_enrolment_does_not_matter(gallery, tmp_path):
     assert piecemeal.info() == gallery.info()
 
 
+@pytest.mark.slow
 def test_adding_and_removing_someone_moves_the_threshold_and_back(gallery):
     before, other_handle = gallery.info(), Gallery(gallery.path)
     assert other_handle.identify(heads()[8, 0])[0].name is None
@@ -71,6 +74,7 @@ def test_verification_agrees_with_identification(gallery):
         assert (verdict.score, bool(verdict)) == (score, name == NAMES[1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 def test_the_method_can_be_changed_without_the_photos(gallery, method):
     gallery.configure(method=method)
@@ -155,6 +159,7 @@ def test_what_is_no_name_is_refused(gallery, names):
     assert gallery.people == NAMES
 
 
+@pytest.mark.slow
 def test_one_name_in_any_form_is_one_person(gallery):
     gallery.enroll(heads()[9, :6], [7, 7.0, np.float32(7), b"7", " 7\0", np.str_("7")])
     assert gallery.info().people["7"] == 6
@@ -184,6 +189,7 @@ def test_unusable_photos_are_skipped_and_only_a_faceless_person_fails(tmp_path):
     assert gallery.people == NAMES[:2]
 
 
+@pytest.mark.slow
 def test_folders_archives_and_lists_give_the_same_gallery(tmp_path):
     root = write_folders(tmp_path / "photos", heads()[:2, :2].reshape(-1, 112, 92), "aabb")
     files = sorted(root.rglob("*.png"))

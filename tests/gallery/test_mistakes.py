@@ -23,6 +23,7 @@ def count_named(gallery):
     return sum([row.name for row in rows] == np.repeat(PEOPLE[2:], 7))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("photos", "name", "doubt"),
     [
@@ -42,12 +43,14 @@ def test_a_mistake_is_named_and_costs_the_others_little(dozen, photos, name, dou
     assert doubt.other in str(doubt)
 
 
+@pytest.mark.slow
 def test_enrolling_again_says_which_photo_is_wrong(dozen):
     photos = [*heads()[1, :3], heads()[0, 4]]
     dozen.enroll(photos[3], "Person 1")
     assert [doubt.file for doubt in dozen.enroll(photos, "Person 1").doubts] == ["<image 3>"]
 
 
+@pytest.mark.slow
 def test_a_rough_search_of_a_large_gallery_finds_the_same_mistake(dozen, monkeypatch):
     monkeypatch.setattr(mistakes, "_SEARCHED_FACES", 8)
     doubts = dozen.enroll(heads()[0, 3:7], "Persn 0").doubts

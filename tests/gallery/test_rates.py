@@ -17,6 +17,7 @@ read = functools.cache(PhotoSet.read)
 
 
 # A smaller gallery gives fewer trials in each draw.
+@pytest.mark.slow
 @pytest.mark.parametrize(("n_people", "n_draws"), [(10, 3), (2, 15), (1, 30)])
 def test_embedded_faces(n_people, n_draws):
     rates = measure_open_set(read(ORL), n_people, 3, n_draws)
@@ -45,6 +46,7 @@ def test_pointing_frames(benchmark_file, n_people):
     assert rates["worst accepted"] <= 8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shortlists", [False, True])
 def test_strangers_from_the_odd_camera_of_the_embedded_faces(shortlists, monkeypatch):
     if shortlists:

@@ -17,6 +17,7 @@ def crowd(tmp_path_factory):
         yield gallery
 
 
+@pytest.mark.slow
 def test_a_shortlist_holds_the_right_person(crowd):
     rows = crowd.identify(heads()[:, 4], top=15)
     assert max(len(row.candidates) for row in rows) <= 12

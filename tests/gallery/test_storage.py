@@ -37,6 +37,7 @@ def start(script, *arguments):
     return subprocess.Popen([sys.executable, "-c", PRELUDE + script, *arguments], cwd=ROOT)
 
 
+@pytest.mark.slow
 def test_version_1_opens_whole(tmp_path):
     """The file holds the first three photos of the embedded people 2 and 3. Never remake it."""
     gallery = Gallery(shutil.copy(Path(__file__).with_name("gallery_v1.db"), tmp_path))
@@ -62,6 +63,7 @@ def test_the_file_is_private_and_alone(tmp_path):
     assert (file.name, stat.S_IMODE(file.stat().st_mode)) == ("a?b#c.db", 0o600)
 
 
+@pytest.mark.slow
 def test_removal_leaves_no_trace(gallery):
     rows = query(
         gallery.path,
@@ -119,6 +121,7 @@ except GalleryError as error:
     assert Gallery(gallery.path).info() == before
 
 
+@pytest.mark.slow
 @posix_only
 def test_a_removal_on_a_full_disk_says_what_is_left_and_can_be_finished(gallery):
     script = """
@@ -141,6 +144,7 @@ except GalleryError as error:
     assert b"Person B" not in gallery.path.read_bytes()
 
 
+@pytest.mark.slow
 @posix_only
 def test_ctrl_c_ends_the_wait_for_a_lock(gallery):
     script = """
@@ -169,6 +173,7 @@ def test_version_1_is_guarded_once_it_has_been_opened(tmp_path):
         Gallery(path).identify(heads()[0, 0])
 
 
+@pytest.mark.slow
 def test_two_enrolments_at_once_both_land(tmp_path):
     script = """
 person, ready = int(sys.argv[2]), gallery.path.parent

@@ -8,6 +8,7 @@ from mpxface.exceptions import GalleryError
 from tests.gallery.people import NAMES, heads
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [list, iter])
 def test_nobody_is_named_after_their_removal(gallery, kind):
     probes = [heads()[number % 2, 0] for number in range(150)]

@@ -33,6 +33,7 @@ def names(faces, tmp_path, monkeypatch):
     return names
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_data_sets_poses_and_galleries_read_the_same_photos(kind, names, faces):
     people = [name[:2] for name in names]
@@ -50,6 +51,7 @@ def test_data_sets_poses_and_galleries_read_the_same_photos(kind, names, faces):
     assert named == dict(zip(names, people, strict=True))
 
 
+@pytest.mark.slow
 def test_identify_lists_an_archive_once(names, monkeypatch):
     gallery = Gallery("people.db", progress=lambda *said: progress.append(said))
     progress, listed, list_members = [], [], archives._list_members

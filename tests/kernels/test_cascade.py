@@ -107,6 +107,7 @@ def test_an_image_smaller_than_a_window_has_none(crowd):
         assert load_cascade(CASCADES[0]).scan(image, every_top(image, 1), 1, 6).shape == shape
 
 
+@pytest.mark.slow
 def test_narrow_vectors_pass_the_same_windows(tmp_path, crowd):
     np.save(tmp_path / "crowd.npy", crowd[:90, :117])
     script = """

@@ -81,6 +81,7 @@ def check_against_oracle(
     return found, inputs
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["8-bit", "signed float"])
 @pytest.mark.parametrize(("patch_size", "shift", "stride"), GEOMETRIES)
 @given(
@@ -131,6 +132,7 @@ def test_extreme_units_neither_overflow_nor_vanish(scale):
     np.testing.assert_allclose(found * inverse_norms, expected, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_a_processor_without_avx_gives_the_same_scores(tmp_path):
     script = """
 import sys

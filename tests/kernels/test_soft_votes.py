@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import strategies as st
 
 from mpxface._estimators.macropixel.matching import starts_of
@@ -49,6 +50,7 @@ class Case:
         return votes * self.casts_vote
 
 
+@pytest.mark.slow
 @over_cases
 def test_soft_votes_equal_the_oracle(device, n_images, n_locations, n_people, soft, seed):
     kernels, width = device.kernels("soft_votes"), device.block_width(n_images, 32)
@@ -65,6 +67,7 @@ def test_soft_votes_equal_the_oracle(device, n_images, n_locations, n_people, so
         np.testing.assert_allclose(parts[:, number, :, :n_images] / UNIT, expected, atol=1e-5)
 
 
+@pytest.mark.slow
 @over_cases
 def test_leaving_one_out_equals_the_oracle(device, n_images, n_locations, n_people, soft, seed):
     kernels, width = device.kernels("soft_votes"), device.block_width(n_images, 32)

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import strategies as st
 
 from mpxface._estimators.macropixel.matching import starts_of
@@ -29,6 +30,7 @@ def make_table(random, n_images, n_locations, n_levels, width):
     return np.where(random.random(shape) < random.choice([0, 0.3, 0.9]), 0, table).astype("f4")
 
 
+@pytest.mark.slow
 @over_tables
 def test_votes_equal_the_oracle(device, n_images, n_locations, n_probes, n_people, n_levels, seed):
     random, width = np.random.default_rng(seed), device.block_width(n_probes, 64)
@@ -54,6 +56,7 @@ def test_votes_equal_the_oracle(device, n_images, n_locations, n_probes, n_peopl
         np.testing.assert_allclose(scores[:, number] - 1, expected, rtol=1e-10)
 
 
+@pytest.mark.slow
 @over_tables
 def test_error_counters_equal_the_oracle(
     device, n_images, n_locations, n_probes, n_people, n_levels, seed

@@ -29,6 +29,7 @@ def assert_flow_is_optimal(p, q, distance):
     assert cost + 2 * abs(p.sum() - q.sum()) == pytest.approx(distance, abs=1e-8)
 
 
+@pytest.mark.slow
 @on_each_device(200, 10, pair=pairs(), alpha=st.sampled_from([0, 0.5, 1, 2]))
 def test_distance_and_flow_equal_a_linear_programs(device, pair, alpha):
     (p, q), expected = pair, oracles.emd_hat(*pair, alpha)
@@ -38,6 +39,7 @@ def test_distance_and_flow_equal_a_linear_programs(device, pair, alpha):
     assert_flow_is_optimal(p, q, oracles.emd_hat(p, q))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_bins", [4, 5])
 def test_the_flow_is_optimal_for_every_small_surplus(n_bins):
     for surplus in map(np.array, itertools.product((-2, -1, 0, 1, 3)[n_bins - 4 :], repeat=n_bins)):

@@ -15,6 +15,7 @@ def test_every_pair_of_bytes():
     np.testing.assert_allclose(pairwise_shepard(values), oracles.shepard(values, values), 0, 2.4e-7)
 
 
+@pytest.mark.slow
 @on_each_device(
     25,
     5,
@@ -34,6 +35,7 @@ def test_bytes_equal_the_oracle(device, seed, n_first, n_second, length, dtype):
     assert (np.diag(pairwise_shepard(first, device=device.name)) == length).all()
 
 
+@pytest.mark.slow
 @on_each_device(
     25,
     4,
@@ -62,6 +64,7 @@ def test_tasks_and_threads_do_not_matter(monkeypatch):
     np.testing.assert_array_equal(pairwise_shepard(rows, n_jobs=2), expected)
 
 
+@pytest.mark.slow
 def test_a_processor_without_avx2_gives_the_same_bits(tmp_path):
     script = (
         "import numpy as np; from mpxface.metrics import pairwise_shepard\n"

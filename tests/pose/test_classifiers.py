@@ -35,6 +35,7 @@ def heads():
     return PosedFaces(images, angles, people.astype(str), ())
 
 
+@pytest.mark.slow
 @every_model
 def test_poses_of_new_people_are_told_apart_and_shuffled_labels_are_not(model, heads):
     assert evaluate_poses(model, heads).accuracy > 0.6
@@ -166,6 +167,7 @@ def test_other_files_are_neither_read_nor_replaced(tmp_path, monkeypatch):
     assert path.read_bytes() == b"notes"
 
 
+@pytest.mark.slow
 def test_a_search_over_fractional_angles(heads):
     search = GridSearchCV(
         DenseSIFTPoseClassifier(), {"ridge": [0.02, 1]}, cv=GroupKFold(2), n_jobs=2

@@ -118,6 +118,7 @@ def test_sub_ar_is_the_first_session_of_15_men_and_15_women(data):
     assert {"m-015-13.bmp", "w-015-13.bmp"} <= set(part.files)
 
 
+@pytest.mark.slow
 @repeats_photos
 def test_every_disturbance_alters_the_papers_images_and_no_others(data):
     write_ar(data)

@@ -54,6 +54,7 @@ def test_a_channel_from_pixels_to_scores_equals_the_oracle(faces):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("train", "ratio"), [(1, 0.7), (2, 0.5)])
 def test_it_beats_the_thesis_method_on_thumbnails(train, ratio):
     faces = load_orl(image_shape=(16, 16), return_X_y=True)
@@ -101,6 +102,7 @@ def test_location_votes_add_up_to_the_scores_and_lie_where_their_boxes_say(image
         assert np.mean(winners[(top > height // 2) | (left > width // 2)] == 1) > 0.7
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "convert",
     [
@@ -170,6 +172,7 @@ def test_shrinking_can_be_switched_off():
     assert [weights["edges"].shape for weights in shapes] == [(17, 14), (56, 46)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("parameters", [{}, *SWITCHES[:4]], ids=str)
 def test_sharing_changes_no_prediction(noise, parameters):
     images, labels = np.tile(noise[0], (1, 2, 2)), noise[1]
@@ -177,6 +180,7 @@ def test_sharing_changes_no_prediction(noise, parameters):
     assert_same_as_refitting(FusedMacropixelClassifier(**parameters), images, labels, splits)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shared_bytes", [2**30, 200_000])
 def test_nor_with_samples_repeats_and_absent_people(noise, monkeypatch, shared_bytes):
     monkeypatch.setattr(weighting, "MAX_SAMPLE", 20)
