@@ -47,7 +47,8 @@ def list_files(
     elif is_archive(Path(path)):
         yield from archives.files(path)
     elif is_list(Path(path)):
-        yield from _with_archive_members(read_list(Path(path), column), archives)
+        listed = read_list(Path(path), column)
+        yield from _with_archive_members(listed, archives, needs_all=column is not None)
     else:
         yield Photo.on_disk(path, PurePath(path).name)
 
@@ -143,16 +144,25 @@ def _is_photo(photo: Photo) -> bool:
     return False
 
 
-def _with_archive_members(listed: list[Photo], archives: ArchiveReader) -> Iterator[Photo]:
-    """Read the listed photos whose paths lead into an archive, in the archive's own order."""
+def _with_archive_members(
+    listed: list[Photo], archives: ArchiveReader, needs_all: bool
+) -> Iterator[Photo]:
+    """Read the listed photos whose paths lead into an archive, in the archive's own order.
+
+    Unless the caller `needs_all`, a damaged archive costs only its own photos.
+    """
     wanted = {Path(photo.file) for photo in listed}
     parents = {file.parent for file in wanted}
     folders = {folder for parent in parents for folder in (parent, *parent.parents)}
-    contents = {
-        Path(member.file): member.buffered().content
-        for archive in filter(Path.is_file, filter(is_archive, folders))
-        for member in archives.files(str(archive))
-        if Path(member.file) in wanted
-    }
+    found: dict[Path, Photo] = {}
+    for archive in filter(Path.is_file, filter(is_archive, folders)):
+        try:
+            members = [each for each in archives.files(str(archive)) if Path(each.file) in wanted]
+        except InputError as error:
+            if needs_all:
+                raise
+            inside = (file for file in wanted if file.is_relative_to(archive))
+            members = [Photo(str(file), "", failing_with(error)) for file in inside]
+        found |= {Path(member.file): member.buffered() for member in members}
     for photo in listed:
-        yield replace(photo, content=contents.get(Path(photo.file), photo.content))
+        yield replace(photo, content=found.get(Path(photo.file), photo).content)

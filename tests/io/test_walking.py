@@ -100,3 +100,14 @@ def test_a_folder_without_photos_is_refused_at_once(tmp_path):
     (tmp_path / "notes.pdf").write_text("no image")
     with pytest.raises(InputError, match="holds no images"):
         walk_photos([tmp_path])
+
+
+def test_a_damaged_archive_in_a_list_costs_only_its_own_photos(names):
+    Path("bad.zip").write_bytes(Path("crops.zip").read_bytes()[:100])
+    Path("mixed.csv").write_text(f"crops/{names[0]},s1\nbad.zip/{names[10]},s2\n")
+    good, bad = walk_photos(["mixed.csv"])
+    assert good.decode("L")[1] == (17, 20)
+    with pytest.raises(InputError, match=r"bad\.zip is truncated"):
+        bad.decode("L")
+    with pytest.raises(InputError, match=r"bad\.zip is truncated"):
+        Gallery("people.db").enroll("mixed.csv")
