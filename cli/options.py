@@ -73,6 +73,11 @@ seed_option = click.option(
     show_default=True,
     help="Seeds all that is random, such as the splits and the estimators.",
 )
+name_level_option = click.option(
+    "--name-level",
+    type=click.IntRange(1),
+    help="Which part of a photo's path is the person: 2 for 2021/Ada/a.jpg. [default: worked out]",
+)
 jobs_option = click.option("--jobs", "n_jobs", type=int, help="Threads. [default: all cores]")
 device_option = click.option(
     "--device",

@@ -8,14 +8,14 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib import metadata
-from typing import Literal
+from typing import Any, Literal
 
 import click
 
 from mpxface._utils.progress import ProgressCallback
 from mpxface._utils.text import for_spreadsheet, printable
 
-from .wording import for_command_line
+from .wording import count, for_command_line
 
 type _Side = Literal["left", "right"]
 
@@ -167,3 +167,33 @@ def announce_compilation() -> Iterator[None]:
 
     with event.install_listener("numba:compile", Announcer()):
         yield
+
+
+@contextlib.contextmanager
+def count_omissions() -> Iterator[None]:
+    """Say afterwards how many files were passed over, and why."""
+    import logging
+
+    from mpxface._io.omissions import Omission, logger
+
+    paths: dict[Omission, dict[str, None]] = {omission: {} for omission in Omission}
+
+    class Collector(logging.Handler):
+        def emit(self, record: Any) -> None:
+            path, omission = record.args
+            paths[omission][path] = None
+
+    logger.addHandler(collector := Collector())
+    logger.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        logger.removeHandler(collector)
+        logger.setLevel(logging.NOTSET)
+        counts = [
+            f"{count(len(own), *omission.value)} ({next(iter(own))}{', ...' * (len(own) > 1)})"
+            for omission, own in paths.items()
+            if own
+        ]
+        if counts:
+            click.echo(printable(f"Passed over {'; '.join(counts)}."), err=True)

@@ -162,6 +162,7 @@ def train(path: str, **options: Any) -> None:
 @click.option("--cropped", is_flag=True, help="Take each image as a face square.")
 @jobs_option
 @format_option
+@output.count_omissions()
 def predict(
     path: str, photos: tuple[str, ...], cropped: bool, n_jobs: int | None, output_format: str
 ) -> None:
@@ -210,7 +211,8 @@ def _load(options: dict[str, Any], progress: ProgressCallback) -> PosedFaces:
     typed = options["poses"]
     poses = None if typed is None else [pose.strip() for pose in typed.split(",")]
     shared = {key: options[key] for key in ("within", "cropped", "n_jobs")}
-    return load_poses(options["db"], options["axis"], poses=poses, progress=progress, **shared)
+    with output.count_omissions():
+        return load_poses(options["db"], options["axis"], poses=poses, progress=progress, **shared)
 
 
 def _say_if_unordered(angles: object) -> None:

@@ -12,6 +12,7 @@ COMMAND_LINE_TERMS = {
     "face": "--face",
     "mix_people=True": "--mix-people",
     "name": "--name",
+    "name_level": "--name-level",
     "train": "--train",
     "within": "--within",
     "image_shape=(32, 32)": "--size 32x32",
@@ -22,10 +23,12 @@ COMMAND_LINE_TERMS = {
     "MacropixelClassifier.save_weights": "eval --save-weights",
     "save_pose_model": "'mpxface pose train'",
 }
+_WITH_VALUE = re.compile(r"`(axis|name_level)='?(\w+)'?`")
 
 
 def for_command_line(message: str) -> str:
     """Replace each Python argument that a message names by the option that stands for it."""
+    message = _WITH_VALUE.sub(lambda term: f"--{term[1].replace('_', '-')} {term[2]}", message)
     return re.sub(r"`([^`]+)`", lambda term: COMMAND_LINE_TERMS.get(term[1], term[0]), message)
 
 

@@ -58,6 +58,7 @@ class _RecordingCommand(click.Command):
     help="A name from 'mpxface datasets', a folder per person, a zip of one, a CSV list of "
     "paths and names, a .npz or a .mat.",
 )
+@options.name_level_option
 @click.option("--people", type=click.IntRange(2), help="Use only the first so many people.")
 @click.option("--every", type=click.IntRange(1), help="Use only every Nth image of a person.")
 @click.option("--detect", is_flag=True, help="Replace each photo by its largest face, at 64x64.")

@@ -12,6 +12,8 @@ from mpxface.datasets import REGISTRY, Faces, Split, fixed_split, load, make_spl
 from mpxface.evaluation import distort
 from mpxface.features import Distortion
 
+from ..output import count_omissions
+
 # Each option, and those that it leaves nothing to do.
 _REPLACES = {
     "protocol": ("train", "splits"),
@@ -26,6 +28,7 @@ class DataChoice:
     db: str
     people: int | None
     every: int | None
+    name_level: int | None
     detect: bool
     size: tuple[int, int] | str | None
     smoothing: str
@@ -98,6 +101,7 @@ class DataChoice:
             "only_splits": self.only_splits,
             "seed": seed,
             "detect": self.detect,
+            "name_level": self.name_level,
             "every": self.every,
             "distort": " ".join(f"{kind}={strength:g}" for kind, strength in self.distort) or None,
             "distort_images": self.distort_images,
@@ -120,11 +124,13 @@ class DataChoice:
         shape = self.size if isinstance(self.size, tuple) else None
         if self.size is None and source in REGISTRY and (default := REGISTRY[source].default_size):
             shape = default[1], default[0]
-        return load(
-            source,
-            image_shape=shape,
-            smoothing=self.smoothing,
-            detect=self.detect,
-            n_jobs=n_jobs,
-            progress=progress,
-        )
+        with count_omissions():
+            return load(
+                source,
+                image_shape=shape,
+                smoothing=self.smoothing,
+                detect=self.detect,
+                name_level=self.name_level,
+                n_jobs=n_jobs,
+                progress=progress,
+            )

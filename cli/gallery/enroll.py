@@ -7,7 +7,7 @@ import click
 from mpxface._registry import METHODS
 
 from .. import output
-from ..options import Rate, Setting, device_option, jobs_option, merge_settings
+from ..options import Rate, Setting, device_option, jobs_option, merge_settings, name_level_option
 from ..wording import count, percent
 from .options import gallery_argument, open_gallery
 
@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 @click.command()
 @gallery_argument
 @click.argument("photos", nargs=-1)
-@click.option("--name", help="Who is in all the PHOTOS. [default: their folders or their list say]")
+@click.option("--name", help="Who is in all the PHOTOS. [default: their paths or their list say]")
+@name_level_option
 @click.option(
     "--face",
     type=click.IntRange(1),
@@ -38,10 +39,12 @@ if TYPE_CHECKING:
 )
 @jobs_option
 @device_option
+@output.count_omissions()
 def enroll(
     path: str,
     photos: tuple[str, ...],
     name: str | None,
+    name_level: int | None,
     face: int | None,
     cropped: bool | None,
     settings: tuple[tuple[str, Any], ...],
@@ -51,9 +54,9 @@ def enroll(
 ) -> None:
     """Add people to a gallery, which is made if need be.
 
-    PHOTOS is a folder per person, a zip of that, or a CSV of paths and names; with --name, any
-    files and folders. A CSV from identify, with names typed in, enrolls the faces of those rows.
-    Without PHOTOS, only the stored settings change.
+    PHOTOS is a folder per person, photos that are named after people, a zip of either, or a CSV of
+    paths and names; with --name, any files and folders. A CSV from identify, with names typed in,
+    enrolls the faces of those rows. Without PHOTOS, only the stored settings change.
 
     \b
     Examples:
@@ -65,14 +68,18 @@ def enroll(
 
     choices["parameters"] = merge_settings(settings) or None
     has_choices = any(choice is not None for choice in choices.values())
-    if not photos and (name is not None or face or cropped is not None or not has_choices):
+    if not photos and (
+        name is not None or name_level or face or cropped is not None or not has_choices
+    ):
         raise click.UsageError("Give the gallery's file and then the photos to enroll.")
     report, failure = None, None
     with open_gallery(path, n_jobs, device) as gallery:
         is_new = not gallery.people
         try:
             if photos:
-                report = gallery.enroll(photos, name, face=face, cropped=cropped, **choices)
+                report = gallery.enroll(
+                    photos, name, name_level=name_level, face=face, cropped=cropped, **choices
+                )
             else:
                 gallery.configure(**choices)
         except EnrolmentError as error:

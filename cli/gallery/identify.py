@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import dataclasses
+import mimetypes
 import sys
 from importlib import metadata
 from pathlib import Path
@@ -13,7 +14,7 @@ import click
 from mpxface.exceptions import InputError
 
 from ..options import device_option, jobs_option, scheduler_option
-from ..output import warn
+from ..output import count_omissions, warn
 from ..wording import count, for_command_line
 from .options import cropped_option, far_option, gallery_argument, open_gallery
 from .result_files import ResultFile
@@ -21,6 +22,9 @@ from .result_formats import FORMATS
 
 if TYPE_CHECKING:
     from mpxface.gallery import Gallery
+
+# Formats that people ask for, and that Python's table of types lacks.
+_OTHER_FORMATS = ".db", ".jsonl", ".mat", ".ndjson", ".npz", ".parquet", ".sqlite", ".xmp", ".yml"
 
 
 @click.command()
@@ -60,6 +64,7 @@ if TYPE_CHECKING:
 @jobs_option
 @device_option
 @scheduler_option
+@count_omissions()
 def identify(
     path: str,
     photos: tuple[str, ...],
@@ -85,8 +90,8 @@ def identify(
     from mpxface._compute.distributed import connect
     from mpxface._io.walking import PhotosLike, as_arguments, walk_photos
 
-    if output and output.suffix.lower() in (".xlsx", ".xls", ".ods"):
-        raise click.UsageError(f"Name {output.with_suffix('.csv')}, which a spreadsheet can open.")
+    if output:
+        _check_suffix(output, output_format)
     if output_format is None:
         output_format = "table" if not output else "json" if _is_json(output) else "csv"
     if resume and (not output or output_format == "table"):
@@ -132,6 +137,21 @@ def _conditions(gallery: Gallery, options: dict[str, Any]) -> dict[str, Any]:
         "--cropped or --detect": options["cropped"],
         "--annotate": options["annotate"] and str(options["annotate"].resolve()),
     }
+
+
+def _check_suffix(output: Path, output_format: str | None) -> None:
+    """Raise if a file's name promises another format than it would hold."""
+    from mpxface._io.formats import format_by_name
+
+    suffix = output.suffix.lower()
+    if suffix in (".xlsx", ".xls", ".ods"):
+        raise click.UsageError(f"Name {output.with_suffix('.csv')}, which a spreadsheet can open.")
+    if output_format is None and suffix not in (".csv", ".json", ".txt", ".log"):
+        registered, encoding = mimetypes.MimeTypes().guess_file_type(output)
+        if registered or encoding or suffix in _OTHER_FORMATS or format_by_name(output.name):
+            raise click.UsageError(
+                f"identify writes CSV or JSON, not {suffix}. End the name in .csv or .json."
+            )
 
 
 def _is_json(path: Path) -> bool:

@@ -20,6 +20,9 @@ from threadpoolctl import ThreadpoolController
 from mpxface._utils.batches import batch_slices
 from mpxface.exceptions import InputError
 
+# A queue or a batch takes no more items once it holds this much.
+_HELD_BYTES = 2**27
+
 
 def count_threads(n_jobs: int | None) -> int:
     """Turn `n_jobs` into a number of threads.
@@ -49,18 +52,26 @@ _thread_pools = functools.cache(ThreadpoolController)
 
 
 def stream[Task, Result](
-    work: Callable[[Task], Result], tasks: Iterable[Task], n_threads: int
+    work: Callable[[Task], Result],
+    tasks: Iterable[Task],
+    n_threads: int,
+    count_bytes: Callable[[Task], int] = lambda _: 0,
 ) -> Generator[Result]:
-    """Yield `work(task)` in order, from threads that stay only a few tasks ahead."""
+    """Yield `work(task)` in order, from threads that stay only a few tasks and bytes ahead."""
     if n_threads == 1:
         yield from map(work, tasks)
         return
     pool = ThreadPoolExecutor(n_threads)
     pending: collections.deque[Future[Result]] = collections.deque()
+    sizes: collections.deque[int] = collections.deque()
     try:
         for task in tasks:
             pending.append(pool.submit(work, task))
-            while len(pending) > 4 * n_threads or (pending and pending[0].done()):
+            sizes.append(count_bytes(task))
+            while pending and (
+                len(pending) > 4 * n_threads or pending[0].done() or sum(sizes) > _HELD_BYTES
+            ):
+                sizes.popleft()
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
@@ -68,15 +79,21 @@ def stream[Task, Result](
         pool.shutdown(cancel_futures=True)
 
 
-def in_batches[Task](items: Iterable[Task], size: int, seconds: float) -> Iterator[list[Task]]:
-    """Yield lists of up to `size` items, or of as many as come in about `seconds`."""
+def in_batches[Task](
+    items: Iterable[Task],
+    size: int,
+    seconds: float,
+    count_bytes: Callable[[Task], int] = lambda _: 0,
+) -> Iterator[list[Task]]:
+    """Yield lists of up to `size` items, or of as many as come in about `seconds` or fit."""
     batch: list[Task] = []
-    start = time.monotonic()
+    start, n_bytes = time.monotonic(), 0
     for item in items:
         batch.append(item)
-        if len(batch) == size or time.monotonic() > start + seconds:
+        n_bytes += count_bytes(item)
+        if len(batch) == size or time.monotonic() > start + seconds or n_bytes > _HELD_BYTES:
             yield batch
-            batch, start = [], time.monotonic()
+            batch, start, n_bytes = [], time.monotonic(), 0
     if batch:
         yield batch
 

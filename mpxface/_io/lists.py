@@ -14,9 +14,10 @@ from typing import NamedTuple
 import charset_normalizer
 
 from mpxface._io.boxes import FaceChoice, FaceColumns
-from mpxface._io.decoding import has_image_suffix
+from mpxface._io.formats import has_image_suffix
 from mpxface._io.names import check_spellings, tidy_name
 from mpxface._io.photo import Photo
+from mpxface._io.spaced_lists import split_on_spaces
 from mpxface._utils.text import from_spreadsheet
 from mpxface.exceptions import InputError
 
@@ -31,6 +32,11 @@ _NAME_HEADINGS = (
     r"(person|subject|class) ?id",
 )
 _SURNAME_HEADING = r"(sur|last ?|family ?)name"
+_ANY_HEADING = re.compile(
+    "|".join([*_NAME_HEADINGS, r"(file|image|photo)? ?(path|name)?|pan|yaw|tilt|pitch|pose|angle"])
+    + r"|x|y|left|top|width|height|face",
+    re.IGNORECASE,
+)
 # The rows that the delimiter and the column of paths are worked out from.
 _SAMPLE_ROWS = 50
 
@@ -67,6 +73,10 @@ def read_list(path: Path, choose: ColumnChooser | None) -> list[Photo]:
 def _read_entries(text: str, folder: Path, choose: ColumnChooser | None) -> list[Photo]:
     splits = (_split(text, delimiter) for delimiter in "\t;,")
     layouts = [(rows, *_find_paths(rows, folder, 2 if choose else 1)) for rows in splits]
+    if max(n_paths for _, _, n_paths in layouts) < min(len(layouts[0][0]), _SAMPLE_ROWS):
+        lines = split_on_spaces(text, lambda cell: _is_file(_locate(cell, folder)))
+        rows = [_Row(line, cells) for line, cells in enumerate(lines, 1) if cells]
+        layouts.append((rows, *_find_paths(rows, folder, 2 if choose else 1)))
     # Unless its photo exists, a whole line reads as much like a path as one of its cells does.
     rows, path_column, n_paths = max(
         layouts, key=lambda layout: (layout[2], all(row.cells[1:] for row in layout[0]))
@@ -74,14 +84,15 @@ def _read_entries(text: str, folder: Path, choose: ColumnChooser | None) -> list
     if not n_paths:
         raise InputError(
             "Found no photos with names. Each row needs a photo's path and a name, parted by a "
-            "comma, a semicolon or a tab."
+            "comma, a semicolon, a tab or a space."
             if choose
             else "Found no paths of photos."
         )
     _check_quotes(rows, folder)
     first = _find_first_entry(rows, path_column, folder)
-    header = next((row for row in rows[:first][::-1] if len(row.cells) > 1), None)
-    body = [row for row in rows[first:] if header is None or row.cells != header.cells]
+    header = _choose_header(rows[:first])
+    repeated = [row.cells for row in rows[:first] if header and row.line >= header.line]
+    body = [row for row in rows[first:] if row.cells not in repeated]
     if choose is names_column and header and _picks_faces(body, header, path_column):
         return _read_faces(body, header, path_column, folder)
     name_column = choose(body, header, path_column) if choose else None
@@ -97,6 +108,20 @@ def _read_entries(text: str, folder: Path, choose: ColumnChooser | None) -> list
             raise InputError(f"Line {row.line} has no {lack}. Fill it in, or delete the row.")
         entries.append((row.line, _listed(_locate(written, folder), written, person)))
     return _once_each(entries)
+
+
+def _choose_header(rows: Sequence[_Row]) -> _Row | None:
+    """Pick the headings from among the titles above them and the units below."""
+    wide = [row for row in rows[::-1] if len(row.cells) > 1]
+    for row in wide:
+        if any(re.fullmatch(r"\W*rad(ians)?\W*", cell, re.I) for cell in row.cells):
+            raise InputError(f"Line {row.line} says that angles are in radians. Give degrees.")
+
+    def count_headings(row: _Row) -> int:
+        cells = (cell.replace("_", " ") for cell in row.cells if cell)
+        return sum(bool(_ANY_HEADING.fullmatch(cell)) for cell in cells)
+
+    return max(wide, key=count_headings, default=None)
 
 
 def _picks_faces(rows: Sequence[_Row], header: _Row, path_column: int) -> bool:
@@ -230,9 +255,7 @@ def names_column(
             if surnames and headings[found[0]].lower() == "name":
                 raise InputError(f"Join {surnames[0]!r} and 'name' in a column called 'full name'.")
             return found[0]
-    raise InputError(
-        "Cannot tell which column holds the names. Add a header row that calls it 'name'."
-    )
+    raise InputError(f"Cannot tell which column holds the names. {_advise_heading(header, 'name')}")
 
 
 def headed(patterns: Sequence[str], needed: str | None = None) -> ColumnChooser:
@@ -245,12 +268,16 @@ def headed(patterns: Sequence[str], needed: str | None = None) -> ColumnChooser:
                     return column
         others = _used_columns(rows) - {path_column}
         if needed and len(others) != 1:
-            raise InputError(
-                f"Cannot tell which column to read. Add a header row that calls it {needed!r}."
-            )
+            raise InputError(f"Cannot tell which column to read. {_advise_heading(header, needed)}")
         return others.pop() if needed else None
 
     return choose
+
+
+def _advise_heading(header: _Row | None, heading: str) -> str:
+    if header:
+        return f"Call it {heading!r} in the header, on line {header.line}."
+    return f"Add a header row that calls it {heading!r}."
 
 
 def _used_columns(rows: Sequence[_Row]) -> set[int]:

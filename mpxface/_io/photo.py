@@ -11,8 +11,10 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 from mpxface._io.boxes import FaceChoice
-from mpxface._io.decoding import Opener, decode_reduced, is_image, open_image, to_image
+from mpxface._io.decoding import convert_reduced, decode_reduced
 from mpxface._io.digests import digest, digest_file
+from mpxface._io.formats import Kind
+from mpxface._io.opening import Opener, kind_of, open_image
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -33,6 +35,8 @@ class Photo:
         The person or the pose, where that is known.
     face : int or (int, int, int, int), optional
         Which of its faces is meant.
+    held_bytes : int
+        The size of the copy that `buffered` made.
     """
 
     file: str
@@ -41,6 +45,7 @@ class Photo:
     in_archive: bool = False
     label: str = ""
     face: FaceChoice | None = None
+    held_bytes: int = 0
 
     @classmethod
     def on_disk(cls, file: str, within: str) -> Self:
@@ -59,18 +64,16 @@ class Photo:
             raise io.UnsupportedOperation(f"{self.file} is not a file")
         return self.content()
 
-    def is_image(self) -> bool:
-        """Tell whether a file that lies among others is meant to be an image."""
-        return is_image(self.file, self.open)
+    def kind(self) -> Kind:
+        """Tell what a file that lies among others is meant to be."""
+        return kind_of(self.file, self.open)
 
     def decode(self, mode: str) -> tuple[Image.Image, tuple[int, int]]:
         """Return the 8-bit image as shown, shrunk if it is huge, and its full (width, height)."""
         if not callable(self.content):
-            return decode_reduced(to_image(self.content), mode)
+            return convert_reduced(self.content, mode)
         with open_image(self.file, self.open) as image:
-            shown, size = decode_reduced(image, mode)
-            shown.load()
-            return shown, size
+            return decode_reduced(image, mode)
 
     def buffered(self) -> Self:
         """Return a photo that holds its file's bytes. A failure is put off until it is opened."""
@@ -78,11 +81,12 @@ class Photo:
             return self
         try:
             with self.open() as file:
-                content: Opener = functools.partial(io.BytesIO, file.read())
+                data = file.read()
         # The archive readers raise many kinds of error for damaged data.
         except Exception as error:
-            content = failing_with(error)
-        return replace(self, content=content, in_archive=False)
+            return replace(self, content=failing_with(error), in_archive=False)
+        content = functools.partial(io.BytesIO, data)
+        return replace(self, content=content, in_archive=False, held_bytes=len(data))
 
     def unpacked(self) -> Self:
         """Return a photo that any thread can read."""

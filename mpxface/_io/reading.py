@@ -12,7 +12,7 @@ def read_each[T](
 ) -> Generator[T]:
     """Yield `read(photo)` for each photo, while only a few are in memory."""
     # An archive is quick only when one thread reads it in order.
-    return stream(read, map(Photo.unpacked, photos), n_threads)
+    return stream(read, map(Photo.unpacked, photos), n_threads, lambda photo: photo.held_bytes)
 
 
 def read_all[T](

@@ -3,7 +3,6 @@
 import io
 import itertools
 import os
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePath
@@ -15,9 +14,12 @@ from PIL import Image
 
 from mpxface._io.archives import ArchiveReader, is_archive
 from mpxface._io.folders import walk
+from mpxface._io.formats import Kind
 from mpxface._io.lists import ColumnChooser, is_list, read_list
+from mpxface._io.omissions import Omission, pass_over
 from mpxface._io.photo import Photo, failing_with
 from mpxface._io.pictures import is_drawn
+from mpxface._io.spool import Spool
 from mpxface._utils.typing import StrPath
 from mpxface.exceptions import InputError
 
@@ -41,7 +43,9 @@ def list_files(
     """
     if Path(path).is_dir():
         for file in walk(path):
-            if not is_drawn(Path(file)):
+            if is_drawn(Path(file)):
+                pass_over(file, Omission.DRAWN)
+            else:
                 within = file[len(path) :].replace(os.sep, "/").lstrip("/")
                 yield Photo.on_disk(file, within or file)
     elif is_archive(Path(path)):
@@ -59,15 +63,35 @@ def list_collection(
     """Return all of `list_files`, for a caller that needs the whole. Raise if a part is hidden."""
     files = list(list_files(str(path), archives, column))
     if is_list(path):
-        return [photo for photo in files if not is_drawn(Path(photo.file))]
-    for file in (Path(photo.file) for photo in files if not photo.in_archive):
-        if not file.is_file():
+        drawn = {photo for photo in files if is_drawn(Path(photo.file))}
+        for photo in drawn:
+            pass_over(photo.file, Omission.DRAWN)
+        return [photo for photo in files if photo not in drawn]
+    for photo in files:
+        if not (photo.in_archive or Path(photo.file).is_file()):
+            if Path(photo.file).is_symlink() and not Path(photo.file).exists():
+                raise InputError(f"{photo.file} is a broken link. Mend it, or move it elsewhere.")
             raise InputError(
-                f"Cannot read the folder {file}. Check its permissions."
-                if file.is_dir()
-                else f"{file} is a broken link. Mend it or remove it."
+                f"Cannot read {photo.file}. Check its permissions, and that its path is not too "
+                "long."
             )
     return files
+
+
+def only_photos(files: Iterable[Photo]) -> Iterator[Photo]:
+    """Yield what could be a picture or hold some, and account for the other files."""
+    for file in files:
+        if (kind := file.kind()) is Kind.PICTURE:
+            yield file
+        elif kind is Kind.ARCHIVE:
+            can_be_named = not file.in_archive and is_archive(Path(file.file))
+            error = InputError(
+                f"{file.file} is an archive among the photos, and may hold more. Unpack it"
+                f"{', or give it by its own name' if can_be_named else ' first'}."
+            )
+            yield replace(file, content=failing_with(error))
+        else:
+            pass_over(file.file, Omission.VIDEO if kind is Kind.VIDEO else Omission.OTHER)
 
 
 def as_arguments(photos: PhotosLike) -> list[PhotoLike]:
@@ -95,7 +119,8 @@ def photos_in(argument: PhotoLike, number: int, archives: ArchiveReader) -> Iter
         # Only what lies in a folder or an archive may be something other than a photo.
         is_mixed = Path(path).is_dir() or is_archive(Path(path))
         try:
-            yield from filter(_is_photo if is_mixed else None, list_files(path, archives))
+            files = list_files(path, archives)
+            yield from only_photos(files) if is_mixed else files
         # A wildcard can take in notes and broken archives, which must not stop the other photos.
         except (InputError, OSError) as error:
             yield Photo(path, PurePath(path).name, failing_with(error))
@@ -133,17 +158,6 @@ def _read_if_open(argument: PhotoLike) -> PhotoLike:
     return argument.read() if isinstance(argument, io.IOBase) else argument
 
 
-def _is_photo(photo: Photo) -> bool:
-    # A folder that cannot be listed is reported, since it may hold photos.
-    if photo.is_image() or (not photo.in_archive and Path(photo.file).is_dir()):
-        return True
-    if not photo.in_archive and is_archive(Path(photo.file)):
-        warnings.warn(
-            f"Skipped the archive {photo.file}, which is read only if it is named.", stacklevel=2
-        )
-    return False
-
-
 def _with_archive_members(
     listed: list[Photo], archives: ArchiveReader, needs_all: bool
 ) -> Iterator[Photo]:
@@ -155,6 +169,7 @@ def _with_archive_members(
     parents = {file.parent for file in wanted}
     folders = {folder for parent in parents for folder in (parent, *parent.parents)}
     found: dict[Path, Photo] = {}
+    spool = Spool()
     for archive in filter(Path.is_file, filter(is_archive, folders)):
         try:
             members = [each for each in archives.files(str(archive)) if Path(each.file) in wanted]
@@ -163,6 +178,6 @@ def _with_archive_members(
                 raise
             inside = (file for file in wanted if file.is_relative_to(archive))
             members = [Photo(str(file), "", failing_with(error)) for file in inside]
-        found |= {Path(member.file): member.buffered() for member in members}
+        found |= {Path(member.file): spool.keep(member) for member in members}
     for photo in listed:
         yield replace(photo, content=found.get(Path(photo.file), photo).content)

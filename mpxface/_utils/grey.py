@@ -34,7 +34,7 @@ def to_grey_levels(images: NDArray[Any]) -> NDArray[Any]:
         levels /= 257
     elif images.dtype.kind in "bf":
         levels *= (255 // white_of(levels)).astype(np.float32)
-    return _snap_to_8_bit(levels)
+    return snap_to_8_bit(levels)
 
 
 def white_of(images: NDArray[Any]) -> NDArray[np.int64]:
@@ -70,7 +70,8 @@ def as_bytes(values: NDArray[Any]) -> NDArray[np.uint8] | None:
     return octets if np.array_equal(octets, values) else None
 
 
-def _snap_to_8_bit(levels: NDArray[Any]) -> NDArray[Any]:
+def snap_to_8_bit(levels: NDArray[Any]) -> NDArray[Any]:
+    """Return grey levels as uint8 if that loses nothing."""
     if levels.dtype == np.uint8:
         return levels
     # One row is enough to rule most filtered images out.
@@ -95,7 +96,7 @@ def resample(
     levels: NDArray[Any], image_shape: tuple[int, int], smoothing: str = "bicubic"
 ) -> NDArray[Any]:
     """Resize an image that is in grey levels already, however dark it is."""
-    image = Image.fromarray(_snap_to_8_bit(levels))
+    image = Image.fromarray(snap_to_8_bit(levels))
     return np.asarray(image.resize(image_shape[::-1], Image.Resampling[smoothing.upper()]))
 
 

@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 
 from mpxface._io.walking import is_collection
 from mpxface._utils.progress import ProgressCallback
-from mpxface._utils.validation import check_choice, check_face_shape, check_pair
+from mpxface._utils.validation import check_choice, check_face_shape, check_pair, describe_shape
 from mpxface.datasets._faces import Faces
 from mpxface.datasets._matrices import read_matrix_file
 from mpxface.datasets._registry import REGISTRY
 from mpxface.exceptions import InputError
+
+_MAX_SIDE = 2048
 
 
 def load(
@@ -22,6 +24,7 @@ def load(
     image_shape: tuple[int, int] | None = None,
     smoothing: str = "bicubic",
     detect: bool = False,
+    name_level: int | None = None,
     n_jobs: int | None = None,
     progress: ProgressCallback | None = None,
 ) -> Faces:
@@ -40,6 +43,9 @@ def load(
     detect : bool, default=False
         Replace each photo by its largest face, at 64x64, before any resizing. Photos without a
         face become black images, with one warning.
+    name_level : int, optional
+        Which part of a photo's path within the folder or archive is the person, counting from 1.
+        By default that is worked out from the names.
     n_jobs : int, optional
         The number of threads that find faces; by default, all the cores that are allowed.
     progress : callable, optional
@@ -53,6 +59,11 @@ def load(
     if image_shape is not None:
         image_shape = check_pair("image_shape", image_shape)
         check_face_shape(image_shape, "The size asked for")
+        if max(image_shape) > _MAX_SIDE:
+            raise InputError(
+                f"The size asked for: {describe_shape(image_shape)} is over the limit of "
+                f"{_MAX_SIDE:,} pixels a side."
+            )
     path, person_pattern = Path(source).expanduser(), None
     if isinstance(source, str) and source in REGISTRY:
         if path.exists():
@@ -78,7 +89,7 @@ def load(
 
     loader = PhotoLoader(image_shape, smoothing, detect, n_jobs, progress)
     if is_collection(path):
-        return loader.load_files(path, person_pattern)
+        return loader.load_files(path, person_pattern, name_level)
     return loader.crop_stack(read_matrix_file(path, None))
 
 

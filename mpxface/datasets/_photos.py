@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from mpxface._compute.threads import count_threads
 from mpxface._io.archives import ArchiveReader
-from mpxface._io.decoding import decode_grey, open_image
+from mpxface._io.decoding import decode_grey
 from mpxface._io.folders import natural_order
 from mpxface._io.lists import is_list
+from mpxface._io.opening import open_image
 from mpxface._io.photo import Photo
 from mpxface._io.reading import read_all
 from mpxface._utils.grey import resize
@@ -35,9 +36,9 @@ class PhotoLoader:
     n_jobs: int | None
     progress: ProgressCallback | None
 
-    def load_files(self, path: Path, person_pattern: str | None) -> Faces:
+    def load_files(self, path: Path, person_pattern: str | None, name_level: int | None) -> Faces:
         """Read a folder or an archive in the natural order of its names, or a list in its own."""
-        photos = list_people(path, ArchiveReader(), person_pattern)
+        photos = list_people(path, ArchiveReader(), person_pattern, name_level=name_level)
         images = self._crop(photos) if self.detect else self._decode(photos, path)
         pairs = list(zip(photos, images, strict=True))
         if not is_list(path):

@@ -24,6 +24,9 @@ from mpxface.detection._faces import (
 )
 from mpxface.exceptions import InputError
 
+#: The error for a photo without a face.
+NO_FACE = "Found no face in {}."
+
 # Cropped faces are seldom larger than this, and photos seldom smaller.
 _LARGEST_CROP_PIXELS = 256 * 256
 # A smaller image is not worth a search to see whether it is a photo after all.
@@ -40,6 +43,10 @@ class Extraction(NamedTuple):
     photo: Photo
     faces: list[FoundFace]
     error: str | None = None
+
+    def held_bytes(self) -> int:
+        """Return the size of the file's copy in memory."""
+        return self.photo.held_bytes
 
 
 @dataclass(frozen=True)
@@ -90,7 +97,7 @@ class FaceExtractor:
         """Return the face that was chosen, or else the one that is clearly largest, or raise."""
         faces = self.faces(photo)
         if not faces:
-            raise InputError(f"Found no face in {photo.file}.")
+            raise InputError(NO_FACE.format(photo.file))
         if face := chosen_face(faces, photo.face) if photo.face else dominant_face(faces):
             return face
         if isinstance(photo.face, tuple):

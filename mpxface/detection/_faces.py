@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from mpxface._io.boxes import FaceChoice
-from mpxface._io.decoding import decode_reduced, to_image
+from mpxface._io.decoding import convert_reduced
 from mpxface.detection._detector import Detection, detect
 
 #: The height and width of a crop.
@@ -75,7 +75,7 @@ def find_faces(photo: ArrayLike | Image.Image) -> list[FoundFace]:
     >>> face.crop.shape
     (64, 64)
     """
-    return search_image(*decode_reduced(to_image(photo), "L"))
+    return search_image(*convert_reduced(photo, "L"))
 
 
 def cut_middle(pixels: NDArray[np.uint8], found: Detection) -> NDArray[np.uint8]:

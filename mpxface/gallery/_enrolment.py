@@ -3,7 +3,7 @@
 import dataclasses
 import warnings
 from collections.abc import Iterable, Mapping, Sequence, Set
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +18,8 @@ from mpxface._io.walking import PhotoLike, expand, is_collection, is_path, photo
 from mpxface._utils.progress import Meter, ProgressCallback
 from mpxface._utils.typing import Label
 from mpxface.datasets._labels import list_people
-from mpxface.detection._extraction import FaceExtractor
+from mpxface.datasets._layouts import by_file_names
+from mpxface.detection._extraction import NO_FACE, FaceExtractor
 from mpxface.exceptions import InputError
 from mpxface.gallery._results import Enrolment, Skipped
 from mpxface.gallery._settings import Settings
@@ -52,11 +53,15 @@ class _Reading(NamedTuple):
     problem: str = ""
 
 
-def label_photos(arguments: list[PhotoLike], name: Label | Iterable[Label] | None) -> list[Photo]:
-    """Label each photo with the name that was given for it, or else by its folder or its list."""
+def label_photos(
+    arguments: list[PhotoLike], name: Label | Iterable[Label] | None, name_level: int | None
+) -> list[Photo]:
+    """Label each photo with the name that was given for it, or else by its path or its list."""
     archives = ArchiveReader()
     if name is None:
-        return [photo for each in arguments for photo in _photos_of_people(each, archives)]
+        return _label_by_paths(arguments, name_level, archives)
+    if name_level is not None:
+        raise InputError("Give either `name` or `name_level`.")
     if isinstance(name, Set | Mapping):
         raise InputError("Give the names as a list, in the order of the photos.")
     if isinstance(name, Iterable) and not isinstance(name, str | bytes):
@@ -77,12 +82,23 @@ def label_photos(arguments: list[PhotoLike], name: Label | Iterable[Label] | Non
     return photos
 
 
-def _photos_of_people(argument: PhotoLike, archives: ArchiveReader) -> list[Photo]:
-    if not is_path(argument):
+def _label_by_paths(
+    arguments: list[PhotoLike], name_level: int | None, archives: ArchiveReader
+) -> list[Photo]:
+    paths = [Path(expand(each)) for each in arguments if is_path(each)]
+    if len(paths) < len(arguments):
         raise InputError("Say who is in the images, with `name`.")
-    if not is_collection(path := Path(expand(argument))):
-        raise InputError(f"Say who is in {path} with `name`, or give a folder per person.")
-    return list_people(path, archives, one_person_allowed=True)
+    files = {path: PurePosixPath(path.as_posix()) for path in paths if not is_collection(path)}
+    people = by_file_names(list(files.values()), one_person_allowed=True)
+    photos = []
+    for path in paths:
+        if path not in files:
+            photos += list_people(path, archives, one_person_allowed=True, name_level=name_level)
+        elif person := people.get(files[path]):
+            photos.append(dataclasses.replace(Photo.on_disk(str(path), path.name), label=person))
+        else:
+            raise InputError(f"Say who is in {path} with `name`, or give a folder per person.")
+    return photos
 
 
 def enrol(
@@ -127,10 +143,13 @@ def check_everyone_has_a_face(report: Enrolment, enrolled: Sequence[str]) -> Non
     """Raise if all of someone's photos were skipped, and they had none before."""
     if faceless := sorted({each.name for each in report.skipped} - set(enrolled)):
         others = f" and {len(faceless) - 5} more" if len(faceless) > 5 else ""
+        # Each reason has its own remedy, but for a photo in which nothing was found.
+        own = (each for each in report.skipped if each.name == faceless[0])
         hint = "" if report.cropped else ", or give `cropped=True` if the images are cropped faces"
+        reasons = (reason for file, _, reason in own if reason != NO_FACE.format(file))
+        remedy = next(reasons, f"Use other photos{hint}.")
         error = EnrolmentError(
-            f"No face could be enrolled for {', '.join(faceless[:5])}{others}. Use other "
-            f"photos{hint}."
+            f"No face could be enrolled for {', '.join(faceless[:5])}{others}. {remedy}"
         )
         error.enrolment = report
         raise error

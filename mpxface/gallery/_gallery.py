@@ -27,7 +27,7 @@ from mpxface._io.walking import (
 from mpxface._utils.progress import Meter, ProgressCallback
 from mpxface._utils.typing import DaskClient, Label
 from mpxface._utils.validation import check_device, check_integer
-from mpxface.detection._extraction import look_cropped
+from mpxface.detection._extraction import NO_FACE, look_cropped
 from mpxface.exceptions import InputError
 from mpxface.gallery._enrolment import check_everyone_has_a_face, enrol, label_photos
 from mpxface.gallery._identification import Identifier, Rows, Snapshot, identify_while_enrolled
@@ -116,6 +116,7 @@ class Gallery:
         photos: PhotosLike,
         name: Label | Iterable[Label] | None = None,
         *,
+        name_level: int | None = None,
         face: int | None = None,
         cropped: bool | None = None,
         method: str | None = None,
@@ -131,7 +132,10 @@ class Gallery:
         ----------
         photos : path, image, or sequence of these
         name : str or sequence of str, optional
-            Who is in all the photos, or in each. By default the folders or the list say.
+            Who is in all the photos, or in each. By default the folders, the files' names or the
+            list say.
+        name_level : int, optional
+            As in `mpxface.datasets.load`.
         face : int, optional
             Which face of each photo, counting from the largest. A list can instead give each row
             a box or a number.
@@ -153,7 +157,7 @@ class Gallery:
         settings = self._settings() if self._store.exists() else Settings()
         settings = settings.changed(method, parameters, far)
         settings.estimator(choose_device(self._device).name)
-        labelled = label_photos(as_arguments(photos), name)
+        labelled = label_photos(as_arguments(photos), name, name_level)
         if not labelled:
             raise InputError("There are no photos to enroll.")
         if face is not None:
@@ -298,7 +302,8 @@ class Gallery:
                 found = (
                     identifier.identify_on(client, some) if client else identifier.identify(some)
                 )
-                return stream(finish, found, self._n_threads if folder else 1)
+                n_threads = self._n_threads if folder else 1
+                return stream(finish, found, n_threads, lambda each: each[0].held_bytes)
 
             return Snapshot(identify, recogniser.is_still_enrolled)
 
@@ -384,7 +389,7 @@ class Gallery:
         recogniser = self._recogniser(self._device)
         identifier = self._identifier(recogniser, far, cropped, top)
         if not (faces := identifier.extractor.faces(only)):
-            raise InputError(f"Found no face in {only.file}.")
+            raise InputError(NO_FACE.format(only.file))
         chosen = faces[check_integer("face", face, 1, len(faces)) - 1]
         (ranking,) = identifier.scorer.rank(chosen.crop[None])
         result = identifier.decide(only.file, chosen.box, ranking)

@@ -13,7 +13,7 @@ from mpxface._compute.threads import in_batches
 from mpxface._io.photo import Photo
 from mpxface._utils.typing import DaskClient
 from mpxface.detection import Box
-from mpxface.detection._extraction import FaceExtractor
+from mpxface.detection._extraction import Extraction, FaceExtractor
 from mpxface.gallery._matching import Ranking
 from mpxface.gallery._results import Candidate, Identification
 from mpxface.gallery._scores import Scorer
@@ -39,7 +39,7 @@ class Identifier:
     def identify(self, photos: Iterable[Photo]) -> Iterator[tuple[Photo, Rows]]:
         """Yield each photo in order, with its rows."""
         extractions = self.extractor.extract_each(photos, self.scorer.matcher.n_threads)
-        for batch in in_batches(extractions, _BATCH_PHOTOS, _BATCH_SECONDS):
+        for batch in in_batches(extractions, _BATCH_PHOTOS, _BATCH_SECONDS, Extraction.held_bytes):
             crops = [face.crop for _, faces, _ in batch for face in faces]
             rankings = iter(self.scorer.rank(np.stack(crops)) if crops else ())
             for photo, faces, error in batch:

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from mpxface._io.decoding import has_image_suffix
 from mpxface._io.digests import digest
+from mpxface._io.formats import has_image_suffix
 from mpxface._io.photo import Photo
 from mpxface._io.pictures import MARK, save_marked
 from mpxface.plot._palette import STATUS_COLOURS
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 # A smaller image is enlarged, to make room for a name.
 _LEAST_SIDE = 256
-_MAX_STEM_BYTES = 240
+_MAX_STEM_BYTES, _MAX_DEPTH = 240, 64
 
 
 def save_annotated(photo: Photo, rows: Sequence[Identification], folder: Path) -> None:
@@ -40,7 +40,7 @@ def save_annotated(photo: Photo, rows: Sequence[Identification], folder: Path) -
     mark = f"{MARK} from {digest(os.fsencode(Path(photo.file).absolute())).hex()}"
     for number in itertools.count(1):
         file = f"{stem}.jpg" if number == 1 else f"{stem}-{number}.jpg"
-        if save_marked(picture, folder.joinpath(*folders, file), mark):
+        if save_marked(picture, folder.joinpath(*folders[-_MAX_DEPTH:], file), mark):
             return
 
 

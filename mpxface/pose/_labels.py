@@ -11,10 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mpxface._io.archives import ArchiveReader
+from mpxface._io.formats import Kind
 from mpxface._io.lists import headed, is_list, read_list
 from mpxface._io.names import check_spellings, tidy_name
+from mpxface._io.omissions import Omission, pass_over
 from mpxface._io.photo import Photo
-from mpxface._io.walking import list_collection
+from mpxface._io.walking import list_collection, only_photos
 from mpxface.exceptions import InputError
 
 _POINTING = re.compile(r"person(?P<person>\d\d)\d{3}(?P<tilt>[+-]\d+)(?P<pan>[+-]\d+)\.", re.I)
@@ -28,7 +30,8 @@ _FERET_PANS = dict(
 )
 _FERET = re.compile(rf"(?P<person>\d{{5}})_\d{{6}}_(?P<code>{'|'.join(_FERET_PANS)})[_.]", re.I)
 
-_POSE_HEADINGS = {"pan": "pan|yaw", "tilt": "tilt|pitch"}
+_UNIT = r"( ?(angle|\(?deg(rees)?\)?))?"
+_POSE_HEADINGS = {"pan": f"(pan|yaw){_UNIT}", "tilt": f"(tilt|pitch){_UNIT}"}
 _PERSON_HEADING = r"(person|subject|identity)( ?(id|name))?|who|(full )?name"
 _NUMBER = re.compile(
     r"([+\-\u2212\u2013]?)\s*(\d+(?:[.,]\d+)?(?:e[+-]?\d\d?)?)\s*(?:°|deg|degrees)?", re.I
@@ -52,34 +55,51 @@ class PoseListing:
         self.people: dict[str, str] = {}
         self.other_angles: dict[str, float] = {}
         self.box_files: dict[str, Photo] = {}
-        headings = (
-            rf"({_POSE_HEADINGS[axis]})( ?(angle|\(?deg(rees)?\)?))?",
-            "pose|angle|degrees",
-            "label|class",
-        )
+        headings = _POSE_HEADINGS[axis], "pose|angle|degrees", "label|class"
         self.photos = list_collection(path, ArchiveReader(), headed(headings, needed=axis))
         if is_list(path):
+            self._check_axis(headings)
             listed = read_list(path, headed([_PERSON_HEADING]))
             self.people = {photo.file: photo.label for photo in listed}
         else:
             self.photos = self._label_by_paths(self.photos)
 
+    def _check_axis(self, headings: Sequence[str]) -> None:
+        """Raise if a list's only column of labels is headed as the other axis."""
+        (other,) = _POSE_HEADINGS.keys() - {self._axis}
+        if read_list(self._path, headed([_POSE_HEADINGS[other]]))[0].label and (
+            not read_list(self._path, headed(headings))[0].label
+        ):
+            raise InputError(
+                f"{self._path} lists the {other}, not the {self._axis}. Give `axis='{other}'`."
+            )
+
     def _label_by_paths(self, files: list[Photo]) -> list[Photo]:
-        photos = list(filter(Photo.is_image, files))
+        by_name = {PurePosixPath(file.within): file for file in files}
+        boxes = {
+            n: file for n, file in by_name.items() if _POINTING.match(n.name) and n.suffix == ".txt"
+        }
+        photos = list(only_photos(file for name, file in by_name.items() if name not in boxes))
         named = [(photo, found) for photo in photos if (found := _read_name(photo, self._axis))]
         # Pointing'04 comes with a folder of other frontal views.
         if 2 * len(named) <= len(photos):
             return self._label_by_folders(photos)
-        by_name = {PurePosixPath(file.within): file for file in files}
         for photo, (_, person, other_angle) in named:
             self.people[photo.file], self.other_angles[photo.file] = person, other_angle
-            name = PurePosixPath(photo.within)
-            if _POINTING.match(name.name) and name.with_suffix(".txt") in by_name:
-                self.box_files[photo.file] = by_name[name.with_suffix(".txt")]
+            if box := boxes.get(PurePosixPath(photo.within).with_suffix(".txt")):
+                self.box_files[photo.file] = box
+        for photo in photos:
+            if photo.file not in self.people:
+                pass_over(photo.file, Omission.UNLABELLED)
         return [replace(photo, label=pose) for photo, (pose, _, _) in named]
 
     def _label_by_folders(self, photos: list[Photo]) -> list[Photo]:
         """Read pose/photo or pose/person/photo, below any folders that hold everything."""
+        # A download often lies beside what was unpacked from it.
+        loose = [p for p in photos if "/" not in p.within and p.kind() is Kind.ARCHIVE]
+        for archive in loose:
+            pass_over(archive.file, Omission.UNLABELLED)
+        photos = [photo for photo in photos if photo not in loose]
         parents = [PurePosixPath(photo.within).parent.parts for photo in photos]
         levels = zip(*parents, strict=False)
         depth = len(list(itertools.takewhile(lambda level: len(set(level)) == 1, levels)))

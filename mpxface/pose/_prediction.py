@@ -13,6 +13,7 @@ from mpxface._io.walking import PhotosLike, as_arguments, walk_photos
 from mpxface._utils.grey import resample
 from mpxface._utils.typing import Label
 from mpxface.detection import Box
+from mpxface.detection._extraction import Extraction
 from mpxface.pose._squares import square_extractor
 
 _BATCH_PHOTOS, _BATCH_SECONDS = 128, 2
@@ -63,7 +64,7 @@ def predict_poses(
     """
     extractor, n_threads = square_extractor(cropped), count_threads(model.n_jobs)
     extractions = extractor.extract_each(walk_photos(as_arguments(photos)), n_threads)
-    for batch in in_batches(extractions, _BATCH_PHOTOS, _BATCH_SECONDS):
+    for batch in in_batches(extractions, _BATCH_PHOTOS, _BATCH_SECONDS, Extraction.held_bytes):
         found = [face for _, faces, _ in batch for face in faces]
         squares = [resample(face.crop, model.image_shape_) for face in found]
         labels, angles = model.predict_all(np.array(squares))[:2] if squares else np.empty((2, 0))

@@ -183,9 +183,12 @@ def test_people_with_albums_are_people(faces, tmp_path):
 
 def test_nobody_is_dropped_in_silence(folder, faces):
     (folder / "Bob").mkdir()
-    (folder / "Bob/1.CR2").write_text("raw")
-    with pytest.warns(UserWarning, match="no readable image in 1 folder.* Bob"):
+    (folder / "Bob/1.mov").write_text("film")
+    with pytest.warns(UserWarning, match="no image in 1 folder.* Bob"):
         assert_is_the_folder(load(folder), faces)
+    (folder / "Bob/1.mov").rename(folder / "Bob/1.CR2")
+    with pytest.raises(InputError, match=r"1\.CR2 is .* camera RAW"):
+        load(folder)
     (folder / "Carl").symlink_to(folder / "moved")
     with pytest.raises(InputError, match="Carl is a broken link"):
         load(folder)

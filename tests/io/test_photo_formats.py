@@ -13,7 +13,9 @@ import pytest
 from PIL import Image, ImageFile
 
 from mpxface._io import archives, decoding
-from mpxface._io.decoding import decode_grey, decode_reduced, open_image
+from mpxface._io.decoding import decode_grey, decode_reduced
+from mpxface._io.formats import Kind
+from mpxface._io.opening import open_image
 from mpxface._io.photo import Photo
 from mpxface.datasets import load, load_orl
 from mpxface.exceptions import InputError
@@ -87,7 +89,7 @@ def test_a_deep_image_is_turned_too(face):
 def test_a_callers_image_is_turned_once_and_left_alone(face, image_format):
     with Image.open(oriented(face, 6, image_format).open()) as image:
         before = np.asarray(image)
-        np.testing.assert_array_equal(decode_reduced(decoding.to_image(image), "L")[0], face)
+        np.testing.assert_array_equal(decoding.convert_reduced(image, "L")[0], face)
         np.testing.assert_array_equal(image, before)
 
 
@@ -132,7 +134,7 @@ WAYS_TO_SAVE = {
 def test_how_it_was_saved_changes_nothing(face, way):
     save, tolerance = WAYS_TO_SAVE[way]
     photo = save(Image.fromarray(face))
-    assert photo.is_image()
+    assert photo.kind() is Kind.PICTURE
     assert_shows(photo, face, tolerance)
 
 
@@ -186,7 +188,7 @@ def test_a_huge_photo_is_reduced_but_keeps_its_size(face, image_format, orientat
 def test_heic_without_the_extra_says_what_to_install(face, monkeypatch):
     photo = saved(Image.fromarray(face), "HEIF", "IMG_1")
     monkeypatch.setitem(sys.modules, "pillow_heif", None)
-    assert photo.is_image()
+    assert photo.kind() is Kind.PICTURE
     with pytest.raises(InputError, match=r"IMG_1 is a HEIC .* pip install pillow-heif"):
         assert_shows(photo, face)
     assert_shows(saved(Image.fromarray(face), "AVIF"), face, 1.5)
@@ -214,7 +216,7 @@ def test_too_many_pixels_are_refused_before_decoding(size, on_warning, monkeypat
         Image.MAX_IMAGE_PIXELS,
     )
     warnings.simplefilter(on_warning)
-    assert photo.is_image()
+    assert photo.kind() is Kind.PICTURE
     with pytest.raises(InputError, match="vast is over the limit of 256 megapixels"):
         assert_shows(photo, None)
     assert limit == Image.MAX_IMAGE_PIXELS
@@ -228,8 +230,11 @@ def test_the_limit_is_ours_and_not_pillows():
 def test_a_refusal_comes_without_pillows_own_warning(tmp_path):
     (tmp_path / "vast").write_bytes(png_claiming(16001, 16000))
     script = """
-from mpxface._io.decoding import is_image
-print(is_image("vast", lambda: open("vast", "rb")))
+from mpxface._io.photo import Photo
+try:
+    Photo.on_disk("vast", "").decode("L")
+except ValueError as error:
+    print("256 megapixels" in str(error))
 """
     process = run_python("-c", script, cwd=tmp_path)
     assert (process.stdout, process.stderr) == ("True\n", "")
