@@ -146,7 +146,9 @@ def _check_suffix(output: Path, output_format: str | None) -> None:
     suffix = output.suffix.lower()
     if suffix in (".xlsx", ".xls", ".ods"):
         raise click.UsageError(f"Name {output.with_suffix('.csv')}, which a spreadsheet can open.")
-    if output_format is None and suffix not in (".csv", ".json", ".txt", ".log"):
+    # A file that holds something is resumed or refused, whatever its name.
+    is_new = not (output.exists() and output.stat().st_size)
+    if is_new and output_format is None and suffix not in (".csv", ".json", ".txt", ".log"):
         registered, encoding = mimetypes.MimeTypes().guess_file_type(output)
         if registered or encoding or suffix in _OTHER_FORMATS or format_by_name(output.name):
             raise click.UsageError(

@@ -74,8 +74,9 @@ def _flatten(image: Image.Image, mode: str) -> Image.Image:
     if image.mode == "LAB":
         image = image.convert("RGB")
     elif image.has_transparency_data:
-        white = Image.new("RGBA", image.size, "white")
-        image = Image.alpha_composite(white, image.convert("RGBA"))
+        layer = image if image.mode == "RGBA" else image.convert("RGBA")
+        image = Image.new(mode, image.size, "white")
+        image.paste(layer.convert(mode), mask=layer)
     return image if image.mode == mode else image.convert(mode)
 
 

@@ -73,7 +73,10 @@ def open_camera_raw(file: IO[bytes]) -> Image.Image:
     def develop() -> Image.Image:
         is_large = size[0] * size[1] > _HALVED_RAW_PIXELS
         with raw:
-            pixels = raw.postprocess(half_size=is_large, use_camera_wb=True, user_flip=0)
+            # By default the brightest 1% is burnt out, which may be a face on a stage.
+            pixels = raw.postprocess(
+                half_size=is_large, use_camera_wb=True, user_flip=0, auto_bright_thr=1e-5
+            )
         return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
 
     image: Image.Image = _DeferredImage("camera RAW", size, develop)

@@ -33,6 +33,8 @@ _EXTRAS = {
 }
 _PILLOW_FORMATS = tuple(each.name for each in formats.BY_CONTENT)
 _TOO_LARGE = f"is over the limit of {MAX_PHOTO_PIXELS // 10**6} megapixels. Shrink it."
+# glibc keeps each thread's freed blocks of up to 32 MB, and Pillow's are 16 MB.
+_BLOCK_BYTES = 2**26
 # A TIFF's later pages that are looked through for the picture behind a thumbnail.
 _MAX_PAGES = 16
 
@@ -40,8 +42,8 @@ _MAX_PAGES = 16
 warnings.filterwarnings("error", f".* limit of {MAX_PHOTO_PIXELS} ", Image.DecompressionBombWarning)
 
 
-class _RaisedPixelLimit:
-    """Raises Pillow's process-wide limit to ours, for as long as any thread is reading."""
+class _RaisedLimits:
+    """Raises Pillow's process-wide limits to ours, for as long as any thread is reading."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -51,6 +53,8 @@ class _RaisedPixelLimit:
         with self._lock:
             if not self._n_readers:
                 self._original, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_PHOTO_PIXELS
+                self._block_bytes = Image.core.get_block_size()
+                Image.core.set_block_size(_BLOCK_BYTES)
             self._n_readers += 1
 
     def __exit__(self, *_: object) -> None:
@@ -58,9 +62,10 @@ class _RaisedPixelLimit:
             self._n_readers -= 1
             if not self._n_readers:
                 Image.MAX_IMAGE_PIXELS = self._original
+                Image.core.set_block_size(self._block_bytes)
 
 
-_raised_pixel_limit = _RaisedPixelLimit()
+_raised_limits = _RaisedLimits()
 
 
 @contextlib.contextmanager
@@ -68,7 +73,7 @@ def open_image(where: str, opener: Opener) -> Iterator[Image.Image]:
     """Identify an image by its content. Any failure to read it becomes an `InputError`."""
     head = None
     try:
-        with opener() as file, _raised_pixel_limit:
+        with opener() as file, _raised_limits:
             head = file.read(formats.HEAD_BYTES)
             file.seek(0)
             with _open(file, where, format_of(where, head)) as image:
@@ -96,7 +101,7 @@ def kind_of(where: str, opener: Opener) -> Kind:
             # These start with two letters, as a text may.
             if not re.match(rb"BM|P[1-6]\s", head):
                 return Kind.OTHER
-            with contextlib.suppress(OSError, ValueError), _raised_pixel_limit:
+            with contextlib.suppress(OSError, ValueError), _raised_limits:
                 Image.open(file, formats=("BMP", "PPM"))
                 return Kind.PICTURE
             return Kind.OTHER

@@ -38,6 +38,8 @@ _CAMERA_PREFIX = re.compile(
     r"(?![a-z])",
     re.IGNORECASE,
 )
+# Four characters and a count, as the DCF standard has it.
+_CAMERA_FILE = re.compile(r"[A-Z\d_]{4}\d{4}")
 _DATE = re.compile(r"(?<!\d)(19|20)\d\d((0[1-9]|1[012])[0-3]\d)?(?!\d)|^\d{3}[A-Z_]\w{4}$")
 _NUMBERED_PERSON = re.compile(
     r"(person|subj(ect)?|user|student|employee|member|id|[nps])[ _-]?\d+", re.IGNORECASE
@@ -87,7 +89,8 @@ def is_occasion(name: str) -> bool:
 
 def person_in_file_name(stem: str) -> str | None:
     """Return who a file is named after, without a number that tells their photos apart."""
-    stem = tidy_name(stem)
+    if _CAMERA_FILE.match(stem := tidy_name(stem)):
+        return None
     if (numbered := _NUMBERED_PERSON.match(stem)) and _SHOT_NUMBER.fullmatch(stem, numbered.end()):
         # Cameras count too, as in P1010042.
         return None if re.fullmatch(r"\w\d{4,}", numbered[0]) else numbered[0]

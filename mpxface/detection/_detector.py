@@ -39,13 +39,17 @@ _MAX_LOOKS = 3
 class Detection(NamedTuple):
     """A face's square, whether it is seen "frontal" or in "profile", and how many windows agree.
 
-    A profile faces the image's left unless it was found `mirrored`.
+    A profile faces the image's left unless it was found `mirrored`. `strength` is the evidence as
+    a multiple of the least that is accepted, and `turn` is the part of the square's angle that
+    comes from the whole photo lying on its side.
     """
 
     square: Square
     view: str
     hits: int
     mirrored: bool = False
+    strength: float = 0.0
+    turn: int = 0
 
 
 class _SearchPass(NamedTuple):
@@ -75,20 +79,19 @@ class _Level(NamedTuple):
     zoom: NDArray[np.float64]
 
 
-def detect(image: NDArray[np.uint8]) -> list[Detection]:
-    """Find the faces in a grey photo, largest first."""
+def detect(image: NDArray[np.uint8], is_glance: bool = False) -> list[Detection]:
+    """Find the faces in a grey photo, largest first. A glance is for upright frontal ones only."""
     levels = _make_pyramid(image)
     faces: list[Detection] = []
-    for search in _SEARCHES:
+    for search in _SEARCHES[:1] if is_glance else _SEARCHES:
         guesses = [hit for level in levels[search.first_level :] for hit in _scan(level, search)]
         for guess in _merge(guesses):
             if any(_is_same(guess, face.square) for face in faces):
                 continue
             found = _refine(levels, guess, search)
             overlapping = [face for face in faces if found.square.distance(face.square) < 0.6]
-            if found.hits >= _hits_needed(found.square, image.size) and all(
-                _displaces(found, face) for face in overlapping
-            ):
+            found = found._replace(strength=found.hits / _hits_needed(found.square, image.size))
+            if found.strength >= 1 and all(_displaces(found, face) for face in overlapping):
                 faces = [face for face in faces if face not in overlapping] + [found]
     return sorted(faces, key=lambda face: -face.square.side)
 

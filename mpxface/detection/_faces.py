@@ -10,13 +10,15 @@ from PIL import Image
 
 from mpxface._io.boxes import FaceChoice
 from mpxface._io.decoding import convert_reduced
-from mpxface.detection._detector import Detection, detect
+from mpxface.detection._detector import Detection
+from mpxface.detection._second_looks import search, stretch
 
 #: The height and width of a crop.
 FACE_SIDE = 64
 
 # The cascade's square takes in some background, which would vote for whoever was there before.
 _CROP_SHARE = 0.8
+_LEAST_RANGE = 64
 # A face is the subject of a photo if it is this many times as wide as any other.
 _DOMINANCE = 1.5
 # Other programs draw tighter or wider boxes. This is the least intersection over union.
@@ -45,7 +47,7 @@ class FoundFace:
         The middle of the face, upright and 8-bit.
     box : Box
     angle : float
-        The head's tilt towards a shoulder, in degrees clockwise.
+        How far the head is from upright in the photo, in degrees clockwise.
     view : {"frontal", "profile"}
         Which cascade found it.
     """
@@ -88,14 +90,17 @@ def search_image(
     image: Image.Image, size: tuple[int, int], cut: CropCutter = cut_middle
 ) -> list[FoundFace]:
     """Find the faces in what `decode_reduced` returned, and `cut` out each one's crop."""
-    pixels, zoom = np.asarray(image), max(size) / max(image.size)
+    (detections, pixels), zoom = search(np.asarray(image)), max(size) / max(image.size)
     faces = []
-    for found in detect(pixels):
+    for found in detections:
         square = found.square
         corners = np.add([square.x, square.y], [[-square.side / 2], [square.side / 2]])
         (left, top), (right, bottom) = np.rint(zoom * corners).astype(int).clip(0, size).tolist()
         box = Box(left, top, right - left, bottom - top)
-        faces.append(FoundFace(cut(pixels, found), box, square.angle, found.view))
+        if np.ptp(crop := cut(pixels, found)) < _LEAST_RANGE:
+            # Resampling a few grey levels rounds the detail away.
+            crop = cut(stretch(pixels, int(crop.min()), int(crop.max())), found)
+        faces.append(FoundFace(crop, box, square.angle, found.view))
     return faces
 
 

@@ -35,6 +35,6 @@ def cut_annotated(
 
 def _cut_found(pixels: NDArray[np.uint8], found: Detection) -> NDArray[np.uint8]:
     square, (across, down, side) = found.square, _PLACES[found.view]
-    angle = square.angle if math.fabs(square.angle) > _LEAST_TILT else 0
+    angle = square.angle if math.fabs(square.angle - found.turn) > _LEAST_TILT else found.turn
     x, y = square.side * rotation(angle) @ [-across if found.mirrored else across, down]
     return Square(square.x + x, square.y + y, side * square.side, angle).cut(pixels, SIDE)

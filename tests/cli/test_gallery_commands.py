@@ -375,3 +375,57 @@ def test_remove_and_info(mpxface):
     printed = mpxface("info people.db").stdout
     assert "=1+1" not in printed
     assert "not measured; that needs two people" in printed
+
+
+def test_the_summaries_count_what_was_passed_over(mpxface):
+    save("inbox/#recycle/old.jpg", (0, 5))
+    for name in ("a.mov", "b.MP4"):
+        Path("inbox", name).write_text("film")
+    assert (
+        "Passed over 2 videos (inbox/a.mov, ...); 1 file that is not a picture (inbox/notes.txt); "
+        "1 hidden or system item (inbox/#recycle)."
+    ) in mpxface("identify people.db inbox").stderr
+    assert "not a picture (photos/README.txt)" in mpxface("enroll people.db photos").stderr
+    evaluated = mpxface("eval --db photos --size 16x16 --method eigenfaces --train 2 --splits 1")
+    assert "not a picture (photos/README.txt)" in evaluated.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("given", ["known", "'known/Ada Lovelace.jpg' known/Alan.jpg"])
+def test_photos_named_after_people_are_enrolled(mpxface, given):
+    save("known/Ada Lovelace.jpg", (0, 0))
+    save("known/Alan.jpg", (1, 0))
+    mpxface(f"enroll new.db {given}")
+    assert Gallery("new.db").people == ["Ada Lovelace", "Alan"]
+
+
+@pytest.mark.slow
+def test_groups_are_refused_with_the_option_that_reads_them(mpxface):
+    for number, year in enumerate(["2020", "2021"]):
+        save(f"years/{year}/Ada/a.jpg", (0, number))
+        save(f"years/{year}/Alan/a.jpg", (1, number))
+    assert "Give --name-level 2 if" in mpxface("enroll new.db years", True).stderr
+    mpxface("enroll new.db years --name-level 2")
+    assert Gallery("new.db").info().people == {"Ada": 2, "Alan": 2}
+
+
+@pytest.mark.parametrize(
+    ("photos", "advice"),
+    [
+        ("'inbox/b, é.jpg'", "enroll it with --face"),
+        ("photos/=1+1", "already enrolled as =1+1"),
+        ("inbox/notes.txt", "Found no paths"),
+        ("inbox/wall.jpg", "--cropped"),
+    ],
+)
+def test_a_failed_enrolment_gets_the_advice_that_fits(mpxface, photos, advice):
+    error = mpxface(f"enroll people.db {photos} --name Zed", True).stderr.splitlines()
+    (message,) = (line for line in error if line.startswith("Error"))
+    assert advice in message
+    assert ("--cropped" in message) == (advice == "--cropped")
+
+
+@pytest.mark.parametrize("name", ["a.xmp", "a.jpg", "a.html", "a.tsv", "a.db", "a.csv.gz"])
+def test_csv_is_not_written_under_another_formats_name(mpxface, name):
+    assert "writes CSV or JSON" in mpxface(f"identify people.db inbox -o {name}", True).stderr
+    assert not Path(name).exists()

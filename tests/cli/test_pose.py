@@ -155,3 +155,22 @@ def test_mistakes_get_one_line(mpxface, command, cause):
     write(lambda a, p: f"db/{a}/s{p}/1.png")
     (line,) = mpxface(f"pose {command}", fails=True).stderr.splitlines()
     assert cause in line
+
+
+@pytest.mark.parametrize(
+    ("head", "error"),
+    [
+        ("path,pan,person\n,deg,", None),
+        ("path,pan,person\n(file),(°),(id)", None),
+        ("path,pan,person\n,rad,", "Line 2 says that angles are in radians"),
+        ("path,tilt", "lists the tilt, not the pan. Give --axis tilt."),
+    ],
+)
+def test_a_lists_head_says_what_its_angles_are(mpxface, head, error):
+    rows = [head]
+    for number, angle in enumerate([-30, 0, 30] * 2):
+        Image.fromarray(portraits()[number]).save(f"{number}.png")
+        rows.append(f"{number}.png,{angle}" + f",p{number // 3}" * ("person" in head))
+    Path("list.csv").write_text("\n".join(rows), encoding="utf-8")
+    result = mpxface("pose train m.npz --db list.csv --cropped", fails=bool(error))
+    assert (error or "3 angles of pan, from 6 faces") in result.output

@@ -199,3 +199,34 @@ def test_turned_heads_are_found_where_the_set_says(benchmark_file, pans, side, l
     assert len(views) >= least * len(names)
     if 90 in pans:
         assert views.count("profile") > len(views) / 2
+
+
+@pytest.mark.parametrize("quarter_turns", [1, 2, 3])
+@pytest.mark.parametrize("size", [(300, 200), (2000, 1500)])
+def test_a_photo_on_its_side_gives_the_same_faces_where_a_viewer_shows_them(quarter_turns, size):
+    zoom = size[0] / 300
+    photo = scene(
+        size,
+        (0, int(190 * zoom), int(90 * zoom), zoom, 0),
+        (120, size[0] // 5, size[1] // 2, 0.7 * zoom, 0),
+    )
+    turned = find_faces(np.rot90(photo, quarter_turns))
+    assert len(turned) == 2
+    for face, expected in zip(turned, find_faces(photo), strict=True):
+        x, y, width, height = expected.box
+        mask = np.zeros(photo.shape, bool)
+        mask[y : y + height, x : x + width] = True
+        rows, columns = np.rot90(mask, quarter_turns).nonzero()
+        assert face.box[:2] == pytest.approx((columns.min(), rows.min()), abs=1)
+        assert (face.angle - expected.angle) % 360 == pytest.approx(360 - 90 * quarter_turns)
+        np.testing.assert_allclose(face.crop, expected.crop, atol=2)
+
+
+@pytest.mark.parametrize("has_lamp", [False, True])
+@pytest.mark.parametrize("number", PEOPLE)
+def test_an_underexposed_face_is_found_and_brightened(number, has_lamp):
+    photo = scene((300, 200), (number, 190, 90, 1, 0)) // 10
+    photo[:20, :20] = 255 * has_lamp
+    (face,) = find_faces(photo)
+    assert_is_the_head(face, number, 190, 90, 1, 0)
+    assert np.ptp(face.crop) > 128

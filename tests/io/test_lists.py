@@ -47,6 +47,12 @@ LISTS = {
     "blank rows and columns": "\n;;;\n" + rows(";{file};{name};\n\n;;;\n"),
     "title": "sep=;\nStaff;2024\n\npath;name\n" + rows("{file};{name}\n"),
     "more columns": "id;File;Full_Name;label\n" + rows("{n};{file};{name};x\n"),
+    "units": "path;age;name\n(file);years;-\n" + rows("{file};{n};{name}\n"),
+    "units without a path": "Staff;2024\npath;age;name\n;years;\n" + rows("{file};{n};{name}\n"),
+    "parted by spaces": rows("{file} {name}\n"),
+    "aligned by spaces": "path   label\r\n" + rows("  {file:20} {name}\r\n"),
+    "spaces, name first": rows("{name} {file}\n"),
+    "spaces and quotes": "path id name\n" + rows('"{file}" {n} "{name}"\n'),
     "names of files": "path;name;label\n" + rows("{file};{n}.png;{name}\n"),
     "split names": "path;name;surname;full name\n" + rows("{file};A;B;{name}\n"),
     "notes on two lines": "path;name;notes\n" + rows('{file};{name};"yes/no\nand/or"\n'),
@@ -119,3 +125,20 @@ def test_an_unclear_list_is_refused_with_the_cause(write, text, cause):
 def test_an_old_code_page_is_not_guessed(write, end):
     with pytest.raises(InputError, match=r"list\.csv is not UTF-8 text.*'CSV UTF-8'"):
         read_list(write(LISTS["opencv"] + end, "cp1252"), names_column)
+
+
+def test_spaces_do_not_make_a_name_of_further_columns(write):
+    with pytest.raises(InputError, match="Cannot tell which column holds the names"):
+        load(write("b/1.png 0 30\nb/2.png 1 45\n", name="list.txt"))
+    listed = read_list(write("path side name\nb/1.png left Ada\n", name="list.txt"), names_column)
+    assert [photo.label for photo in listed] == ["Ada"]
+
+
+def test_a_missing_photo_in_a_list_parted_by_spaces_is_named(write):
+    with pytest.raises(InputError, match=r"Cannot read .*b/my 3\.png"):
+        load(write("b/1.png 0\nb/my 3.png 1\n", name="list.txt"))
+
+
+def test_advice_points_at_the_header_that_is_there(write):
+    with pytest.raises(InputError, match="Call it 'name' in the header, on line 1"):
+        load(write("path;age;Wer\n;years;\n" + rows("{file};{n};{name}\n")))

@@ -1,0 +1,89 @@
+"""Find faces in a photo that is dark, or that lies on its side without a tag that says so."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mpxface._utils.opencv import import_opencv
+from mpxface.detection._detector import Detection, detect
+from mpxface.detection._squares import Square, rotation
+
+# Strengths, as in `Detection`. What is found in a turned photo by chance is seldom over 4, and
+# seldom over 2 if it is frontal.
+_SURE, _LEAST_ON_SECOND_LOOK = 5, 2
+_LEAST_GAIN_IN_STRENGTH = 1.5
+_GLANCE_PIXELS = 400_000
+
+# A photo that spans fewer grey levels is stretched before it is searched.
+_LEAST_RANGE, _MAX_GAIN = 128, 16
+_SAMPLED_PIXELS = 2**16
+# Where a lamp or a window keeps that from happening, the shadows alone are lifted.
+_SHADOW_LEVEL, _LEAST_SHADOW_SHARE = 42, 0.05
+
+
+class _View(NamedTuple):
+    """A way to look at a photo: with its shadows lifted or not, and turned anticlockwise."""
+
+    is_lifted: bool
+    quarter_turns: int
+
+    def of(self, pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        lit = stretch(pixels, 0, _SHADOW_LEVEL) if self.is_lifted else pixels
+        return np.ascontiguousarray(np.rot90(lit, self.quarter_turns))
+
+
+def search(pixels: NDArray[np.uint8]) -> tuple[list[Detection], NDArray[np.uint8]]:
+    """Return a photo's faces, and its pixels as they should be cut: brightened if it is dark."""
+    step = math.ceil(math.sqrt(pixels.size / _SAMPLED_PIXELS))
+    sample = np.ascontiguousarray(pixels[::step, ::step])
+    if (highest := int(sample.max())) - (lowest := int(sample.min())) < _LEAST_RANGE:
+        pixels, sample = (stretch(each, lowest, highest) for each in (pixels, sample))
+    faces = detect(pixels)
+    if _strength(faces) >= _SURE:
+        return faces, pixels
+    small = _shrink(pixels)
+    strength, view = max((_strength(detect(v.of(small), True)), v) for v in _views(sample))
+    if strength < max(_LEAST_ON_SECOND_LOOK, _LEAST_GAIN_IN_STRENGTH * _strength(faces)):
+        return faces, pixels
+    found = [_turn_back(face, view, pixels.shape) for face in detect(view.of(pixels))]
+    if not view.quarter_turns:
+        # Lifting the shadows has burnt out the faces that were in the light.
+        found += [f for f in faces if all(f.square.distance(g.square) > 0.6 for g in found)]
+    return sorted(found, key=lambda face: -face.square.side) or faces, pixels
+
+
+def _views(sample: NDArray[np.uint8]) -> Iterator[_View]:
+    yield from (_View(False, turns) for turns in (1, 2, 3))
+    if np.mean(sample < _SHADOW_LEVEL) > _LEAST_SHADOW_SHARE:
+        yield _View(True, 0)
+
+
+def _strength(faces: Sequence[Detection]) -> float:
+    return max((face.strength for face in faces), default=0)
+
+
+def stretch(pixels: NDArray[np.uint8], black: int, white: int) -> NDArray[np.uint8]:
+    """Spread a range of grey levels over all of them, or as far as noise allows."""
+    gain = min(_MAX_GAIN, 255 / max(1, white - black))
+    table = np.rint((np.arange(256) - black) * gain).clip(0, 255).astype(np.uint8)
+    return import_opencv().LUT(pixels, table)
+
+
+def _shrink(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    cv2, size = import_opencv(), np.array(pixels.shape[1::-1])
+    zoom = math.sqrt(_GLANCE_PIXELS / size.prod())
+    if zoom >= 1:
+        return pixels
+    return cv2.resize(pixels, np.ceil(zoom * size).astype(int), interpolation=cv2.INTER_AREA)
+
+
+def _turn_back(face: Detection, view: _View, shape: tuple[int, ...]) -> Detection:
+    """Express a face that was found in a view in the photo's own coordinates."""
+    turn = (0, 90, 180, -90)[view.quarter_turns]
+    middle = np.array(shape[1::-1]) / 2
+    offset = np.subtract([face.square.x, face.square.y], middle[::-1] if turn % 180 else middle)
+    x, y = (middle + rotation(turn) @ offset).tolist()
+    return face._replace(square=Square(x, y, face.square.side, face.square.angle + turn), turn=turn)
