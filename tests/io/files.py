@@ -30,7 +30,7 @@ def grey_of(data, name="photo"):
 
 
 def tiff(*pages, nested=False):
-    """Join pages of (bytes, {tag: whole numbers}). If `nested`, later ones are the first's SubIFDs."""
+    """Join pages of (bytes, {tag: numbers}). If `nested`, later ones are the first's SubIFDs."""
     file, following = bytearray(b"II*\0\0\0\0\0"), []
     for number, (data, tags) in reversed(list(enumerate(pages))):
         tags = tags | {273: len(file), 278: tags[257], 279: len(data)}
