@@ -34,6 +34,8 @@ _TILE_PLACES = np.einsum("tij,jxy->tyxi", _TILE_AXES, np.indices((_TILE, _TILE))
 _TILE_PLACES = _TILE_PLACES.reshape(-1, _TILE, 2).astype(np.float32)
 _TILE_TOPS = (_TILE * np.arange(len(_TILE_AXES))[:, None] + np.arange(_N_SHIFTS)).ravel()
 _MAX_LOOKS = 3
+# What is found by chance in a photo that lies on its side seldom has this many.
+_CLEAR_HITS = 60
 
 
 class Detection(NamedTuple):
@@ -49,6 +51,7 @@ class Detection(NamedTuple):
     hits: int
     mirrored: bool = False
     strength: float = 0.0
+    is_clear: bool = False
     turn: int = 0
 
 
@@ -90,7 +93,8 @@ def detect(image: NDArray[np.uint8], is_glance: bool = False) -> list[Detection]
                 continue
             found = _refine(levels, guess, search)
             overlapping = [face for face in faces if found.square.distance(face.square) < 0.6]
-            found = found._replace(strength=found.hits / _hits_needed(found.square, image.size))
+            strength = found.hits / _hits_needed(found.square, image.size)
+            found = found._replace(strength=strength, is_clear=found.hits >= _CLEAR_HITS)
             if found.strength >= 1 and all(_displaces(found, face) for face in overlapping):
                 faces = [face for face in faces if face not in overlapping] + [found]
     return sorted(faces, key=lambda face: -face.square.side)

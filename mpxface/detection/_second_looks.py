@@ -11,10 +11,8 @@ from mpxface._utils.opencv import import_opencv
 from mpxface.detection._detector import Detection, detect
 from mpxface.detection._squares import Square, rotation
 
-# Strengths, as in `Detection`. What is found in a turned photo by chance is seldom over 4, and
-# seldom over 2 if it is frontal.
-_SURE, _LEAST_ON_SECOND_LOOK = 5, 2
-_LEAST_GAIN_IN_STRENGTH = 1.5
+# A second look must find more than the first needs to, since it is four more chances to err.
+_LEAST_ON_SECOND_LOOK, _LEAST_GAIN_IN_STRENGTH = 2, 1.5
 _GLANCE_PIXELS = 400_000
 
 # A photo that spans fewer grey levels is stretched before it is searched.
@@ -42,7 +40,7 @@ def search(pixels: NDArray[np.uint8]) -> tuple[list[Detection], NDArray[np.uint8
     if (highest := int(sample.max())) - (lowest := int(sample.min())) < _LEAST_RANGE:
         pixels, sample = (stretch(each, lowest, highest) for each in (pixels, sample))
     faces = detect(pixels)
-    if _strength(faces) >= _SURE:
+    if any(face.is_clear for face in faces):
         return faces, pixels
     small = _shrink(pixels)
     strength, view = max((_strength(detect(v.of(small), True)), v) for v in _views(sample))
@@ -73,11 +71,12 @@ def stretch(pixels: NDArray[np.uint8], black: int, white: int) -> NDArray[np.uin
 
 
 def _shrink(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    cv2, size = import_opencv(), np.array(pixels.shape[1::-1])
-    zoom = math.sqrt(_GLANCE_PIXELS / size.prod())
-    if zoom >= 1:
-        return pixels
-    return cv2.resize(pixels, np.ceil(zoom * size).astype(int), interpolation=cv2.INTER_AREA)
+    cv2 = import_opencv()
+    factor = min(
+        math.ceil(math.sqrt(math.prod(pixels.shape[:2]) / _GLANCE_PIXELS)), *pixels.shape[:2]
+    )
+    # Averaging is far faster by a whole factor.
+    return cv2.resize(pixels, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
 
 
 def _turn_back(face: Detection, view: _View, shape: tuple[int, ...]) -> Detection:
