@@ -20,7 +20,7 @@ def datasets(names: tuple[str, ...], fetch: bool, output_format: str) -> None:
       mpxface datasets
       mpxface datasets --fetch cai-orl-32 cai-yale-32
     """
-    from mpxface.datasets._registry import REGISTRY, data_folders
+    from mpxface._io.registered import REGISTRY, data_folders
 
     if unknown := [name for name in names if name not in REGISTRY]:
         raise click.UsageError(

@@ -6,6 +6,7 @@ import functools
 import io
 import itertools
 import re
+import stat
 import tarfile
 import weakref
 import zipfile
@@ -48,7 +49,7 @@ class ArchiveReader:
         """Yield an archive's visible files, in the order that reads fastest."""
         try:
             members = _list_members(self._open(path))
-        except OSError as error:
+        except (OSError, InputError) as error:
             raise InputError(f"Cannot read {path}: {error}") from error
         # Each kind of compression has its own error for damaged data.
         except Exception as error:
@@ -68,7 +69,7 @@ class ArchiveReader:
         if self._current is None or self._current[0] != path:
             self._stack.close()
             self._current = None
-            archive = _open_zip(path) if path.lower().endswith(".zip") else tarfile.open(path)  # noqa: SIM115
+            archive = tarfile.open(path) if tarfile.is_tarfile(path) else _open_zip(path)  # noqa: SIM115
             self._stack.callback(archive.close)
             self._current = path, archive
         return self._current[1]
@@ -99,6 +100,8 @@ class ArchiveReader:
 
 def _open_in_zip(archive: zipfile.ZipFile, member: zipfile.ZipInfo, file: str) -> IO[bytes]:
     _check_size(member.file_size, file)
+    if stat.S_ISLNK(member.external_attr >> 16):
+        raise InputError(f"{file} is a link, which a zip cannot follow. Unpack it first.")
     if member.flag_bits & _ENCRYPTED:
         raise InputError(f"{file} is locked with a password. Unpack it first.")
     try:
@@ -134,6 +137,8 @@ def _list_members(archive: zipfile.ZipFile | tarfile.TarFile) -> list[tuple[str,
     archive.fileobj.seek(archive.offset)
     if archive.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
         raise EOFError
+    if b"ustar" in archive.fileobj.read(2 * tarfile.RECORDSIZE):
+        raise InputError("it is several archives joined. Unpack it with tar's option -i.")
     # A file that tar is given twice is stored once, and then as a link to itself.
     return [(m.name, m) for m in members if not (m.isdir() or (m.islnk() and m.linkname == m.name))]
 

@@ -2,6 +2,7 @@
 
 import io
 import re
+from typing import IO
 
 import numpy as np
 from PIL import Image
@@ -20,16 +21,31 @@ _SCAN_HEADER = re.compile(
 _COMPARED_SIDE = 1024
 
 
-def completed(image: JpegImageFile) -> Image.Image | None:
-    """Open a JPEG that failed to load again, with an end. Return None if too much is missing."""
-    if image.fp is None:
-        return None
-    image.fp.seek(0)
+def load_jpeg(image: JpegImageFile, mode: str | None, size: tuple[int, int]) -> Image.Image:
+    """Return the loaded image, or a draft of it that has been given an end. Raise if it is cut."""
+    file = image.fp
+    try:
+        image.load()
+    except OSError:
+        if file is None or not (whole := _completed(file)):
+            raise
+        whole.draft(mode, size)
+        whole.load()
+        return whole
+    # The decoder paints mid-grey what is missing before an end.
+    is_grey = image.getpixel((-1, -1)) in (128, (128, 128, 128))
+    if is_grey and file and not file.closed and not _completed(file):
+        raise OSError("the end of its picture is missing")
+    return image
+
+
+def _completed(file: IO[bytes]) -> JpegImageFile | None:
+    file.seek(0)
     # A copy that was interrupted may have its full length, and zeros where nothing came.
-    data = image.fp.read().rstrip(b"\0").removesuffix(b"\xff")
+    data = file.read().rstrip(b"\0").removesuffix(_END).removesuffix(b"\xff")
     whole = _open(data + _END)
-    has_begun = _has_every_scan(data, whole)
-    return whole if has_begun and _lost_share(data, whole) <= MAX_LOST_SHARE else None
+    is_enough = _has_every_scan(data, whole) and _lost_share(data, whole) <= MAX_LOST_SHARE
+    return whole if is_enough else None
 
 
 def _open(data: bytes) -> JpegImageFile:

@@ -9,7 +9,7 @@ from PIL import Image
 from PIL.JpegImagePlugin import JpegImageFile
 
 from mpxface._io.appearance import as_shown
-from mpxface._io.cut_jpegs import completed
+from mpxface._io.cut_jpegs import load_jpeg
 from mpxface._io.memory import MAX_DECODING_BYTES, decoding_bytes, reserving
 from mpxface._utils.grey import to_8_bit, to_grey_levels
 from mpxface.exceptions import InputError
@@ -67,14 +67,9 @@ def _decode(image: Image.Image, mode: str, is_8_bit: bool) -> tuple[Image.Image,
 
 
 def _loaded(image: Image.Image, draft_mode: str | None, wanted: tuple[int, int]) -> Image.Image:
-    try:
-        image.load()
-    except OSError:
-        if not (isinstance(image, JpegImageFile) and (whole := completed(image))):
-            raise
-        whole.draft(draft_mode, wanted)
-        whole.load()
-        return whole
+    if isinstance(image, JpegImageFile):
+        return load_jpeg(image, draft_mode, wanted)
+    image.load()
     return image
 
 

@@ -1,4 +1,4 @@
-"""Open the formats that need an optional library: HEIC, JPEG XL and camera RAW."""
+"""Open the formats that need a library beside Pillow: HEIC, JPEG XL, camera RAW and deep TIFF."""
 
 import contextlib
 import importlib
@@ -10,12 +10,15 @@ from types import ModuleType
 from typing import IO, Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
 from mpxface._io.refusal import RefusedImageError
+from mpxface._utils.batches import batch_slices
+from mpxface._utils.opencv import import_opencv
 
 # A JPEG XL codestream stands alone, or in a box that may have a long size and an index.
-_JPEG_XL_START = re.compile(rb"(?:\A|jxl[cp].{0,12}?)\xff\x0a(.{1,9})", re.DOTALL)
+_JPEG_XL_START = re.compile(rb"(?:\A|jxl[cp].{0,12}?)\xff\x0a(.{1,16})", re.DOTALL)
 _JPEG_XL_ASPECTS = "1", "6/5", "4/3", "3/2", "16/9", "5/4", "2"
 
 # From LibRaw's codes for how the camera was held to EXIF's.
@@ -51,16 +54,43 @@ def open_jpeg_xl(file: IO[bytes]) -> Image.Image:
     """Open a JPEG XL image, which its decoder turns upright."""
     imagecodecs, data = _import("imagecodecs", "JPEG XL", "jxl"), file.read()
 
+    size, depth = _jpeg_xl_header(data)
+
     def decode() -> Image.Image:
         pixels = imagecodecs.jpegxl_decode(data, index=0)
-        if pixels.dtype.kind == "f":
-            pixels = np.rint(255 * pixels.clip(0, 1, out=pixels), out=pixels)
-        elif pixels.dtype != np.uint8:
-            # The values have the file's own depth, which the decoder does not tell.
-            pixels >>= max(0, int(pixels.max()).bit_length() - 8)
-        return Image.fromarray(pixels.astype(np.uint8, copy=False))
+        white = 65535 if (pixels.dtype, depth) == (np.uint16, 8) else 2**depth - 1
+        return _from_samples(pixels, 1 if pixels.dtype.kind == "f" else white)
 
-    return _DeferredImage("JPEG XL", _jpeg_xl_size(data), decode)
+    return _DeferredImage("JPEG XL", size, decode)
+
+
+def open_deep_tiff(file: IO[bytes]) -> Image.Image:
+    """Open a TIFF of a depth that Pillow lacks, such as 14 bits or floats in colour."""
+    tags, names = Image.Exif(), ExifTags.Base
+    file.seek(0)
+    tags.load_from_fp(file)
+    size, depth = (
+        (tags[names.ImageWidth], tags[names.ImageLength]),
+        tags.get(names.BitsPerSample, 1),
+    )
+    is_negative = tags.get(names.PhotometricInterpretation) == 0
+    stated = np.max(tags.get(names.MaxSampleValue, 0)) * (np.max(depth) == 16)
+    if tags.get(names.PhotometricInterpretation) not in (0, 1, 2) or np.max(depth) <= 8:
+        raise ValueError("its kind of pixels is unknown")
+
+    def decode() -> Image.Image:
+        cv2 = import_opencv()
+        file.seek(0)
+        # It turns the picture upright, and widens whole numbers to 16 bits.
+        pixels = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_UNCHANGED)
+        if pixels is None:
+            raise ValueError("its pixels cannot be decoded")
+        white = 1 if pixels.dtype.kind == "f" else np.iinfo(pixels.dtype).max
+        pixels = pixels[..., [2, 1, 0, 3][: pixels.shape[2]]] if pixels.ndim == 3 else pixels
+        white = stated if pixels.max() <= stated else white
+        return _from_samples(white - pixels if is_negative else pixels, white)
+
+    return _DeferredImage("deep TIFF", size, decode)
 
 
 def open_camera_raw(file: IO[bytes]) -> Image.Image:
@@ -90,6 +120,15 @@ def open_camera_raw(file: IO[bytes]) -> Image.Image:
     return image
 
 
+def _from_samples(pixels: NDArray[Any], white: float) -> Image.Image:
+    if (pixels.dtype, white) == (np.uint8, 255):
+        return Image.fromarray(pixels)
+    levels = np.empty(pixels.shape, np.uint8)
+    for rows in batch_slices(len(pixels), 64):
+        levels[rows] = np.rint(pixels[rows] * np.float32(255 / white)).clip(0, 255)
+    return Image.fromarray(levels)
+
+
 def _import(module: str, format_name: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
@@ -100,8 +139,8 @@ def _import(module: str, format_name: str, extra: str) -> ModuleType:
         ) from error
 
 
-def _jpeg_xl_size(data: bytes) -> tuple[int, int]:
-    """Read the size header of ISO/IEC 18181-1, whose fields start at the lowest bit."""
+def _jpeg_xl_header(data: bytes) -> tuple[tuple[int, int], int]:
+    """Read the size and the bits per sample, as in ISO/IEC 18181-1, from the lowest bit up."""
     if not (start := _JPEG_XL_START.search(data)):
         raise ValueError("it has no header")
     bits = int.from_bytes(start[1], "little")
@@ -116,4 +155,9 @@ def _jpeg_xl_size(data: bytes) -> tuple[int, int]:
 
     is_small = take(1)
     height, aspect = side(), take(3)
-    return int(height * Fraction(_JPEG_XL_ASPECTS[aspect - 1])) if aspect else side(), height
+    size = int(height * Fraction(_JPEG_XL_ASPECTS[aspect - 1])) if aspect else side(), height
+    # Past the orientation, a second size, a preview or an animation would each come first.
+    if take(1) or (take(1) and take(6) >> 3):
+        return size, 8
+    _, choice = take(1), take(2)
+    return size, 1 + take(6) if choice == 3 else (8, 10, 12)[choice]

@@ -10,8 +10,10 @@ from mpxface._io.omissions import Omission, pass_over
 
 # Recycle bins, snapshots and caches. A bare "@" or "#" would also match people's handles.
 _SYSTEM_FOLDER = re.compile(
-    r"""[#@$]?(network[ ])?recycle([rd]|[ ._]?bin)? | trash(box)? | network[ ]trash[ ]folder
-    | [#@~]snapshots? | @recently-snapshot | @gmt-[\d.-]+
+    r"""[#@$]?(network[ ])?recycle([rd]|[ ._]?bin([ ]?\d+)?)? | trash(box)?
+    | network[ ]trash[ ]folder
+    | papierkorb | corbeille | papelera | cestino | prullenbak | recently[ ]deleted
+    | [#@~_]snapshots? | [@_]thumb(nail)?s? | @recently-snapshot | @gmt-[\d.-]+
     | @(eadir|tmp|sharebin|sharesnap|transcode|__thumb|synologydrive) | _syncapp | _gsdata_
     | system[ ]volume[ ]information | found\.\d{3} | lost\+found | lost\.dir
     | __macosx | temporary[ ]items | thevolumesettingsfolder | .*\.lrdata""",

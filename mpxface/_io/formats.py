@@ -74,8 +74,8 @@ UNREADABLE = (
         Format(suffix.upper(), suffix)
         for suffix in re.findall(
             r"\w+",
-            "afphoto bpg dcm djvu emf eps fits flif icns iff jls kra lbm ora pam pcd pct pict "
-            "pspimage svg svgz wbmp wmf",
+            "afphoto bpg cin dcm djvu dpx emf eps fits flif icns iff jls jng kra lbm miff mng ora "
+            "pam pcd pct pict pspimage sun svg svgz wbmp wmf xwd",
         )
     ),
 )
@@ -94,10 +94,10 @@ _FORMATS = (
         rb"....(ftyp|moov)|RIFF....AVI |\x1aE\xdf\xa3",
         Kind.VIDEO,
     ),
-    Format("archive", "7z rar tar tbz tbz2 tgz txz tzst zip", kind=Kind.ARCHIVE),
+    Format("archive", "7z cbr cbz rar tar tbz tbz2 tgz txz tzst zip", kind=Kind.ARCHIVE),
 )
 _BY_SUFFIX = {suffix: each for each in _FORMATS for suffix in each.suffixes.split()}
-_COMPRESSED = re.compile(r"\.(bz2|gz|xz|z|zst)$", re.IGNORECASE)
+_COMPRESSED = re.compile(r"\.(bz2|gz|xz|z|zst|001)$", re.IGNORECASE)
 
 
 def suffix_of(name: str) -> str:

@@ -113,12 +113,12 @@ def _read_entries(text: str, folder: Path, choose: ColumnChooser | None) -> list
 def _choose_header(rows: Sequence[_Row]) -> _Row | None:
     """Pick the headings from among the titles above them and the units below."""
     wide = [row for row in rows[::-1] if len(row.cells) > 1]
-    for row in wide:
+    for row in rows:
         if any(re.fullmatch(r"\W*rad(ians)?\W*", cell, re.I) for cell in row.cells):
             raise InputError(f"Line {row.line} says that angles are in radians. Give degrees.")
 
     def count_headings(row: _Row) -> int:
-        cells = (cell.replace("_", " ") for cell in row.cells if cell)
+        cells = {cell.replace("_", " ") for cell in row.cells if cell}
         return sum(bool(_ANY_HEADING.fullmatch(cell)) for cell in cells)
 
     return max(wide, key=count_headings, default=None)
@@ -225,7 +225,7 @@ def _likeness(cell: str, folder: Path) -> int:
     """Return 2 for a file that exists, 1 for what reads as a photo's path, and otherwise 0."""
     if _is_file(_locate(cell, folder)):
         return 2
-    return has_image_suffix(cell) or bool(re.fullmatch(r"\S+/\S+", cell))
+    return has_image_suffix(cell) or bool(re.fullmatch(r"(?!#?n/a$)\S+/\S+", cell, re.I))
 
 
 def names_column(

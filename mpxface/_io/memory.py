@@ -14,7 +14,14 @@ from mpxface._io.refusal import RefusedImageError
 MAX_DECODING_BYTES = 1_500_000_000
 
 # The measured peaks of decoders that hold several copies of a picture.
-_BYTES_PER_PIXEL = {"WEBP": 14, "AVIF": 12, "JPEG XL": 12, "camera RAW": 9, "HEIF": 7.3}
+_BYTES_PER_PIXEL = {
+    "WEBP": 14,
+    "AVIF": 12,
+    "JPEG XL": 12,
+    "camera RAW": 9,
+    "HEIF": 7.3,
+    "deep TIFF": 32,
+}
 _JPEG_2000_BYTES_PER_SAMPLE = 6
 # Pillow's pointer to each row, and the rows that a decoder holds.
 _BYTES_PER_LINE = 16

@@ -13,7 +13,7 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from mpxface._io import formats
-from mpxface._io.extras import open_camera_raw, open_heic, open_jpeg_xl
+from mpxface._io.extras import open_camera_raw, open_deep_tiff, open_heic, open_jpeg_xl
 from mpxface._io.formats import Format, Kind, format_by_name, format_of, suffix_of
 from mpxface._io.refusal import RefusedImageError
 from mpxface.exceptions import InputError
@@ -118,8 +118,21 @@ def _open(file: IO[bytes], where: str, found: Format | None) -> Image.Image:
     if found in _EXTRAS:
         return _EXTRAS[found](file)
     named = (found.name,) if found in formats.BY_SUFFIX else ()
-    image = Image.open(file, formats=_PILLOW_FORMATS + named)
-    return _past_thumbnails(image, file) if image.format == "TIFF" else image
+    try:
+        image = Image.open(file, formats=_PILLOW_FORMATS + named)
+    except Image.UnidentifiedImageError:
+        if found != formats.TIFF:
+            raise
+        return open_deep_tiff(file)
+    if image.format != "TIFF":
+        return image
+    # Pillow keeps the high byte of a colour, which holds little of 12-bit data.
+    if (
+        image.mode == "RGB"
+        and 255 < np.max(image.getexif().get(ExifTags.Base.MaxSampleValue, 0)) < 2**15
+    ):
+        return open_deep_tiff(file)
+    return _past_thumbnails(image, file)
 
 
 def _past_thumbnails(image: Image.Image, file: IO[bytes]) -> Image.Image:

@@ -7,13 +7,16 @@ from pathlib import Path, PurePosixPath
 
 from mpxface._io.archives import is_archive
 from mpxface._io.formats import has_image_suffix
+from mpxface._io.registered import REGISTRY
 from mpxface.datasets._name_clues import (
     Likeness,
+    is_leftover,
+    is_numbered,
     is_occasion,
+    likeness,
     person_in_file_name,
     usual_likeness,
 )
-from mpxface.datasets._registry import REGISTRY
 from mpxface.exceptions import InputError
 
 #: Who is in each photo. One that belongs to nobody is left out.
@@ -59,6 +62,9 @@ def find_people(names: Sequence[PurePosixPath], path: Path, one_person_allowed: 
     depth = 0
     loner: People = {}
     while people := {name: name.parts[depth] for name in names if len(name.parts) > depth + 1}:
+        if len(set(people.values())) > 1 or any(len(name.parts) == depth + 1 for name in names):
+            names = [name for name in names if not is_leftover(people.get(name, ""))] or names
+            people = {name: folder for name, folder in people.items() if not is_leftover(folder)}
         if len(set(people.values())) > 1:
             if depth and may_be_a_person:
                 break
@@ -109,12 +115,15 @@ def _check_not_groups(people: People, depth: int, path: Path) -> None:
             inner[folder].append(name.parts[depth + 1])
     n_photos = collections.Counter(people.values())
     folders, is_nested = sorted(n_photos), 2 * sum(map(len, inner.values())) > len(people)
+    holds_people = _are_named_after_others(people)
     if (
-        all(map(_SUBSET_NAME.fullmatch, folders))
+        holds_people
+        or all(map(_SUBSET_NAME.fullmatch, folders))
         or all(map(is_occasion, folders))
         or (is_nested and _may_be_groups(folders, inner))
     ):
-        remedy = f"`name_level={depth + 2}` if the folders inside them are people, or " * is_nested
+        remedy = f"`name_level={depth + 2}` if what they hold is named after people, or "
+        remedy *= is_nested or holds_people
         raise InputError(
             f"{path} seems to hold groups ({', '.join(folders[:5])}) rather than a folder per "
             f"person. Give {remedy}`name_level={depth + 1}` if they are people after all."
@@ -132,13 +141,33 @@ def _check_not_groups(people: People, depth: int, path: Path) -> None:
             )
 
 
+def _are_named_after_others(people: People) -> bool:
+    """Tell whether files have full names, as in Sales/Ada Lovelace.jpg, and their folders none."""
+    if usual_likeness(people.values()) > Likeness.UNCLEAR:
+        return False
+    others = [
+        person
+        for name, folder in people.items()
+        if (person := person_in_file_name(_stem(name)))
+        and folder.casefold() not in person.casefold()
+        and likeness(person) is Likeness.PERSON
+        and not is_numbered(person)
+    ]
+    return 2 * len(others) > len(people) and len(set(others)) > len(set(people.values()))
+
+
 def _may_be_groups(folders: list[str], inner: dict[str, list[str]]) -> bool:
     """Tell 2021/Ada from Ada/2021 by the names, and take an even chance for a yes."""
     below = [name for names in inner.values() for name in names]
     n_holders = collections.Counter(name for names in inner.values() for name in set(names))
     upper, lower = usual_likeness(folders), usual_likeness(below)
     are_few = len(folders) <= _MAX_GROUPS < len(n_holders)
-    if upper > lower or (upper == lower == Likeness.NUMBER and not are_few):
-        return False
     are_shared = 2 * sum(n_holders[name] > 1 for name in below) > len(below)
+    if upper > lower:
+        # High Res/ada and masked/001 win narrowly too, but have more people than groups.
+        is_clear = lower is Likeness.ALBUM or all(map(is_numbered, folders))
+        is_clear |= (upper, lower) == (Likeness.PERSON, Likeness.NUMBER)
+        return are_shared and not is_clear and len(n_holders) > len(folders)
+    if upper == lower == Likeness.NUMBER and not are_few:
+        return False
     return are_few or are_shared or upper is Likeness.ALBUM or lower > Likeness.UNCLEAR

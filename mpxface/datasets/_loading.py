@@ -7,12 +7,12 @@ from typing import Any, Literal, overload
 
 from numpy.typing import NDArray
 
+from mpxface._io.registered import REGISTRY
 from mpxface._io.walking import is_collection
 from mpxface._utils.progress import ProgressCallback
 from mpxface._utils.validation import check_choice, check_face_shape, check_pair, describe_shape
 from mpxface.datasets._faces import Faces
 from mpxface.datasets._matrices import read_matrix_file
-from mpxface.datasets._registry import REGISTRY
 from mpxface.exceptions import InputError
 
 _MAX_SIDE = 2048

@@ -19,30 +19,41 @@ _OCCASIONS = _vocabulary(
     outdoors party picnic reunion school studio travel trip unsorted vacation wedding work xmas
     monday tuesday wednesday thursday friday saturday sunday
     january february march july september october november december
+    engineering female male marketing masked men neighbors neighbours sales unmasked women
     gallery probe probes query session test testing train training val valid validation"""
 )
 # These also name people, or are numbered to stand for them.
 _PERHAPS_OCCASIONS = _vocabulary(
     """april may june august spring summer autumn fall winter day night morning evening week year
-    batch cam camera class disc disk group part phone roll set take team video webcam"""
+    batch cam camera class disc disk group part phone roll set take team video webcam
+    color colour fold glasses gray grey happy neutral noglasses res sad site"""
 )
+_ALSO_NAMES = _vocabulary("april may june august summer autumn")
 _SHOTS = _vocabulary(
     """avatar background banner capture cover crop cropped face faces file front frontal headshot
     image images img known left logo people photo photos pic pics picture pictures portrait preview
     profile raw right sample screenshot selfie shot side smile smiling thumb thumbnail unknown
-    unnamed untitled data dataset staff students"""
+    unnamed untitled sunset data dataset staff students"""
 )
-_CAMERA_PREFIX = re.compile(
-    r"(_?(img|dsc[fn]?|mg|mvimg|pxl|pict?|dji|gopr|vid|cimg|imgp)|(fb|win)_\w*|image|photo|foto"
-    r"|bild|picture|scan|screen ?shot|snap(shot|chat)?|whatsapp|signal|frame|download|untitled)"
-    r"(?![a-z])",
+_LEFTOVERS = re.compile(
+    r"_?(backups?|cache|deleted|duplicates|misc|new folder|old|"
+    r"snapshots|te?mp|thumb(nail)?s|unsorted)",
     re.IGNORECASE,
+)
+# What cameras, scanners and apps call their files.
+_CAMERA_PREFIX = re.compile(
+    r"""(_?(img|dsc[fn]?|mg|mvi|mvimg|pxl|pict?|dji|gopr|vid|cimg|imgp|pano|burst) | fb_img
+    | image[nm]? | photo | foto | bild(schirmfoto)? | picture | (cam)?scan(ner)? | screen[ ]?shot
+    | captura | snap(shot|chat|seed)? | whatsapp | signal | kakaotalk | received | attachment
+    | fullsizerender | frame | download | output | slide | untitled | (line|win)_\d
+    | [a-z]{3}_\d{3,}$ | снимок | фото | 写真 | 画像 | 照片 | 图片 | 사진)(?![a-z])""",
+    re.IGNORECASE | re.VERBOSE,
 )
 # Four characters and a count, as the DCF standard has it.
 _CAMERA_FILE = re.compile(r"[A-Z\d_]{4}\d{4}")
 _DATE = re.compile(r"(?<!\d)(19|20)\d\d((0[1-9]|1[012])[0-3]\d)?(?!\d)|^\d{3}[A-Z_]\w{4}$")
 _NUMBERED_PERSON = re.compile(
-    r"(person|subj(ect)?|user|student|employee|member|id|[nps])[ _-]?\d+", re.IGNORECASE
+    r"(person|subj(ect)?|user|student|emp(loyee)?|member|id|[nps])[ _-]?\d+", re.IGNORECASE
 )
 _SHOT_NUMBER = re.compile(r"([ _.-]*(\(\d+\)|(?<!\d)\d{1,2}|[ _.-]0\d{2,3}|\bcopy))*$", re.I)
 _WORDS_OF_A_NAME = re.compile(r"[^\W\d_][^\d#@%&+=~()\[\]{}]+|[^\W\d_\0-\u2e7f]")
@@ -87,6 +98,16 @@ def is_occasion(name: str) -> bool:
     return bool(_DATE.match(name) or (words and _OCCASIONS.issuperset(words)))
 
 
+def is_leftover(name: str) -> bool:
+    """Tell whether a folder is one that people keep beside their real ones."""
+    return bool(_LEFTOVERS.fullmatch(name))
+
+
+def is_numbered(name: str) -> bool:
+    """Tell whether a name is such as ``person7``."""
+    return bool(_NUMBERED_PERSON.fullmatch(name))
+
+
 def person_in_file_name(stem: str) -> str | None:
     """Return who a file is named after, without a number that tells their photos apart."""
     if _CAMERA_FILE.match(stem := tidy_name(stem)):
@@ -95,10 +116,15 @@ def person_in_file_name(stem: str) -> str | None:
         # Cameras count too, as in P1010042.
         return None if re.fullmatch(r"\w\d{4,}", numbered[0]) else numbered[0]
     name = _SHOT_NUMBER.sub("", stem, count=1)
-    if not _WORDS_OF_A_NAME.fullmatch(name) or _CAMERA_PREFIX.match(name):
+    # Only after a full name is a long number taken for a count.
+    if likeness(counted := re.sub(r"[ _-]\d{3,4}$", "", name)) is Likeness.PERSON:
+        name = name if _DATE.search(name) else counted
+    if not _WORDS_OF_A_NAME.fullmatch(name) or _CAMERA_PREFIX.match(stem):
         return None
-    is_first_name = name.casefold() in ("april", "may", "june", "august", "summer", "autumn")
-    return name if is_first_name or likeness(name) is not Likeness.ALBUM else None
+    has_name = _ALSO_NAMES.intersection(words := _words(name)) and not _OCCASIONS.intersection(
+        words
+    )
+    return name if has_name or likeness(name) is not Likeness.ALBUM else None
 
 
 def _words(name: str) -> list[str]:

@@ -12,11 +12,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from mpxface._io.archives import ArchiveReader, is_archive
 from mpxface._io.folders import natural_order
+from mpxface._io.registered import find_data_file
 from mpxface._io.walking import list_collection
 from mpxface._utils.sampling import rank_within_people
 from mpxface._utils.validation import check_integer, check_labels
 from mpxface.datasets._matrices import read_mat
-from mpxface.datasets._registry import find_data_file
 from mpxface.exceptions import InputError
 
 DEFAULT_SIZES = range(2, 9)

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mpxface._utils.opencv import import_opencv
+from mpxface._utils.squares import Square, rotation
 from mpxface.detection._cascades import WINDOW, load_cascade
-from mpxface.detection._squares import Square, rotation
 
 #: Larger photos are searched at this size.
 SEARCH_PIXELS = 800_000

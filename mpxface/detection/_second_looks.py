@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mpxface._utils.opencv import import_opencv
+from mpxface._utils.squares import Square, rotation
 from mpxface.detection._detector import Detection, detect
-from mpxface.detection._squares import Square, rotation
 
 # A second look must find more than the first needs to, since it is four more chances to err.
 _LEAST_ON_SECOND_LOOK, _LEAST_GAIN_IN_STRENGTH = 2, 1.5
@@ -19,7 +19,7 @@ _GLANCE_PIXELS = 400_000
 _LEAST_RANGE, _MAX_GAIN = 128, 16
 _SAMPLED_PIXELS = 2**16
 # Where a lamp or a window keeps that from happening, the shadows alone are lifted.
-_SHADOW_LEVEL, _LEAST_SHADOW_SHARE = 42, 0.05
+_SHADOW_LEVEL, _LEAST_SHADOW_SHARE, _DARK_SHARE = 42, 0.05, 0.5
 
 
 class _View(NamedTuple):
@@ -55,8 +55,8 @@ def search(pixels: NDArray[np.uint8]) -> tuple[list[Detection], NDArray[np.uint8
 
 def _views(sample: NDArray[np.uint8]) -> Iterator[_View]:
     yield from (_View(False, turns) for turns in (1, 2, 3))
-    if np.mean(sample < _SHADOW_LEVEL) > _LEAST_SHADOW_SHARE:
-        yield _View(True, 0)
+    if (shadow := np.mean(sample < _SHADOW_LEVEL)) > _LEAST_SHADOW_SHARE:
+        yield from (_View(True, turns) for turns in range(4 if shadow > _DARK_SHARE else 1))
 
 
 def _strength(faces: Sequence[Detection]) -> float:

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from mpxface._utils.squares import Square, rotation
 from mpxface.detection._detector import Detection
 from mpxface.detection._extraction import FaceExtractor
-from mpxface.detection._squares import Square, rotation
 
 #: The height and width of a square that is read from a file.
 SIDE = 96

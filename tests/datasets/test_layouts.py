@@ -68,7 +68,10 @@ def test_folders_that_group_the_same_people_are_not_people(people_in, people, al
         ["2019/a.png", "2020/b.png"],
         ["100CANON/a.png", "101CANON/b.png"],
         ["Ada/a.png", "Alan/a.png", "Grace/a.png", "second try/Ada/b.png"],
-        ["Ada/a.png", "Alan/a.png", "Grace/a.png", "old/Edsger/b.png"],
+        ["Ada/a.png", "Alan/a.png", "Grace/a.png", "Neighbours/Edsger/b.png"],
+        ["Chess/Ada Lovelace.png", "Chess/Alan Turing.png", "Choir/Grace Hopper.png"],
+        nested(["Canon EOS", "Nikon Z"], ["ada", "alan", "grace"]),
+        nested(["visible", "infrared"], ["001", "002", "003"]),
         ["Family/Ada/a.png", "Friends/Alan/a.png", "Work/Grace/a.png", "Chess/Edsger/a.png"],
     ],
 )
@@ -76,6 +79,19 @@ def test_other_folders_that_are_no_people(people_in, names):
     with pytest.raises(InputError, match=r"seems to .*`name_level=1`"):
         people_in(names)
     assert people_in([], name_level=1) == {name: name.split("/")[0] for name in names}
+
+
+@pytest.mark.parametrize("ending", [".png", "/a.png"])
+def test_leftovers_beside_people_are_nobody(people_in, ending):
+    names = [
+        "old/x.png",
+        "thumbs/y.png",
+        "snapshots/daily.0/Ada/a.png",
+        f"Ada{ending}",
+        f"Alan{ending}",
+    ]
+    with pytest.warns(UserWarning, match="Skipped 3 file"):
+        assert set(people_in(names).values()) == {"Ada", "Alan"}
 
 
 def test_numbered_people_with_numbered_videos(people_in):
@@ -87,8 +103,12 @@ def test_numbered_people_with_numbered_videos(people_in):
     [
         *((name, name) for name in ["obama", "Zoë O'Neil-Ray Jr.", "Hopper, Grace", "李明", "s12"]),
         *((name, name) for name in ["Billie Holiday", "May", "person_7", "Scanlon", "Picasso"]),
-        *((f"Ada{end}", "Ada") for end in ["2", " 2", "_02", " (3)", " - Copy", "_0001"]),
+        *((f"Ada{end}", "Ada") for end in ["2", " 2", "_02", " (3)", " - Copy", "-0001"]),
         ("s1_2", "s1"),
+        ("emp_01", "emp_01"),
+        ("theresa-may", "theresa-may"),
+        ("Ada_Lovelace_0123", "Ada_Lovelace"),
+        ("Win_Butler_123", "Win_Butler"),
     ],
 )
 def test_a_file_that_is_named_after_someone(stem, person):
@@ -101,7 +121,18 @@ def test_a_file_that_is_named_after_someone(stem, person):
         *["IMG_0042", "IMG_0042 (1)", "DSC00012", "_MG_1234", "P1010042", "PXL_20240101_101010"],
         *["20240101_101010", "7", "Screenshot 2024-01-01 at 10.00.00", "WhatsApp Image", "scan 2"],
         *["photo1", "image (3)", "unnamed", "9f86d081884c7d65", "a", "front", "Summer Holiday"],
-        *["SAM_0042", "GEDC0042", "KIF_0012", "ada birthday", "Rome 2019", "FB_IMG_15"],
+        *[
+            "SAM_0042",
+            "GEDC0042",
+            "KIF_0012",
+            "sam_042",
+            "received_01",
+            "FullSizeRender",
+            "写真 1",
+            "ada birthday",
+            "Rome 2019",
+            "FB_IMG_15",
+        ],
     ],
 )
 def test_a_file_that_is_not(stem):

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from mpxface._io import registered as registry
 from mpxface.datasets import REGISTRY, load, load_orl
-from mpxface.datasets import _registry as registry
 from mpxface.exceptions import DatasetUnavailableError
 
 

@@ -118,3 +118,11 @@ def test_a_very_deep_folder_is_read_as_far_as_paths_reach(passed_over, tmp_path)
     assert outcomes("d").popitem()[1].endswith("File name too long.")
     assert outcomes("d")["d/" * 1200 + "a.jpg"] == (8, 8)
     shutil.rmtree("d")
+
+
+def test_an_archive_is_told_by_its_content_and_read_to_its_end(passed_over):
+    write({"in/a.jpg": JPEG})
+    tar = Path(shutil.make_archive("in", "tar", "in")).read_bytes()
+    write({"misnamed.zip": tar, "joined.tar": tar + tar})
+    assert outcomes("misnamed.zip") == {"a.jpg": (8, 8)}
+    assert "several archives joined" in outcomes("joined.tar")["joined.tar"]

@@ -53,6 +53,9 @@ LISTS = {
     "aligned by spaces": "path   label\r\n" + rows("  {file:20} {name}\r\n"),
     "spaces, name first": rows("{name} {file}\n"),
     "spaces and quotes": "path id name\n" + rows('"{file}" {n} "{name}"\n'),
+    "spaces under a comment": "# image path label\n" + rows("'{file}' {name}\n# checked\n"),
+    "spaces and a third column": "path name split\n" + rows("{file} {name} train\n"),
+    "units that are n/a": "path;name\nn/a;text\n" + rows("{file};{name}\n"),
     "names of files": "path;name;label\n" + rows("{file};{n}.png;{name}\n"),
     "split names": "path;name;surname;full name\n" + rows("{file};A;B;{name}\n"),
     "notes on two lines": "path;name;notes\n" + rows('{file};{name};"yes/no\nand/or"\n'),
@@ -130,6 +133,9 @@ def test_an_old_code_page_is_not_guessed(write, end):
 def test_spaces_do_not_make_a_name_of_further_columns(write):
     with pytest.raises(InputError, match="Cannot tell which column holds the names"):
         load(write("b/1.png 0 30\nb/2.png 1 45\n", name="list.txt"))
+    with pytest.raises(InputError, match="Cannot tell which column holds the names"):
+        load(write("b/1.png Ada train\nb/2.png Ada test\n", name="list.txt"))
+    assert read_list(write("b/1.png Person 1\n"), names_column)[0].label == "Person 1"
     listed = read_list(write("path side name\nb/1.png left Ada\n", name="list.txt"), names_column)
     assert [photo.label for photo in listed] == ["Ada"]
 

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from mpxface._io import decoding
-from mpxface._io.extras import _jpeg_xl_size
+from mpxface._io.extras import _jpeg_xl_header
 from mpxface._io.formats import Kind
 from mpxface._io.photo import Photo
 from mpxface.datasets import load_orl
@@ -37,7 +37,7 @@ JPEG_XL_PIXELS = {
     "colour in a container": lambda face: (np.dstack([face] * 3), {"usecontainer": True}),
     "alpha": lambda face: (np.dstack([face, np.full_like(face, 255)]), {}),
     "16 bits": lambda face: (np.dstack([face] * 3) * np.uint16(257), {}),
-    "12 bits": lambda face: (face * np.uint16(16), {"bitspersample": 12}),
+    "12 bits": lambda face: (np.rint(face * (4095 / 255)).astype("u2"), {"bitspersample": 12}),
     "floats": lambda face: (face / np.float32(255), {}),
 }
 
@@ -48,6 +48,16 @@ def test_jpeg_xl_is_read(face, way):
     photo = photo_of(imagecodecs.jpegxl_encode(pixels, lossless=True, effort=1, **options))
     assert photo.kind() is Kind.PICTURE
     assert_shows(photo, face)
+
+
+@pytest.mark.parametrize("depth", [1, 6, 10, 16])
+def test_jpeg_xl_is_as_bright_as_its_depth_says(face, depth):
+    white = 2**depth - 1
+    stored = np.rint(face / (255 if depth == 1 else 1000) * white).astype(
+        "u1" if depth < 8 else "u2"
+    )
+    data = imagecodecs.jpegxl_encode(stored, lossless=True, effort=1, bitspersample=depth)
+    np.testing.assert_allclose(grey_of(data), stored * (255 / white), atol=0.501)
 
 
 @pytest.mark.parametrize("orientation", [3, 6, 8])
@@ -63,9 +73,8 @@ def test_jpeg_xl_made_from_a_jpeg_is_turned_once(face, orientation):
     [(8, 8), (256, 64), (48, 40), (64, 48), (51, 34), (160, 90), (50, 40), (9, 9000), (601, 7)],
 )
 def test_the_size_of_jpeg_xl_is_known_before_decoding(size):
-    assert (
-        _jpeg_xl_size(imagecodecs.jpegxl_encode(np.zeros(size[::-1], np.uint8), effort=1)) == size
-    )
+    data = imagecodecs.jpegxl_encode(np.zeros(size[::-1], np.uint8), effort=1)
+    assert _jpeg_xl_header(data) == (size, 8)
 
 
 @pytest.mark.parametrize("name", ["a.dng", "a.NEF", "a.tif", "a"])
@@ -108,15 +117,32 @@ def test_a_missing_extra_is_named(module, extra, name, data, monkeypatch):
         photo_of(data).decode("L")
 
 
-def packed_in_12_bits(face):
-    bits = np.unpackbits(np.rint(face * (4095 / 255)).astype(">u2")[..., None].view(np.uint8), -1)
-    return page(np.packbits(bits[..., 4:]), face.shape, 12)
+def packed(pixels, depth, photometric=1, **tags):
+    samples = np.rint(pixels * ((2**depth - 1) / 255)).astype(">u2")
+    bits = np.unpackbits(samples[..., None].view(np.uint8), -1)[..., -depth:]
+    rows = np.packbits(bits.reshape(len(pixels), -1), axis=1)
+    return page(
+        rows,
+        pixels.shape,
+        [depth] * (pixels.size // pixels.shape[0] // pixels.shape[1]),
+        photometric,
+        **tags,
+    )
 
 
 DEEP_TIFFS = {
     "white is zero": lambda face: page((255 - face) * np.uint16(257), face.shape, 16, 0),
     "floats, white is zero": lambda f: page(1 - f / np.float32(255), f.shape, 32, 0, t339=3),
-    "12 bits": packed_in_12_bits,
+    "12 bits": lambda face: packed(face, 12),
+    "12 bits, white is zero": lambda face: packed(255 - face, 12, 0),
+    "14 bits on its side": lambda face: packed(STORED[6](face), 14, t274=6),
+    "12 bits in colour": lambda face: packed(np.dstack([face] * 3), 12, 2),
+    "floats in colour": lambda f: page(
+        np.dstack([f] * 3) / np.float32(255), f.shape, [32] * 3, 2, t339=[3] * 3
+    ),
+    "12 bits in 16, in colour": lambda f: page(
+        np.dstack([f] * 3) * np.uint16(16), f.shape, [16] * 3, 2, t281=[4080] * 3
+    ),
     "12 bits in 16": lambda face: page(face * np.uint16(16), face.shape, 16, t281=4080),
     "signed": lambda face: page((face * (32767 / 255)).astype("<i2"), face.shape, 16, t339=2),
     "32 bits": lambda face: page(face * np.uint32(0x01010101), face.shape, 32),
@@ -169,6 +195,12 @@ def test_a_jpeg_may_lack_its_last_bytes_but_no_more(face, way, padding):
     for n_kept in [*range(700, len(data) * 85 // 100, 499), *scans_and_restarts[:-4]]:
         with pytest.raises(InputError, match="truncated"):
             grey_of(data[:n_kept] + padding)
+
+
+def test_half_a_jpeg_is_an_error_even_if_it_was_given_an_end(face):
+    data = encoded(np.dstack([face] * 3), "JPEG")
+    with pytest.raises(InputError, match="truncated"):
+        grey_of(data[: len(data) // 2] + b"\xff\xd9")
 
 
 def test_a_grey_wall_is_not_taken_for_a_missing_part(face):

@@ -47,6 +47,6 @@ def use_folder(folder, monkeypatch):
     """Make an empty folder the only place with data, and keep results beside it."""
     (folder / "data").mkdir()
     monkeypatch.setenv("MPXFACE_DATA", str(folder / "data"))
-    for module in ("datasets._registry", "reproduction._runner"):
+    for module in ("_io.registered", "reproduction._runner"):
         monkeypatch.setattr(f"mpxface.{module}.user_cache_path", lambda name: folder / "cache")
     return folder / "data"

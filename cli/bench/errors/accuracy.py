@@ -9,11 +9,11 @@ import numpy as np
 
 from mpxface import FusedMacropixelClassifier, MacropixelClassifier
 from mpxface._estimators.fused.channels import CHANNELS
+from mpxface._io.registered import find_data_file
 from mpxface._registry import METHODS
 from mpxface._utils.progress import ProgressCallback
 from mpxface._utils.typing import Classifier
 from mpxface.datasets import REGISTRY, Faces, Split, load, load_orl, make_splits
-from mpxface.datasets._registry import find_data_file
 from mpxface.evaluation import Result, distort, evaluate
 from mpxface.features._distortions import DISTORTIONS, Distortion
 

@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mpxface._io.archives import ArchiveReader
+from mpxface._io.registered import find_data_file
 from mpxface._utils.grey import resample_stack
 from mpxface._utils.progress import ProgressCallback
 from mpxface.datasets import load, load_orl
 from mpxface.datasets._labels import list_people
-from mpxface.datasets._registry import find_data_file
 from mpxface.detection import FACE_SIDE
 from mpxface.gallery._matching import MAX_EXHAUSTIVE_FACES
 

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mpxface._io.archives import ArchiveReader
+from mpxface._io.registered import find_data_file
 from mpxface._utils.grey import resample_stack
 from mpxface.datasets import REGISTRY, load_orl
 from mpxface.datasets._labels import list_people
-from mpxface.datasets._registry import find_data_file
 from mpxface.detection import FACE_SIDE, dominant_face, find_faces
 from mpxface.gallery import Gallery
 

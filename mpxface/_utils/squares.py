@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from mpxface._utils.opencv import import_opencv
 
@@ -38,8 +38,11 @@ class Square:
         """Return how far apart the centres are, in sides of the larger square."""
         return math.hypot(self.x - other.x, self.y - other.y) / max(self.side, other.side)
 
-    def cut(self, image: NDArray[Any], side: int) -> NDArray[Any]:
-        """Return the square's content, upright and `side` pixels wide."""
+    def cut(self, image: NDArray[Any], side: int, on_black: bool = False) -> NDArray[Any]:
+        """Return the square's content, upright and `side` pixels wide.
+
+        Beyond the photo it is black, or else repeats the photo's edge.
+        """
         cv2 = import_opencv()
         # Sampling at the photo's own resolution and then averaging keeps fine detail from aliasing.
         n_samples = side * math.ceil(self.side / side)
@@ -50,6 +53,26 @@ class Square:
             np.column_stack([axes, origin]),
             (n_samples, n_samples),
             flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-            borderMode=cv2.BORDER_REPLICATE,
+            borderMode=cv2.BORDER_CONSTANT if on_black else cv2.BORDER_REPLICATE,
         )
         return cv2.resize(samples, (side, side), interpolation=cv2.INTER_AREA)
+
+    def cut_large(self, image: NDArray[Any], side: int, on_black: bool = False) -> NDArray[Any]:
+        """Do nearly the same, but far sooner if the square is many times as large as its cut."""
+        cv2, square = import_opencv(), self
+        while square.side > 3 * side:
+            reach = 0.75 * square.side
+            left, top = (int(max(0, place - reach)) for place in (square.x, square.y))
+            part = image[top : max(0, int(square.y + reach)), left : max(0, int(square.x + reach))]
+            if min(part.shape[:2]) < 2:
+                break
+            image = cv2.resize(part, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+            square = Square(
+                (square.x - left) / 2, (square.y - top) / 2, square.side / 2, self.angle
+            )
+        return square.cut(image, side, on_black)
+
+    def locate(self, points: ArrayLike, side: int) -> NDArray[np.float64]:
+        """Return where some (x, y) of a cut that is `side` pixels wide lie in the photo."""
+        offsets = np.subtract(points, side / 2) * self.side / side
+        return offsets @ rotation(self.angle).T + (self.x, self.y)
