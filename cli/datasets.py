@@ -8,28 +8,31 @@ from .options import format_option
 
 @click.command()
 @click.argument("names", nargs=-1)
-@click.option("--fetch", is_flag=True, help="Download the named sets, checking their checksums.")
+@click.option(
+    "--fetch", is_flag=True, help="Download those that are named, checking their checksums."
+)
 @format_option
 def datasets(names: tuple[str, ...], fetch: bool, output_format: str) -> None:
-    """List the registered data sets, where each is and on what terms.
+    """List the registered data sets and networks, where each is and on what terms.
 
-    Sets are looked for in the folder that MPXFACE_DATA names, then in the download cache.
+    They are looked for in the folder that MPXFACE_DATA names, then in the download cache.
 
     \b
     Examples:
       mpxface datasets
       mpxface datasets --fetch cai-orl-32 cai-yale-32
     """
-    from mpxface._io.registered import REGISTRY, data_folders
+    from mpxface._io.registered import NETWORKS, REGISTRY, data_folders
 
-    if unknown := [name for name in names if name not in REGISTRY]:
+    known = REGISTRY | NETWORKS
+    if unknown := [name for name in names if name not in known]:
         raise click.UsageError(
-            f"No data set is named {unknown[0]!r}. Choose from {', '.join(REGISTRY)}; "
+            f"No data set is named {unknown[0]!r}. Choose from {', '.join(known)}; "
             "to download one, add --fetch."
         )
     if fetch and not names:
         raise click.UsageError("--fetch needs the name of a data set, such as cai-orl-32.")
-    entries = [REGISTRY[name] for name in names or REGISTRY]
+    entries = [known[name] for name in names or known]
     if fetch:
         with output.show_progress() as progress:
             for entry in entries:

@@ -9,6 +9,8 @@ from typing import Any
 
 import click
 
+from mpxface._registry import DETECTORS
+
 type Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
 
@@ -72,6 +74,11 @@ seed_option = click.option(
     default=0,
     show_default=True,
     help="Seeds all that is random, such as the splits and the estimators.",
+)
+detector_option = click.option(
+    "--detector",
+    type=click.Choice(DETECTORS),
+    help="What finds faces. yunet is a small network, downloaded once. [default: cascade]",
 )
 name_level_option = click.option(
     "--name-level",

@@ -13,6 +13,7 @@ from . import output
 from .options import (
     Commands,
     Setting,
+    detector_option,
     format_option,
     jobs_option,
     merge_settings,
@@ -52,6 +53,7 @@ _TRAINING_OPTIONS = [
     click.option(
         "--set", "settings", type=Setting(), multiple=True, help="A parameter of the method."
     ),
+    detector_option,
     seed_option,
     jobs_option,
 ]
@@ -109,6 +111,7 @@ def evaluate(
         )
     given = "db", "axis", "poses", "within", "cropped", "method", "seed"
     run = {key: options[key] for key in given} | {
+        "detector": options["detector"] or "cascade",
         "probes": probes,
         "folds": folds,
         "mix_people": mix_people,
@@ -160,11 +163,17 @@ def train(path: str, **options: Any) -> None:
 @click.argument("path", metavar="MODEL")
 @click.argument("photos", nargs=-1, required=True)
 @click.option("--cropped", is_flag=True, help="Take each image as a face square.")
+@detector_option
 @jobs_option
 @format_option
 @output.count_omissions()
 def predict(
-    path: str, photos: tuple[str, ...], cropped: bool, n_jobs: int | None, output_format: str
+    path: str,
+    photos: tuple[str, ...],
+    cropped: bool,
+    detector: str | None,
+    n_jobs: int | None,
+    output_format: str,
 ) -> None:
     """Estimate the pose of every face in files, folders and archives of photos.
 
@@ -174,7 +183,8 @@ def predict(
     from mpxface.pose import load_pose_model, predict_poses
 
     with output.announce_compilation():
-        rows = list(predict_poses(load_pose_model(path, n_jobs=n_jobs), photos, cropped=cropped))
+        model = load_pose_model(path, n_jobs=n_jobs)
+        rows = list(predict_poses(model, photos, cropped=cropped, detector=detector or "cascade"))
     records = [dataclasses.asdict(row) for row in rows]
     if output_format == "json":
         output.print_json(records)
@@ -211,6 +221,7 @@ def _load(options: dict[str, Any], progress: ProgressCallback) -> PosedFaces:
     typed = options["poses"]
     poses = None if typed is None else [pose.strip() for pose in typed.split(",")]
     shared = {key: options[key] for key in ("within", "cropped", "n_jobs")}
+    shared["detector"] = options["detector"] or "cascade"
     with output.count_omissions():
         return load_poses(options["db"], options["axis"], poses=poses, progress=progress, **shared)
 

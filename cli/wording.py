@@ -10,6 +10,7 @@ COMMAND_LINE_TERMS = {
     "cropped=True": "--cropped",
     "detect=True": "--detect",
     "face": "--face",
+    "min_photos": "--min-photos",
     "mix_people=True": "--mix-people",
     "name": "--name",
     "name_level": "--name-level",
@@ -23,7 +24,7 @@ COMMAND_LINE_TERMS = {
     "MacropixelClassifier.save_weights": "eval --save-weights",
     "save_pose_model": "'mpxface pose train'",
 }
-_WITH_VALUE = re.compile(r"`(axis|name_level)='?(\w+)'?`")
+_WITH_VALUE = re.compile(r"`(axis|detector|name_level)='?(\w+)'?`")
 
 
 def for_command_line(message: str) -> str:

@@ -1,9 +1,9 @@
-"""Fast face recognition without pretrained networks, as scikit-learn estimators."""
+"""Fast face recognition, as scikit-learn estimators."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from mpxface._registry import METHODS, POSE_METHODS
+from mpxface._registry import NAMED_METHODS, POSE_METHODS
 
 if TYPE_CHECKING:
     from mpxface._estimators.binary_patterns import DenseLBPClassifier as DenseLBPClassifier
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         KernelFisherClassifier as KernelFisherClassifier,
     )
     from mpxface._estimators.nonlinear_subspace import KernelPCAClassifier as KernelPCAClassifier
+    from mpxface._estimators.sface import SFaceClassifier as SFaceClassifier
     from mpxface._estimators.sift_match import SIFTMatchClassifier as SIFTMatchClassifier
     from mpxface._estimators.som_gmm import ResampleGMMClassifier as ResampleGMMClassifier
     from mpxface._estimators.som_gmm import SOMGMMClassifier as SOMGMMClassifier
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
     from mpxface.pose import DenseSIFTPoseClassifier as DenseSIFTPoseClassifier
     from mpxface.pose import PatchSIFTPoseClassifier as PatchSIFTPoseClassifier
 
-_ESTIMATORS = {method.class_name: method for method in (METHODS | POSE_METHODS).values()}
+_ESTIMATORS = {method.class_name: method for method in (NAMED_METHODS | POSE_METHODS).values()}
 _SUBMODULES = (
     "classifiers",
     "datasets",

@@ -43,6 +43,13 @@ METHODS = {
     "sift-match": Method("mpxface._estimators.sift_match", "SIFTMatchClassifier"),
 }
 
+#: These need a download, so "all" leaves them out.
+NETWORK_METHODS = {"sface": Method("mpxface._estimators.sface", "SFaceClassifier")}
+#: What ``--method`` takes.
+NAMED_METHODS = METHODS | NETWORK_METHODS
+
+DETECTORS = "cascade", "yunet"
+
 POSE_METHODS = {
     "dense-sift": Method("mpxface._estimators.pose.dense", "DenseSIFTPoseClassifier"),
     "patch-sift": Method("mpxface._estimators.pose.patch", "PatchSIFTPoseClassifier"),

@@ -9,13 +9,13 @@ from typing import Any
 import click
 from click.shell_completion import CompletionItem
 
-from mpxface._registry import METHODS
+from mpxface._registry import NAMED_METHODS
 
 from .. import options
 from ..options import DistortionStep, Numbers, Rates, Setting, Size, Stride
 
 # Click would break these names at their hyphens.
-_METHOD_LIST = textwrap.fill(f"Methods: {', '.join(METHODS)}", 76, break_on_hyphens=False)
+_METHOD_LIST = textwrap.fill(f"Methods: {', '.join(NAMED_METHODS)}", 76, break_on_hyphens=False)
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _IMPORTABLE = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
 
@@ -27,10 +27,10 @@ class MethodName(click.ParamType):
 
     def convert(self, value: str, param: object, ctx: object) -> str:
         """Check the option's text."""
-        if value not in (*METHODS, "all") and not _IMPORTABLE.fullmatch(value):
+        if value not in (*NAMED_METHODS, "all") and not _IMPORTABLE.fullmatch(value):
             self.fail(
                 f"{value!r} is not 'all', your own package.module:Class, or one of "
-                f"{', '.join(METHODS)}."
+                f"{', '.join(NAMED_METHODS)}."
             )
         return value
 
@@ -38,7 +38,7 @@ class MethodName(click.ParamType):
         self, ctx: click.Context, param: click.Parameter, incomplete: str
     ) -> list[CompletionItem]:
         """Offer the registered names."""
-        return click.Choice([*METHODS, "all"]).shell_complete(ctx, param, incomplete)
+        return click.Choice([*NAMED_METHODS, "all"]).shell_complete(ctx, param, incomplete)
 
 
 class _RecordingCommand(click.Command):
@@ -59,9 +59,16 @@ class _RecordingCommand(click.Command):
     "paths and names, a .npz or a .mat.",
 )
 @options.name_level_option
+@click.option(
+    "--min-photos",
+    type=click.IntRange(1),
+    default=1,
+    help="Use only people who have this many photos.",
+)
 @click.option("--people", type=click.IntRange(2), help="Use only the first so many people.")
 @click.option("--every", type=click.IntRange(1), help="Use only every Nth image of a person.")
 @click.option("--detect", is_flag=True, help="Replace each photo by its largest face, at 64x64.")
+@options.detector_option
 @click.option(
     "--size",
     type=Size(),

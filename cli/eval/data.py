@@ -17,7 +17,7 @@ from ..output import count_omissions
 # Each option, and those that it leaves nothing to do.
 _REPLACES = {
     "protocol": ("train", "splits"),
-    "gallery": ("db", "people", "every", "train", "splits", "protocol"),
+    "gallery": ("db", "people", "every", "min_photos", "train", "splits", "protocol"),
 }
 
 
@@ -29,7 +29,9 @@ class DataChoice:
     people: int | None
     every: int | None
     name_level: int | None
+    min_photos: int
     detect: bool
+    detector: str
     size: tuple[int, int] | str | None
     smoothing: str
     train: tuple[list[int], ...]
@@ -46,7 +48,9 @@ class DataChoice:
         for option, others in _REPLACES.items():
             given = [name for name in others if source_of(name) != ParameterSource.DEFAULT]
             if given and getattr(self, option) is not None:
-                raise click.UsageError(f"--{option} makes its own splits. Leave out --{given[0]}.")
+                raise click.UsageError(
+                    f"--{option} makes its own splits. Leave out --{given[0].replace('_', '-')}."
+                )
         if (self.gallery is None) != (self.probes is None):
             raise click.UsageError("--gallery and --probes go together. Give both.")
         if self.distort_images and not self.distort:
@@ -82,6 +86,8 @@ class DataChoice:
         """Return the images, labels and splits to evaluate."""
         if not self.distort:
             return faces.images, faces.target, by_size
+        if faces.are_embeddings:
+            raise click.UsageError("Embeddings cannot be distorted. Leave out --distort.")
         steps = [Distortion(kind, strength, random_state=seed) for kind, strength in self.distort]
         return distort(faces, by_size, steps, self.distort_images)
 
@@ -101,6 +107,8 @@ class DataChoice:
             "only_splits": self.only_splits,
             "seed": seed,
             "detect": self.detect,
+            "detector": self.detector if self.detect else None,
+            "min_photos": self.min_photos,
             "name_level": self.name_level,
             "every": self.every,
             "distort": " ".join(f"{kind}={strength:g}" for kind, strength in self.distort) or None,
@@ -130,6 +138,8 @@ class DataChoice:
                 image_shape=shape,
                 smoothing=self.smoothing,
                 detect=self.detect,
+                detector=self.detector,
+                min_photos=self.min_photos,
                 name_level=self.name_level,
                 n_jobs=n_jobs,
                 progress=progress,

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from mpxface._registry import METHODS
+from mpxface._registry import METHODS, NAMED_METHODS
 from mpxface._utils.typing import Classifier
 
 from ..options import merge_settings
@@ -30,7 +30,9 @@ def make_estimators(
         each for name in names for each in (METHODS if name == "all" else [name])
     )
     estimators = {
-        name: METHODS[name].make() if name in METHODS else import_classifier(name, parameters)
+        name: NAMED_METHODS[name].make()
+        if name in NAMED_METHODS
+        else import_classifier(name, parameters)
         for name in methods
     }
     known = {name for estimator in estimators.values() for name in parameters_of(estimator)}

@@ -9,17 +9,18 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 from numpy.typing import NDArray
 from sklearn.base import clone
 
 import mpxface
 from mpxface._compute.distributed import connect
-from mpxface._registry import METHODS
+from mpxface._registry import NAMED_METHODS
 from mpxface._utils.opencv import import_opencv
 from mpxface._utils.progress import ProgressCallback
 from mpxface._utils.typing import Classifier
 from mpxface._utils.validation import check_integer
-from mpxface.datasets import Split
+from mpxface.datasets import Faces, Split
 from mpxface.evaluation import Result, evaluate, summarise
 from mpxface.evaluation._export import saving_scores, score_file_kind
 from mpxface.evaluation._leaks import describe_blanks, describe_leaks
@@ -46,6 +47,8 @@ def run_eval(
     **options: Any,
 ) -> None:
     """Take the command's options. Those of neither data nor measures are estimators' parameters."""
+    options["detect"] |= options["detector"] is not None
+    options["detector"] = options["detector"] or ("yunet" if "sface" in methods else "cascade")
     data = DataChoice(**{field.name: options.pop(field.name) for field in fields(DataChoice)})
     measures = Measures(**{field.name: options.pop(field.name) for field in fields(Measures)})
     if measures.interval == "splits" and not data.is_resampled:
@@ -68,6 +71,14 @@ def run_eval(
             send_local_modules()
         faces, by_size = data.load(seed, parameters.get("n_jobs"), progress)
         images, labels, by_size = data.apply_distortions(faces, by_size, seed)
+        is_default = (
+            click.get_current_context().get_parameter_source("methods") == ParameterSource.DEFAULT
+        )
+        if faces.are_embeddings and is_default:
+            estimators = make_estimators(["sface"], parameters, seed)
+        inputs = dict.fromkeys(estimators, images)
+        if "sface" in estimators:
+            inputs["sface"] = _input_for_network(estimators["sface"], faces, images)
         files = faces.files * (len(images) // len(faces.images))
         splits = [split for own in by_size.values() for split in own]
         measures.resolve(labels, splits, for_report=bool(report))
@@ -84,7 +95,6 @@ def run_eval(
             _save_weight_map(save_weights, estimators, images, labels, by_size)
         measure = functools.partial(
             evaluate,
-            X=images,
             y=labels,
             splits=by_size,
             seed=seed,
@@ -98,7 +108,7 @@ def run_eval(
         people = sorted(set(labels.tolist()))
         saving = scores and saving_scores(scores, people, files, data.only_splits)
         with saving or contextlib.nullcontext() as save, contextlib.redirect_stdout(sys.stderr):
-            results, failures = _run_each(estimators, measure, save, progress)
+            results, failures = _run_each(estimators, inputs, measure, save, progress)
 
     rows = summarise(
         results,
@@ -129,8 +139,20 @@ def run_eval(
         )
 
 
+def _input_for_network(estimator: Classifier, faces: Faces, images: NDArray[Any]) -> NDArray[Any]:
+    """Return embeddings or aligned colour faces if there are any, and tell the estimator so."""
+    if faces.are_embeddings:
+        estimator.set_params(model="precomputed")
+    # Distorted faces are to be the same for every method.
+    elif faces.aligned is not None and images is faces.images:
+        estimator.set_params(align=False)
+        return faces.aligned
+    return images
+
+
 def _run_each(
     estimators: dict[str, Classifier],
+    inputs: dict[str, NDArray[Any]],
     measure: Callable[..., list[Result]],
     save_scores: Callable[[str, list[Result]], None] | None,
     progress: ProgressCallback,
@@ -143,9 +165,9 @@ def _run_each(
             progress(stage if is_alone else f"{method}: {stage}", fraction)
 
         try:
-            results[method] = measure(estimator, progress=report)
+            results[method] = measure(estimator, inputs[method], progress=report)
         except (Exception, SystemExit) as error:
-            if is_alone and method in METHODS:
+            if is_alone and method in NAMED_METHODS:
                 raise
             failures[method] = describe_error(error, method)
             if is_alone:

@@ -4,15 +4,25 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from mpxface._registry import METHODS
+from mpxface._registry import NAMED_METHODS
 
 from .. import output
-from ..options import Rate, Setting, device_option, jobs_option, merge_settings, name_level_option
+from ..options import (
+    Rate,
+    Setting,
+    detector_option,
+    device_option,
+    jobs_option,
+    merge_settings,
+    name_level_option,
+)
 from ..wording import count, percent
 from .options import gallery_argument, open_gallery
 
 if TYPE_CHECKING:
-    from mpxface.gallery import Enrolment
+    from mpxface.gallery import Enrolment, GalleryInfo
+
+_POOR_SHARE = 0.75
 
 
 @click.command()
@@ -30,7 +40,12 @@ if TYPE_CHECKING:
     default=None,
     help="Take each image as a cropped face, or search it. [default: a new gallery decides]",
 )
-@click.option("--method", type=click.Choice(list(METHODS)), help="Stored. [at first: fused]")
+@click.option(
+    "--method",
+    type=click.Choice(list(NAMED_METHODS)),
+    help="Stored. sface is a pretrained network, and implies --detector yunet. [at first: fused]",
+)
+@detector_option
 @click.option("--set", "settings", type=Setting(), multiple=True, help="A parameter of the method.")
 @click.option(
     "--far",
@@ -47,6 +62,7 @@ def enroll(
     name_level: int | None,
     face: int | None,
     cropped: bool | None,
+    detector: str | None,
     settings: tuple[tuple[str, Any], ...],
     n_jobs: int | None,
     device: str,
@@ -61,6 +77,7 @@ def enroll(
     \b
     Examples:
       mpxface enroll people.db photos/
+      mpxface enroll news.db photos/ --method sface
       mpxface enroll people.db ada1.jpg ada2.jpg --name "Ada"
       mpxface enroll people.db --far 0.1%
     """
@@ -69,7 +86,7 @@ def enroll(
     choices["parameters"] = merge_settings(settings) or None
     has_choices = any(choice is not None for choice in choices.values())
     if not photos and (
-        name is not None or name_level or face or cropped is not None or not has_choices
+        name is not None or name_level or face or detector or cropped is not None or not has_choices
     ):
         raise click.UsageError("Give the gallery's file and then the photos to enroll.")
     report, failure = None, None
@@ -78,7 +95,13 @@ def enroll(
         try:
             if photos:
                 report = gallery.enroll(
-                    photos, name, name_level=name_level, face=face, cropped=cropped, **choices
+                    photos,
+                    name,
+                    name_level=name_level,
+                    face=face,
+                    cropped=cropped,
+                    detector=detector,
+                    **choices,
                 )
             else:
                 gallery.configure(**choices)
@@ -96,16 +119,31 @@ def enroll(
             f"{count(len(info.people), 'person', 'people')}. The threshold is "
             f"{info.threshold:.3f}, for {percent(info.far)} false accepts with {info.method}."
         )
-        if 2 * info.known_named < info.known_trials:
-            output.warn(
-                f"only {info.known_named} of {info.known_trials} enrolled faces are named when "
-                "held out. More photos of each person would help"
-                f"{'' if info.method == 'fused' else ', and so would --method fused'}."
-            )
+        if info.known_named < _POOR_SHARE * info.known_trials:
+            output.warn(_describe_poor_naming(info))
     for doubt in report.doubts if report else ():
         output.warn(str(doubt))
     if failure:
         raise failure
+
+
+def _describe_poor_naming(info: GalleryInfo) -> str:
+    found = (
+        f"only {info.known_named} of {info.known_trials} enrolled faces "
+        f"({info.known_named / info.known_trials:.0%}) are named when held out."
+    )
+    if info.method == "sface":
+        return f"{found} Clearer photos would help, as would a look for any under the wrong name."
+    how = (
+        "give --method sface"
+        if info.detector == "yunet"
+        else "enroll them in a new file with --method sface"
+    )
+    return (
+        f"{found} More photos of each person would help"
+        f"{'' if info.method == 'fused' else ', and so would --method fused'}. For everyday "
+        f"photos, {how}, which uses a pretrained network."
+    )
 
 
 def _describe_kind(cropped: bool, was_chosen: bool) -> str:

@@ -51,6 +51,7 @@ def _describe(found: GalleryInfo) -> dict[str, str]:
     lines = {
         "Gallery": f"of {'cropped faces' if found.cropped else 'photos'}, "
         f"format version {found.format_version}",
+        "Detector": found.detector,
         "Enrolled": f"{count(sum(found.people.values()), 'face')} of "
         f"{count(len(found.people), 'person', 'people')}",
         "Method": " ".join([found.method, *parameters]),

@@ -1,4 +1,4 @@
-"""The named data sets: where they are, on what terms, and how to download them."""
+"""The named data sets and networks: where they are, on what terms, and how to download them."""
 
 import os
 import tomllib
@@ -25,9 +25,29 @@ def find_data_file(name: str | Path) -> Path | None:
     return next((path for folder in data_folders() if (path := folder / name).exists()), None)
 
 
+@dataclass
+class _DownloadBar:
+    """Passes on what Pooch tells a progress bar."""
+
+    stage: str
+    progress: ProgressCallback
+    total: int = 0
+    n_done: int = 0
+
+    def update(self, n_bytes: int) -> None:
+        self.n_done += n_bytes
+        self.progress(self.stage, min(1, self.n_done / self.total) if self.total else 0)
+
+    def reset(self) -> None:
+        self.n_done = 0
+
+    def close(self) -> None:
+        self.progress(self.stage, 1)
+
+
 @dataclass(frozen=True)
 class RegisteredSet:
-    """A data set that can be loaded by name. ``datasets/registry.toml`` explains the fields."""
+    """A data set or a network that has a name. ``datasets/registry.toml`` explains the fields."""
 
     name: str
     title: str
@@ -40,10 +60,15 @@ class RegisteredSet:
     embedded: bool = False
     person_pattern: str | None = None
     default_size: list[int] | None = None
+    scikit_learn_folder: str | None = None
 
     def locate(self) -> Path | None:
         """Return the copy on this machine, if there is one."""
         folders = [_EMBEDDED_FOLDER] if self.embedded else data_folders()
+        if self.scikit_learn_folder:
+            # Its `get_data_home` would make the folder, and takes a second to import.
+            home = Path(os.environ.get("SCIKIT_LEARN_DATA", "~/scikit_learn_data")).expanduser()
+            folders.append(home / self.scikit_learn_folder)
         candidates = (folder / file for folder in folders for file in self.files)
         return next((path for path in candidates if path.exists()), None)
 
@@ -53,7 +78,7 @@ class RegisteredSet:
         Parameters
         ----------
         progress : callable, optional
-            Told when a download starts and ends.
+            Told how much of a download is done.
 
         Raises
         ------
@@ -74,23 +99,27 @@ class RegisteredSet:
         import pooch
 
         pooch.get_logger().setLevel("WARNING")
-        report = progress or (lambda stage, fraction: None)
-        report(f"Downloading {self.url}", 0)
+        bar = _DownloadBar(f"Downloading {self.url}", progress or (lambda stage, fraction: None))
+        bar.update(0)
+        downloader = pooch.HTTPDownloader(progressbar=bar, chunk_size=2**16)
         try:
-            pooch.retrieve(self.url, f"sha256:{self.sha256}", self.files[0], folders[-1])
+            pooch.retrieve(
+                self.url, f"sha256:{self.sha256}", self.files[0], folders[-1], downloader=downloader
+            )
         except (OSError, ValueError) as error:
             reason = "its checksum is wrong" if "SHA256" in str(error) else type(error).__name__
             raise DatasetUnavailableError(
                 f"Could not download {self.url} ({reason}). {remedy}"
             ) from error
-        report(f"Downloading {self.url}", 1)
         return folders[-1] / self.files[0]
 
 
+def _read_table(file: str) -> dict[str, RegisteredSet]:
+    entries = tomllib.loads((_EMBEDDED_FOLDER / file).read_text(encoding="utf-8"))
+    return {name: RegisteredSet(name, **fields) for name, fields in entries.items()}
+
+
 #: The registered data sets, by name.
-REGISTRY = {
-    name: RegisteredSet(name, **fields)
-    for name, fields in tomllib.loads(
-        (_EMBEDDED_FOLDER / "registry.toml").read_text(encoding="utf-8")
-    ).items()
-}
+REGISTRY = _read_table("registry.toml")
+#: The pretrained networks, by name.
+NETWORKS = _read_table("networks.toml")

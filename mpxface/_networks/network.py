@@ -11,8 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mpxface._io.digests import digest
+from mpxface._io.registered import NETWORKS
 from mpxface._utils.opencv import import_opencv
-from mpxface.exceptions import InputError
+from mpxface._utils.progress import ProgressCallback
+from mpxface.exceptions import DatasetUnavailableError, InputError
 
 # Older exports, such as SFace, count their weights among the inputs, so the image must be named.
 _FIRST_INPUT = re.compile(r'inputs: \[\s*"([^"]*)"')
@@ -57,6 +59,22 @@ class Network:
             ) from error
         self._idle.put((net, name))
         return results
+
+
+def registered_network(name: str, progress: ProgressCallback | None = None) -> Network:
+    """Return "yunet" or "sface", downloading it if it is not on this machine."""
+    entry = NETWORKS[name]
+    network = read_network(path := entry.fetch(progress))
+    if network.digest != registered_digest(name):
+        raise DatasetUnavailableError(
+            f"{path} differs from the published file. Get it again from {entry.url}."
+        )
+    return network
+
+
+def registered_digest(name: str) -> str:
+    """Return a registered network's `digest`, without needing its file."""
+    return str(NETWORKS[name].sha256)[:32]
 
 
 def read_network(path: Path) -> Network:

@@ -84,10 +84,16 @@ class YuNet:
             faces = self._confirm(pixels, hints, faces)
         return faces
 
-    def place_landmarks(self, pixels: NDArray[np.uint8], face: Sighting) -> Sighting:
+    def find_filling(self, pixels: NDArray[np.uint8], square: Square) -> Sighting | None:
+        """Return the upright face that about fills a square, if one is seen there."""
+        found = self._look(pixels, square, _CHECKING_LOOK)
+        found = found and self._place_landmarks(pixels, found)
+        return found if found and found.score >= LEAST_SCORE else None
+
+    def _place_landmarks(self, pixels: NDArray[np.uint8], face: Sighting) -> Sighting:
         """Look at a face enlarged, turning with the head until it is upright."""
         for _ in range(_MAX_LOOKS):
-            if not (found := self.look(pixels, face.square, _LANDMARK_LOOK)):
+            if not (found := self._look(pixels, face.square, _LANDMARK_LOOK)):
                 break
             points = found.landmarks @ [1, 1j]
             across, down = points @ [-1, 1, 0, -1, 1], points @ [-1, -1, 0, 1, 1]
@@ -101,7 +107,7 @@ class YuNet:
                 break
         return face
 
-    def look(self, pixels: NDArray[np.uint8], guess: Square, how: _Look) -> Sighting | None:
+    def _look(self, pixels: NDArray[np.uint8], guess: Square, how: _Look) -> Sighting | None:
         """Run the network on a square alone, and return any face in the middle of it."""
         view = replace(guess, side=guess.side / how.face_share)
         middle = Square(how.side / 2, how.side / 2, how.face_share * how.side)
@@ -119,13 +125,13 @@ class YuNet:
         for hint in hints:
             if any(_is_same(hint, face) for face in faces):
                 continue
-            found = self.look(pixels, hint.square, _CHECKING_LOOK)
+            found = self._look(pixels, hint.square, _CHECKING_LOOK)
             for angle in () if found and found.score >= CLEAR_SCORE else (180, 90, -90):
-                turned = self.look(pixels, replace(hint.square, angle=angle), _CHECKING_LOOK)
+                turned = self._look(pixels, replace(hint.square, angle=angle), _CHECKING_LOOK)
                 if turned and turned.score > max(_TURNED_SCORE, found.score + 0.02 if found else 0):
                     found = turned
             if found and found.score >= LEAST_SCORE:
-                found = self.place_landmarks(pixels, found)
+                found = self._place_landmarks(pixels, found)
                 if all(found.score > face.score for face in faces if _is_same(found, face)):
                     faces = [face for face in faces if not _is_same(found, face)] + [found]
         return faces

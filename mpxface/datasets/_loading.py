@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from mpxface._io.registered import REGISTRY
 from mpxface._io.walking import is_collection
+from mpxface._registry import DETECTORS
 from mpxface._utils.progress import ProgressCallback
 from mpxface._utils.validation import check_choice, check_face_shape, check_pair, describe_shape
 from mpxface.datasets._faces import Faces
@@ -24,7 +25,9 @@ def load(
     image_shape: tuple[int, int] | None = None,
     smoothing: str = "bicubic",
     detect: bool = False,
+    detector: str = "cascade",
     name_level: int | None = None,
+    min_photos: int = 1,
     n_jobs: int | None = None,
     progress: ProgressCallback | None = None,
 ) -> Faces:
@@ -43,9 +46,13 @@ def load(
     detect : bool, default=False
         Replace each photo by its largest face, at 64x64, before any resizing. Photos without a
         face become black images, with one warning.
+    detector : {"cascade", "yunet"}, default="cascade"
+        What finds those faces. YuNet aligns them by their landmarks.
     name_level : int, optional
         Which part of a photo's path within the folder or archive is the person, counting from 1.
         By default that is worked out from the names.
+    min_photos : int, default=1
+        Leave out the people who have fewer photos.
     n_jobs : int, optional
         The number of threads that find faces; by default, all the cores that are allowed.
     progress : callable, optional
@@ -56,6 +63,7 @@ def load(
     Faces
     """
     check_choice("smoothing", smoothing, ("bicubic", "bilinear", "box"))
+    check_choice("detector", detector, DETECTORS)
     if image_shape is not None:
         image_shape = check_pair("image_shape", image_shape)
         check_face_shape(image_shape, "The size asked for")
@@ -83,14 +91,16 @@ def load(
             "list, or a .npz or .mat file."
         )
     if not (detect or is_collection(path)):
-        return read_matrix_file(path, image_shape, smoothing)
+        return read_matrix_file(path, image_shape, smoothing).with_at_least(min_photos)
     # Imported here because it loads Numba, which listing the data sets does not need.
     from mpxface.datasets._photos import PhotoLoader
 
-    loader = PhotoLoader(image_shape, smoothing, detect, n_jobs, progress)
+    loader = PhotoLoader(image_shape, smoothing, detect, detector, n_jobs, progress)
     if is_collection(path):
-        return loader.load_files(path, person_pattern, name_level)
-    return loader.crop_stack(read_matrix_file(path, None))
+        return loader.load_files(path, person_pattern, name_level, min_photos)
+    if (stored := read_matrix_file(path, None)).are_embeddings:
+        raise InputError(f"{path} holds embeddings, in which no faces can be found.")
+    return loader.crop_stack(stored.with_at_least(min_photos))
 
 
 @overload

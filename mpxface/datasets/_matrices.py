@@ -14,7 +14,8 @@ from mpxface.datasets._faces import Faces
 from mpxface.exceptions import InputError
 
 _IMAGE_KEYS = ("images", "fea", "X", "x", "data", "faces")
-_LABEL_KEYS = ("target", "gnd", "y", "Y", "labels", "label")
+_EMBEDDING_KEYS = ("embeddings", "embedding", "features")
+_LABEL_KEYS = ("target", "gnd", "y", "Y", "labels", "label", "names")
 
 
 def read_mat(file: IO[bytes], where: object) -> dict[str, Any]:
@@ -43,7 +44,9 @@ def read_matrix_file(
         variables = read_mat(file, path) if is_matlab else _read_npz(file, path)
     try:
         labels = _as_labels(variables[_find_key(variables, _LABEL_KEYS, "labels")])
-        key = _find_key(variables, _IMAGE_KEYS, "images")
+        key = _find_key(variables, _IMAGE_KEYS + _EMBEDDING_KEYS, "images")
+        if key in _EMBEDDING_KEYS or _looks_like_embeddings(variables, key, len(labels)):
+            return Faces(_as_embeddings(variables[key], len(labels), image_shape), labels, path)
         by_column = is_matlab or key == "fea"
         images = _as_stack(variables[key], len(labels), variables.get("image_shape"), by_column)
         check_pixels(images)
@@ -56,7 +59,7 @@ def read_matrix_file(
 def _read_npz(file: IO[bytes], path: Path) -> dict[str, Any]:
     try:
         with np.load(file) as arrays:
-            known = (*_IMAGE_KEYS, *_LABEL_KEYS, "image_shape")
+            known = (*_IMAGE_KEYS, *_EMBEDDING_KEYS, *_LABEL_KEYS, "image_shape")
             return {name: arrays[name] if name in known else None for name in arrays}
     # NumPy and zipfile raise many kinds of error for damaged data.
     except Exception as error:
@@ -90,6 +93,30 @@ def _as_labels(stored: ArrayLike) -> NDArray[Any]:
         return labels.astype(np.int64)
     # MATLAB pads a matrix of names with spaces.
     return np.char.rstrip(labels.astype(str)) if labels.dtype.kind in "OU" else labels
+
+
+def _looks_like_embeddings(variables: Mapping[str, Any], key: str, n_images: int) -> bool:
+    """Tell whether rows of signed fractions can be no images, since they make no square."""
+    rows = variables[key]
+    if not (isinstance(rows, np.ndarray) and rows.ndim == 2 and rows.dtype.kind == "f"):
+        return False
+    has_shape = "image_shape" in variables or math.isqrt(rows.shape[1]) ** 2 == rows.shape[1]
+    return len(rows) == n_images and not has_shape and bool((rows < 0).any())
+
+
+def _as_embeddings(
+    stored: ArrayLike, n_images: int, image_shape: tuple[int, int] | None
+) -> NDArray[Any]:
+    rows = np.asarray(stored)
+    if rows.dtype.kind not in "iuf" or rows.ndim != 2 or len(rows) != n_images or not rows.size:
+        raise InputError(
+            f"Expected a row of numbers for each of {n_images} labels, not {rows.dtype} of shape "
+            f"{rows.shape}."
+        )
+    if image_shape is not None:
+        raise InputError("It holds embeddings, which cannot be resized.")
+    check_pixels(rows, noun="Embedding")
+    return rows[:, None].astype(np.result_type(rows, np.float32))
 
 
 def _as_stack(

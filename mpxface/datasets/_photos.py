@@ -1,5 +1,6 @@
 """Read a data set from image files, as they are or cropped to their faces."""
 
+import itertools
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,11 +18,13 @@ from mpxface._io.lists import is_list
 from mpxface._io.opening import open_image
 from mpxface._io.photo import Photo
 from mpxface._io.reading import read_all
+from mpxface._networks.alignment import ALIGNED_SIDE
 from mpxface._utils.grey import resize
 from mpxface._utils.progress import ProgressCallback
 from mpxface._utils.validation import check_face_shape, check_pixels, describe_shape
-from mpxface.datasets._faces import Faces
+from mpxface.datasets._faces import Faces, has_enough
 from mpxface.datasets._labels import list_people
+from mpxface.detection._detectors import make_detector
 from mpxface.detection._extraction import FaceExtractor
 from mpxface.exceptions import InputError
 
@@ -33,16 +36,22 @@ class PhotoLoader:
     image_shape: tuple[int, int] | None
     smoothing: str
     detect: bool
+    detector: str
     n_jobs: int | None
     progress: ProgressCallback | None
 
-    def load_files(self, path: Path, person_pattern: str | None, name_level: int | None) -> Faces:
+    def load_files(
+        self, path: Path, person_pattern: str | None, name_level: int | None, min_photos: int
+    ) -> Faces:
         """Read a folder or an archive in the natural order of its names, or a list in its own."""
         photos = list_people(path, ArchiveReader(), person_pattern, name_level=name_level)
-        images = self._crop(photos) if self.detect else self._decode(photos, path)
-        pairs = list(zip(photos, images, strict=True))
+        is_kept = has_enough([photo.label for photo in photos], min_photos)
+        photos = list(itertools.compress(photos, is_kept))
+        images, aligned = self._crop(photos) if self.detect else (self._decode(photos, path), None)
+        order = list(range(len(photos)))
         if not is_list(path):
-            pairs.sort(key=lambda pair: natural_order(pair[0].within))
+            order.sort(key=lambda number: natural_order(photos[number].within))
+        pairs = [(photos[number], images[number]) for number in order]
         first, first_image = pairs[0]
         for photo, image in pairs:
             if image.shape != first_image.shape:
@@ -54,7 +63,8 @@ class PhotoLoader:
         stack = np.stack([image for _, image in pairs])
         check_pixels(stack)
         people = np.array([photo.label for photo, _ in pairs])
-        return Faces(stack, people, path, tuple(photo.within for photo, _ in pairs))
+        files = tuple(photo.within for photo, _ in pairs)
+        return Faces(stack, people, path, files, None if aligned is None else aligned[order])
 
     def crop_stack(self, faces: Faces) -> Faces:
         """Crop the photos that were stored as one array."""
@@ -62,7 +72,8 @@ class PhotoLoader:
             Photo(f"image {index} of {faces.source}", "", image)
             for index, image in enumerate(faces.images)
         ]
-        return replace(faces, images=np.stack(self._crop(photos)))
+        crops, aligned = self._crop(photos)
+        return replace(faces, images=np.stack(crops), aligned=aligned)
 
     def _decode(self, photos: Sequence[Photo], path: Path) -> list[NDArray[Any]]:
         if len({photo.file for photo in photos}) < len(photos):
@@ -80,14 +91,18 @@ class PhotoLoader:
         # Cropped faces decode so quickly that threads would only contend for the interpreter.
         return read_all(decode, photos, 1, self.progress, "Reading images")
 
-    def _crop(self, photos: Sequence[Photo]) -> list[NDArray[Any]]:
-        extractor = FaceExtractor()
-
-        def crop(photo: Photo) -> NDArray[Any] | None:
-            face = extractor.largest(photo)
-            return resize(face.crop, self.image_shape, self.smoothing) if face else None
-
-        crops = read_all(crop, photos, count_threads(self.n_jobs), self.progress, "Finding faces")
+    def _crop(self, photos: Sequence[Photo]) -> tuple[list[NDArray[Any]], NDArray[np.uint8] | None]:
+        """Return each photo's largest face, and the aligned ones if `Faces` keeps them."""
+        extractor = FaceExtractor(detector=make_detector(self.detector, self.progress))
+        n_threads = count_threads(self.n_jobs)
+        faces = read_all(extractor.largest, photos, n_threads, self.progress, "Finding faces")
+        crops = [resize(f.crop, self.image_shape, self.smoothing) if f else None for f in faces]
+        aligned = None
+        if self.detector == "yunet" and self.image_shape is None:
+            aligned = np.zeros((len(faces), ALIGNED_SIDE, ALIGNED_SIDE, 3), np.uint8)
+            for row, face in zip(aligned, faces, strict=True):
+                if face and face.aligned is not None:
+                    row[:] = face.aligned
         if faceless := [p.file for p, each in zip(photos, crops, strict=True) if each is None]:
             warnings.warn(
                 f"Found no face in {len(faceless)} of {len(photos)} photos, such as {faceless[0]}. "
@@ -96,4 +111,4 @@ class PhotoLoader:
             )
         # Black casts no votes. Dropping a photo would change the splits and flatter the result.
         blank = np.zeros(self.image_shape or (extractor.side, extractor.side), np.uint8)
-        return [blank if each is None else each for each in crops]
+        return [blank if each is None else each for each in crops], aligned

@@ -178,11 +178,13 @@ def fixed_split(gallery: Faces, probes: Faces) -> tuple[Faces, dict[int, list[Sp
             f"{describe_shape(stacks[1].shape[1:])}. Load both with one size, such as "
             "`image_shape=(32, 32)`."
         )
-    images = np.concatenate([to_grey_levels(stack) for stack in stacks])
+    images = np.concatenate(stacks if gallery.are_embeddings else list(map(to_grey_levels, stacks)))
     split = Split(*np.split(np.arange(len(images)), [len(gallery.images)]))
     if len(copies := np.flatnonzero(find_originals(images)[split.probes] < len(split.gallery))):
         name = probes.files[copies[0]] if probes.files else f"number {copies[0] + 1}"
         raise InputError(f"The probe {name} is also in the gallery. Take it out of one of them.")
     target = np.concatenate([gallery.target.astype(str), probes.target.astype(str)])
     files = gallery.files + probes.files if gallery.files and probes.files else ()
-    return Faces(images, target, gallery.source, files), _by_gallery_size(target, [split])
+    both = [each.aligned for each in (gallery, probes) if each.aligned is not None]
+    aligned = np.concatenate(both) if len(both) == 2 else None
+    return Faces(images, target, gallery.source, files, aligned), _by_gallery_size(target, [split])

@@ -87,7 +87,8 @@ def _random_splits(
             warnings.warn(f"Gallery sizes stop at {sizes[-1]}, since {fewest}.", stacklevel=3)
     if sizes[-1] > counts.min():
         raise InputError(
-            f"Cannot put {sizes[-1]} images per person in the gallery: {fewest}. Lower `train`."
+            f"Cannot put {sizes[-1]} images per person in the gallery: {fewest}. Lower `train`, "
+            "or give `min_photos`."
         )
     if sizes[-1] == counts.max():
         raise InputError(

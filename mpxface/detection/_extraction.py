@@ -10,8 +10,10 @@ from PIL import Image
 
 from mpxface._io.photo import Photo
 from mpxface._io.reading import read_each
+from mpxface._networks.cropped_faces import align_cropped
 from mpxface._utils.grey import resample
 from mpxface._utils.validation import describe_shape
+from mpxface.detection._detectors import CascadeDetector, Detector, LandmarkDetector
 from mpxface.detection._faces import (
     FACE_SIDE,
     Box,
@@ -35,6 +37,17 @@ _SMALLEST_PHOTO_PIXELS = 160 * 160
 _LEAST_CROP_SHARE = 0.4
 _MAX_CROP_ASPECT = 3
 _N_SAMPLED = 24
+
+
+class SeveralFacesError(InputError):
+    """A photo shows several faces, and nothing says which is meant."""
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class ExtractedPhoto(Photo):
+    """A photo whose faces have been found already."""
+
+    faces: Sequence[FoundFace] = ()
 
 
 class Extraction(NamedTuple):
@@ -63,31 +76,38 @@ class FaceExtractor:
         The height and width of a crop.
     cut : callable
         Cuts a crop of that size round a detection.
+    detector : Detector
+        With landmarks, it also aligns images that are cropped.
     """
 
     cropped: bool = False
     checks_crops: bool = False
     side: int = FACE_SIDE
     cut: CropCutter = cut_middle
+    detector: Detector = CascadeDetector()  # noqa: RUF009
 
     def faces(self, photo: Photo) -> list[FoundFace]:
         """Return a photo's faces, largest first. A flat image has none."""
-        image, size = photo.decode("L")
+        if isinstance(photo, ExtractedPhoto):
+            return list(photo.faces)
+        image, size = photo.decode(self.detector.mode)
         if not self.cropped:
-            return search_image(image, size, self.cut)
+            return search_image(image, size, self.detector, self.cut)
         if max(size) > _MAX_CROP_ASPECT * min(size):
             raise InputError(
                 f"{photo.file} is {describe_shape(size[::-1])}, which is no cropped face. Reshape "
                 "flat rows of pixels to (n, height, width)."
             )
         is_suspect = self.checks_crops and math.prod(size) > _SMALLEST_PHOTO_PIXELS
-        if is_suspect and _shows_more_than_a_face(image, size):
+        if is_suspect and _shows_more_than_a_face(image, size, self.detector):
             raise InputError(
                 f"{photo.file} looks like a whole photo, and this gallery is of cropped faces. "
                 "Give `cropped=False` to search it, or `cropped=True` to take it as it is."
             )
-        crop = resample(np.asarray(image), (self.side, self.side))
-        return [FoundFace(crop, Box(0, 0, *size))] if np.ptp(crop) else []
+        crop, aligned = resample(np.asarray(image.convert("L")), (self.side, self.side)), None
+        if isinstance(self.detector, LandmarkDetector):
+            aligned = align_cropped(self.detector.yunet, np.asarray(image))
+        return [FoundFace(crop, Box(0, 0, *size), aligned=aligned)] if np.ptp(crop) else []
 
     def largest(self, photo: Photo) -> FoundFace | None:
         """Return the face that a photo's list chose, or else its largest."""
@@ -107,7 +127,7 @@ class FaceExtractor:
             )
         if photo.face:
             raise InputError(f"{photo.file} has no face {photo.face}: it shows {len(faces)}.")
-        raise InputError(
+        raise SeveralFacesError(
             f"{photo.file} shows {len(faces)} faces, and none is clearly the largest. Crop it to "
             "one person, or enroll it with `face`."
         )
@@ -124,22 +144,24 @@ class FaceExtractor:
         return read_each(extract, photos, n_threads)
 
 
-def look_cropped(photos: Sequence[Photo], n_threads: int) -> bool:
+def look_cropped(photos: Sequence[Photo], detector: Detector, n_threads: int) -> bool:
     """Tell from some of the images whether they are cropped faces rather than whole photos."""
 
     def vote(photo: Photo) -> int:
         try:
-            image, size = photo.decode("L")
+            image, size = photo.decode(detector.mode)
         except InputError:
             return 0
-        is_whole = math.prod(size) > _LARGEST_CROP_PIXELS or _shows_more_than_a_face(image, size)
+        is_whole = math.prod(size) > _LARGEST_CROP_PIXELS or _shows_more_than_a_face(
+            image, size, detector
+        )
         return -1 if is_whole else 1
 
     return sum(read_each(vote, photos[:: math.ceil(len(photos) / _N_SAMPLED)], n_threads)) > 0
 
 
-def _shows_more_than_a_face(image: Image.Image, size: tuple[int, int]) -> bool:
-    areas = [face.box.width * face.box.height for face in search_image(image, size)]
+def _shows_more_than_a_face(image: Image.Image, size: tuple[int, int], detector: Detector) -> bool:
+    areas = [face.box.width * face.box.height for face in search_image(image, size, detector)]
     if not areas:
         # The cascade needs some margin, so it misses many cropped faces.
         return math.prod(size) > _LARGEST_CROP_PIXELS

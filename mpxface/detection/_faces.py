@@ -10,7 +10,10 @@ from PIL import Image
 
 from mpxface._io.boxes import FaceChoice
 from mpxface._io.decoding import convert_reduced
-from mpxface.detection._detector import Detection
+from mpxface._networks.alignment import ALIGNED_SIDE, template_square
+from mpxface._utils.squares import Square
+from mpxface.detection._cascade_search import Detection
+from mpxface.detection._detectors import Detector, make_detector
 from mpxface.detection._second_looks import search, stretch
 
 #: The height and width of a crop.
@@ -18,6 +21,8 @@ FACE_SIDE = 64
 
 # The cascade's square takes in some background, which would vote for whoever was there before.
 _CROP_SHARE = 0.8
+# The same for a face with landmarks: how far down the aligned face its centre is, and its side.
+_ALIGNED_CROP_DOWN, _ALIGNED_CROP_SIDE = 58, 96
 _LEAST_RANGE = 64
 # A face is the subject of a photo if it is this many times as wide as any other.
 _DOMINANCE = 1.5
@@ -49,21 +54,29 @@ class FoundFace:
     angle : float
         How far the head is from upright in the photo, in degrees clockwise.
     view : {"frontal", "profile"}
-        Which cascade found it.
+    landmarks : ndarray of shape (5, 2), or None
+        From YuNet only: the (x, y) of the eyes, the tip of the nose and the corners of the mouth.
+        The eye and the corner on the left of the upright face come first.
+    aligned : ndarray of shape (112, 112, 3), or None
+        From YuNet only: the face in RGB, aligned by its landmarks as SFace takes it.
     """
 
     crop: NDArray[np.uint8]
     box: Box
     angle: float = 0.0
     view: str = "frontal"
+    landmarks: NDArray[np.float64] | None = None
+    aligned: NDArray[np.uint8] | None = None
 
 
-def find_faces(photo: ArrayLike | Image.Image) -> list[FoundFace]:
+def find_faces(photo: ArrayLike | Image.Image, detector: str = "cascade") -> list[FoundFace]:
     """Find every face in a photo.
 
     Parameters
     ----------
     photo : PIL image, or array-like of shape (height, width) or (height, width, 3 or 4)
+    detector : {"cascade", "yunet"}, default="cascade"
+        YuNet is a pretrained network, which is downloaded if need be. See ``docs/networks.md``.
 
     Returns
     -------
@@ -77,30 +90,43 @@ def find_faces(photo: ArrayLike | Image.Image) -> list[FoundFace]:
     >>> face.crop.shape
     (64, 64)
     """
-    return search_image(*convert_reduced(photo, "L"))
+    chosen = make_detector(detector)
+    return search_image(*convert_reduced(photo, chosen.mode), chosen)
 
 
 def cut_middle(pixels: NDArray[np.uint8], found: Detection) -> NDArray[np.uint8]:
     """Cut out the crop that people are recognised by."""
-    square = found.square
-    return dataclasses.replace(square, side=_CROP_SHARE * square.side).cut(pixels, FACE_SIDE)
+    if found.landmarks is None:
+        square = found.square
+        return dataclasses.replace(square, side=_CROP_SHARE * square.side).cut(pixels, FACE_SIDE)
+    whole = template_square(found.landmarks)
+    x, y = whole.locate((ALIGNED_SIDE / 2, _ALIGNED_CROP_DOWN), ALIGNED_SIDE).tolist()
+    side = whole.side * _ALIGNED_CROP_SIDE / ALIGNED_SIDE
+    return Square(x, y, side, whole.angle).cut_large(pixels, FACE_SIDE)
 
 
 def search_image(
-    image: Image.Image, size: tuple[int, int], cut: CropCutter = cut_middle
+    image: Image.Image, size: tuple[int, int], detector: Detector, cut: CropCutter = cut_middle
 ) -> list[FoundFace]:
     """Find the faces in what `decode_reduced` returned, and `cut` out each one's crop."""
-    (detections, pixels), zoom = search(np.asarray(image)), max(size) / max(image.size)
+    zoom = max(size) / max(image.size)
+    detections, pixels = search(np.asarray(image), detector, zoom)
     faces = []
     for found in detections:
-        square = found.square
+        square, lit = found.square, pixels
         corners = np.add([square.x, square.y], [[-square.side / 2], [square.side / 2]])
         (left, top), (right, bottom) = np.rint(zoom * corners).astype(int).clip(0, size).tolist()
         box = Box(left, top, right - left, bottom - top)
         if np.ptp(crop := cut(pixels, found)) < _LEAST_RANGE:
             # Resampling a few grey levels rounds the detail away.
-            crop = cut(stretch(pixels, int(crop.min()), int(crop.max())), found)
-        faces.append(FoundFace(crop, box, square.angle, found.view))
+            crop = cut(lit := stretch(pixels, int(crop.min()), int(crop.max())), found)
+        face = FoundFace(
+            np.array(Image.fromarray(crop).convert("L")), box, square.angle, found.view
+        )
+        if found.landmarks is not None:
+            aligned = template_square(found.landmarks).cut_large(lit, ALIGNED_SIDE, on_black=True)
+            face = dataclasses.replace(face, landmarks=zoom * found.landmarks, aligned=aligned)
+        faces.append(face)
     return faces
 
 
@@ -117,8 +143,15 @@ def dominant_face(faces: Sequence[FoundFace]) -> FoundFace | None:
     FoundFace or None
         None if there is no face, or if none is 1.5 times as wide as every other.
     """
-    sides = [max(face.box[2:]) for face in faces]
-    return faces[0] if faces and sides[0] >= _DOMINANCE * max(sides[1:], default=0) else None
+    return faces[0] if len(possible_subjects(faces)) == 1 else None
+
+
+def possible_subjects(faces: Sequence[FoundFace]) -> list[FoundFace]:
+    """Return the largest face, and any that are nearly as large."""
+    widths = [max(face.box[2:]) for face in faces]
+    return [
+        face for face, width in zip(faces, widths, strict=True) if _DOMINANCE * width > widths[0]
+    ]
 
 
 def chosen_face(faces: Sequence[FoundFace], choice: FaceChoice) -> FoundFace | None:

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from mpxface._utils.opencv import import_opencv
 from mpxface._utils.squares import Square, rotation
-from mpxface.detection._detector import Detection, detect
+from mpxface.detection._cascade_search import Detection
+from mpxface.detection._detectors import Detector
 
 # A second look must find more than the first needs to, since it is four more chances to err.
 _LEAST_ON_SECOND_LOOK, _LEAST_GAIN_IN_STRENGTH = 2, 1.5
@@ -33,20 +34,27 @@ class _View(NamedTuple):
         return np.ascontiguousarray(np.rot90(lit, self.quarter_turns))
 
 
-def search(pixels: NDArray[np.uint8]) -> tuple[list[Detection], NDArray[np.uint8]]:
+def search(
+    pixels: NDArray[np.uint8], detector: Detector, reduction: float
+) -> tuple[list[Detection], NDArray[np.uint8]]:
     """Return a photo's faces, and its pixels as they should be cut: brightened if it is dark."""
     step = math.ceil(math.sqrt(pixels.size / _SAMPLED_PIXELS))
     sample = np.ascontiguousarray(pixels[::step, ::step])
     if (highest := int(sample.max())) - (lowest := int(sample.min())) < _LEAST_RANGE:
         pixels, sample = (stretch(each, lowest, highest) for each in (pixels, sample))
-    faces = detect(pixels)
+    faces = detector.detect(pixels, reduction, False)
     if any(face.is_clear for face in faces):
         return faces, pixels
     small = _shrink(pixels)
-    strength, view = max((_strength(detect(v.of(small), True)), v) for v in _views(sample))
+    strength, view = max(
+        (_strength(detector.detect(v.of(small), 1, True)), v) for v in _views(sample)
+    )
     if strength < max(_LEAST_ON_SECOND_LOOK, _LEAST_GAIN_IN_STRENGTH * _strength(faces)):
         return faces, pixels
-    found = [_turn_back(face, view, pixels.shape) for face in detect(view.of(pixels))]
+    found = [
+        _turn_back(face, view, pixels.shape)
+        for face in detector.detect(view.of(pixels), reduction, False)
+    ]
     if not view.quarter_turns:
         # Lifting the shadows has burnt out the faces that were in the light.
         found += [f for f in faces if all(f.square.distance(g.square) > 0.6 for g in found)]
@@ -83,6 +91,15 @@ def _turn_back(face: Detection, view: _View, shape: tuple[int, ...]) -> Detectio
     """Express a face that was found in a view in the photo's own coordinates."""
     turn = (0, 90, 180, -90)[view.quarter_turns]
     middle = np.array(shape[1::-1]) / 2
-    offset = np.subtract([face.square.x, face.square.y], middle[::-1] if turn % 180 else middle)
-    x, y = (middle + rotation(turn) @ offset).tolist()
-    return face._replace(square=Square(x, y, face.square.side, face.square.angle + turn), turn=turn)
+
+    def to_photo(points: ArrayLike) -> NDArray[np.float64]:
+        return (
+            middle + np.subtract(points, middle[::-1] if turn % 180 else middle) @ rotation(turn).T
+        )
+
+    x, y = to_photo([face.square.x, face.square.y]).tolist()
+    return face._replace(
+        square=Square(x, y, face.square.side, face.square.angle + turn),
+        turn=face.turn + turn,
+        landmarks=None if face.landmarks is None else to_photo(face.landmarks),
+    )

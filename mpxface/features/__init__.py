@@ -1,6 +1,7 @@
 """Images in, images or feature vectors out."""
 
 from mpxface.features._distortions import Distortion
+from mpxface.features._embedding import SFaceEmbedder
 from mpxface.features._gabor import GaborBank
 from mpxface.features._hog import HOG, PooledHOG
 from mpxface.features._lbp import LBPHistogram, LocalBinaryPattern
@@ -34,6 +35,7 @@ __all__ = [
     "PooledHOG",
     "PrincipalComponents",
     "Resampler",
+    "SFaceEmbedder",
     "SOMEncoder",
     "SOMHistogram",
     "SelfOrganizingMap",

@@ -1,6 +1,7 @@
 """Find the score that strangers rarely reach, by treating enrolled people as strangers."""
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,17 +35,13 @@ _ENOUGH_KNOWN_TRIALS = 32
 
 
 @dataclass(frozen=True)
-class Calibration:
-    """A model of strangers' best margins, and the trials behind it.
+class Trials(ABC):
+    """How a gallery's own faces fared when they were held out.
 
     Attributes
     ----------
-    start, length : float
-        As in `Tail`.
-    usual_resemblance : float or None
-        `Scorer.usual_similarity`, under the key that gallery files have.
     own_share : float
-        The weight of the gallery's own trials in `start`.
+        The weight of these trials in the threshold.
     n_strangers : int
     stranger_scores : list of float
         The best score of each held-out person's faces.
@@ -52,13 +49,35 @@ class Calibration:
         The score of each held-out face whose person stayed, or None if another came first.
     """
 
-    start: float
-    length: float
-    usual_resemblance: float | None
     own_share: float
     n_strangers: int
     stranger_scores: list[float]
     known_scores: list[float | None]
+
+    @abstractmethod
+    def threshold(self, far: float) -> float:
+        """Return the score that this share of strangers is expected to exceed."""
+
+
+@dataclass(frozen=True)
+class Calibration(Trials):
+    """A model of strangers' best margins.
+
+    Attributes
+    ----------
+    start, length : float
+        As in `Tail`.
+    usual_resemblance : float or None
+        `Scorer.usual_similarity`, under the key that gallery files have.
+    """
+
+    start: float
+    length: float
+    usual_resemblance: float | None
+
+    def threshold(self, far: float) -> float:
+        """Return the score that this share of strangers is expected to exceed."""
+        return self.tail.threshold(far)
 
     @property
     def tail(self) -> Tail:
@@ -118,7 +137,7 @@ def calibrate(
     rankings = scorer.score(crops, by_margin, matcher) if tried else []
     scores = [float(ranking.scores[0]) for ranking in rankings]
     meter.advance(1)
-    return Calibration(*tail, usual, float(shares[0]), len(held_out) * bool(scores), scores, known)
+    return Calibration(float(shares[0]), len(held_out) * bool(scores), scores, known, *tail, usual)
 
 
 def _fit_tail(scores: NDArray[np.float64], furthest: float = math.inf) -> NDArray[np.float64]:

@@ -2,11 +2,12 @@
 
 import dataclasses
 import warnings
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mpxface._compute.threads import in_batches
 from mpxface._io.archives import ArchiveReader
@@ -15,12 +16,16 @@ from mpxface._io.names import check_spellings, tidy_name
 from mpxface._io.photo import Photo
 from mpxface._io.reading import read_each
 from mpxface._io.walking import PhotoLike, expand, is_collection, is_path, photos_in
+from mpxface._networks.embedding import embed
 from mpxface._utils.progress import Meter, ProgressCallback
 from mpxface._utils.typing import Label
 from mpxface.datasets._labels import list_people
 from mpxface.datasets._layouts import by_file_names
-from mpxface.detection._extraction import NO_FACE, FaceExtractor
+from mpxface.detection._extraction import NO_FACE, ExtractedPhoto, FaceExtractor, SeveralFacesError
+from mpxface.detection._faces import FoundFace, possible_subjects
 from mpxface.exceptions import InputError
+from mpxface.gallery._aligned_tables import AlignedFace
+from mpxface.gallery._identification import Identifier
 from mpxface.gallery._results import Enrolment, Skipped
 from mpxface.gallery._settings import Settings
 from mpxface.gallery._signatures import make_signatures
@@ -42,13 +47,19 @@ class EnrolmentError(InputError):
     enrolment: Enrolment
 
 
+class _NewFace(NamedTuple):
+    crop: Crops
+    file_digest: bytes
+    aligned: AlignedFace | None
+    embedding: NDArray[np.float32] | None
+
+
 class _Reading(NamedTuple):
     """A photo's new face, or else what the gallery has of it, or else why it has none."""
 
     file: str
     name: str
-    crop: Crops | None = None
-    file_digest: bytes | None = None
+    new: _NewFace | None = None
     stored: StoredFace | None = None
     problem: str = ""
 
@@ -101,42 +112,117 @@ def _label_by_paths(
     return photos
 
 
-def enrol(
-    store: GalleryStore,
-    photos: Sequence[Photo],
-    settings: Settings,
-    extractor: FaceExtractor,
-    n_threads: int,
-    progress: ProgressCallback | None,
-) -> tuple[Enrolment, dict[int, str]]:
-    """Add faces to the file, which is made with `settings` when there is a first one to store.
+class Enroller:
+    """Adds faces to a file, which is made with `settings` when there is a first one to store.
 
-    Also return the photos by the ids of their faces.
+    Attributes
+    ----------
+    report : Enrolment
+    files : dict
+        The photos, by the ids of their faces.
     """
-    known: dict[bytes, StoredFace] = {}
-    if store.exists():
-        with store.reading() as file:
-            file.check()
-            known = file.faces_of_files()
-    check_spellings([*{face.owner for face in known.values()}, *(photo.label for photo in photos)])
 
-    def read(photo: Photo) -> _Reading:
-        if (file_digest := photo.digest()) in known:
-            return _Reading(photo.file, photo.label, stored=known[file_digest])
-        try:
-            return _Reading(photo.file, photo.label, extractor.subject(photo).crop, file_digest)
-        except InputError as error:
-            return _Reading(photo.file, photo.label, problem=str(error))
+    def __init__(
+        self,
+        store: GalleryStore,
+        settings: Settings,
+        extractor: FaceExtractor,
+        progress: ProgressCallback | None,
+    ) -> None:
+        self._store, self._settings, self._extractor = store, settings, extractor
+        self._progress = progress
+        self._network = settings.network(progress) if settings.uses_network else None
+        self._known: dict[bytes, StoredFace] = {}
+        self.report, self.files = Enrolment(extractor.cropped), dict[int, str]()
+        if store.exists():
+            with store.reading() as file:
+                file.check()
+                self._known = file.faces_of_files()
 
-    report, meter = Enrolment(extractor.cropped), Meter(progress, "Enrolling", len(photos))
-    files = {}
-    for batch in in_batches(read_each(read, photos, n_threads), _BATCH_FACES, _BATCH_SECONDS):
-        for reading in _store_faces(store, batch, settings):
-            _record(reading, report)
-            if reading.stored and reading.stored.owner == reading.name:
-                files[reading.stored.id] = reading.file
-        meter.advance(len(batch))
-    return report, files
+    def add(self, photos: Sequence[Photo], n_threads: int) -> list[Photo]:
+        """Enrol each photo's main face. Return the photos that have several, and are put off."""
+        owners = {face.owner for face in self._known.values()}
+        check_spellings([*owners, *(photo.label for photo in photos)])
+        put_off = set()
+
+        def choose(photo: Photo) -> FoundFace | None:
+            try:
+                return self._extractor.subject(photo)
+            except SeveralFacesError:
+                put_off.add((photo.file, photo.label))
+                return None
+
+        self._add(photos, choose, n_threads, "Enrolling")
+        return [photo for photo in photos if (photo.file, photo.label) in put_off]
+
+    def add_matching(self, photos: Sequence[Photo], identifier: Identifier | None) -> None:
+        """Enrol from each photo the one face that matches its person, if just one does."""
+
+        def choose(photo: Photo) -> FoundFace:
+            faces = self._extractor.faces(photo)
+            if identifier and photo.label in identifier.names and faces:
+                subjects = possible_subjects(faces)
+                scores = np.array(identifier.score_as(photo.label, subjects))
+                if np.count_nonzero(scores > identifier.threshold) == 1:
+                    return subjects[scores.argmax()]
+            return self._extractor.subject(ExtractedPhoto(photo.file, "", (), faces=faces))
+
+        # Scoring has threads of its own.
+        self._add(photos, choose, 1, "Choosing among faces")
+
+    def _add(
+        self,
+        photos: Sequence[Photo],
+        choose: Callable[[Photo], FoundFace | None],
+        n_threads: int,
+        stage: str,
+    ) -> None:
+        def read(photo: Photo) -> _Reading:
+            reading = _Reading(photo.file, photo.label)
+            if (file_digest := photo.digest()) in self._known:
+                return reading._replace(stored=self._known[file_digest])
+            try:
+                face = choose(photo)
+            except InputError as error:
+                return reading._replace(problem=str(error))
+            if face is None:
+                return reading
+            aligned, network = AlignedFace.of(face), self._network
+            vector = embed(network, aligned.pixels()) if network and aligned else None
+            file_digest = file_digest or digest(face.crop.tobytes())
+            return reading._replace(new=_NewFace(face.crop, file_digest, aligned, vector))
+
+        meter = Meter(self._progress, stage, len(photos))
+        for batch in in_batches(read_each(read, photos, n_threads), _BATCH_FACES, _BATCH_SECONDS):
+            for reading in self._store_faces(batch):
+                _record(reading, self.report)
+                if reading.stored and reading.stored.owner == reading.name:
+                    self.files[reading.stored.id] = reading.file
+            meter.advance(len(batch))
+
+    def _store_faces(self, batch: list[_Reading]) -> list[_Reading]:
+        """Return the batch, with what is now stored of each face."""
+        if not (faces := {number: each.new for number, each in enumerate(batch) if each.new}):
+            return batch
+        signatures = make_signatures(np.stack([face.crop for face in faces.values()]))
+        settings, batch = self._settings, batch.copy()
+        with self._store.writing(settings.as_note()) as file:
+            # Another process may have added a name, or chosen a detector, since the first check.
+            if names := file.names():
+                Settings(**file.note("settings")).with_detector(settings.detector, is_empty=False)
+            else:
+                file.upgrade()
+                file.set_note("settings", settings.as_note())
+            check_spellings([*names, *(batch[number].name for number in faces)])
+            for (number, face), signature in zip(faces.items(), signatures, strict=True):
+                stored = file.add(batch[number].name, face.crop, face.file_digest, signature)
+                if stored.is_new and face.aligned:
+                    file.aligned.add(stored.id, face.aligned)
+                if stored.is_new and self._network and face.embedding is not None:
+                    file.aligned.set_embedding(stored.id, self._network.digest, face.embedding)
+                batch[number] = batch[number]._replace(stored=stored)
+            file.mark_changed()
+        return batch
 
 
 def check_everyone_has_a_face(report: Enrolment, enrolled: Sequence[str]) -> None:
@@ -155,27 +241,6 @@ def check_everyone_has_a_face(report: Enrolment, enrolled: Sequence[str]) -> Non
         raise error
 
 
-def _store_faces(store: GalleryStore, batch: list[_Reading], settings: Settings) -> list[_Reading]:
-    """Return the batch, with what is now stored of each face."""
-    crops = {number: each.crop for number, each in enumerate(batch) if each.crop is not None}
-    if not crops:
-        return batch
-    signatures, batch = make_signatures(np.stack(list(crops.values()))), batch.copy()
-    with store.writing(dataclasses.asdict(settings)) as file:
-        if not (names := file.names()):
-            file.set_note("settings", dataclasses.asdict(settings))
-        # Another process may have added a name since the first check.
-        check_spellings([*names, *(batch[number].name for number in crops)])
-        for (number, crop), signature in zip(crops.items(), signatures, strict=True):
-            reading = batch[number]
-            file_digest = reading.file_digest or digest(crop.tobytes())
-            batch[number] = reading._replace(
-                stored=file.add(reading.name, crop, file_digest, signature)
-            )
-        file.mark_changed()
-    return batch
-
-
 def _record(reading: _Reading, report: Enrolment) -> None:
     owner = reading.stored.owner if reading.stored and not reading.stored.is_new else None
     if owner == reading.name:
@@ -185,6 +250,6 @@ def _record(reading: _Reading, report: Enrolment) -> None:
             f"{reading.file} is already enrolled as {owner}. If that is wrong, remove them first."
         )
         report.skipped.append(Skipped(reading.file, reading.name, reason))
-        warnings.warn(f"Skipped a photo of {reading.name}. {reason}", stacklevel=4)
-    else:
+        warnings.warn(f"Skipped a photo of {reading.name}. {reason}", stacklevel=5)
+    elif reading.stored:
         report.added[reading.name] = report.added.get(reading.name, 0) + 1

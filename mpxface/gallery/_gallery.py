@@ -27,18 +27,24 @@ from mpxface._io.walking import (
 from mpxface._utils.progress import Meter, ProgressCallback
 from mpxface._utils.typing import DaskClient, Label
 from mpxface._utils.validation import check_device, check_integer
+from mpxface.detection._detectors import make_detector
 from mpxface.detection._extraction import NO_FACE, look_cropped
 from mpxface.exceptions import InputError
-from mpxface.gallery._enrolment import check_everyone_has_a_face, enrol, label_photos
+from mpxface.gallery._crop_recogniser import CropRecogniser
+from mpxface.gallery._embedding_recogniser import EmbeddingRecogniser
+from mpxface.gallery._enrolment import Enroller, check_everyone_has_a_face, label_photos
 from mpxface.gallery._identification import Identifier, Rows, Snapshot, identify_while_enrolled
-from mpxface.gallery._recogniser import Recogniser, find_name
+from mpxface.gallery._recogniser import GalleryState, Recogniser, find_name
 from mpxface.gallery._results import Enrolment, GalleryInfo, Identification, Verification
-from mpxface.gallery._settings import Settings
-from mpxface.gallery._store import FORMAT_VERSION, GalleryStore
+from mpxface.gallery._settings import MAX_FAR, Settings
+from mpxface.gallery._store import GalleryStore
 from mpxface.plot._annotation import save_annotated
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+# The chance that someone else in a person's photo passes for them.
+_SUBJECT_FAR = 0.01
 
 
 class Gallery:
@@ -119,14 +125,16 @@ class Gallery:
         name_level: int | None = None,
         face: int | None = None,
         cropped: bool | None = None,
+        detector: str | None = None,
         method: str | None = None,
         parameters: Mapping[str, Any] | None = None,
         far: float | None = None,
     ) -> Enrolment:
         """Add each photo's face, and bring the threshold up to date.
 
-        A photo that cannot be read, has no face, or has several of similar size is skipped with a
-        warning. One that is already enrolled is not stored again.
+        Of several faces of similar size, the one that matches the person's other photos is taken.
+        If that is unclear, or a photo has no face or cannot be read, it is skipped with a warning.
+        One that is already enrolled is not stored again.
 
         Parameters
         ----------
@@ -142,6 +150,9 @@ class Gallery:
         cropped : bool, optional
             Take the images as cropped faces (True), or search them (False). By default an
             empty gallery decides from the images, and keeps to that from then on.
+        detector : {"cascade", "yunet"}, optional
+            What finds faces, for as long as the gallery holds any. By default it is the cascade,
+            or YuNet for the method "sface".
         method, parameters, far : optional
             As in `configure`.
 
@@ -155,7 +166,8 @@ class Gallery:
             If someone ends up with no face at all. The others stay enrolled.
         """
         settings = self._settings() if self._store.exists() else Settings()
-        settings = settings.changed(method, parameters, far)
+        is_empty = not self.people
+        settings = settings.changed(method, parameters, far).with_detector(detector, is_empty)
         settings.estimator(choose_device(self._device).name)
         labelled = label_photos(as_arguments(photos), name, name_level)
         if not labelled:
@@ -165,15 +177,20 @@ class Gallery:
                 raise InputError("The list says which faces to enroll. Leave out `face`.")
             number = check_integer("face", face, 1)
             labelled = [dataclasses.replace(photo, face=number) for photo in labelled]
-        if not self.people:
+        if is_empty:
             if cropped is None:
-                cropped = look_cropped(labelled, self._n_threads)
+                finder = make_detector(settings.detector, self._progress)
+                cropped = look_cropped(labelled, finder, self._n_threads)
             settings = dataclasses.replace(settings, cropped=bool(cropped))
-        extractor, n_threads = settings.extractor(cropped), self._n_threads
-        report, files = enrol(self._store, labelled, settings, extractor, n_threads, self._progress)
-        if enrolled := self.people:
+        extractor = settings.extractor(cropped, self._progress)
+        enroller = Enroller(self._store, settings, extractor, self._progress)
+        groups, report = enroller.add(labelled, self._n_threads), enroller.report
+        if self.people:
             self.configure(method=method, parameters=parameters, far=far)
-            report.doubts = self._recogniser(self._device).doubts(files)
+        if groups:
+            enroller.add_matching(groups, self._subject_identifier() if self.people else None)
+        if enrolled := self.people:
+            report.doubts = self._recogniser(self._device).doubts(enroller.files)
         check_everyone_has_a_face(report, enrolled)
         return report
 
@@ -196,10 +213,14 @@ class Gallery:
             The share of strangers' faces that may be given a name; 0.01 to begin with.
         """
         old = self._settings()
-        if (new := old.changed(method, parameters, far)) != old:
+        if (
+            new := old.changed(method, parameters, far).with_detector(None, not self.people)
+        ) != old:
             new.estimator(choose_device(self._device).name)
             with self._store.writing() as file:
-                file.set_note("settings", dataclasses.asdict(new))
+                if not file.names():
+                    file.upgrade()
+                file.set_note("settings", new.as_note())
                 file.mark_changed()
         self._refresh()
 
@@ -349,9 +370,8 @@ class Gallery:
         only = only_photo(photo)
         identifier = self._identifier(self._recogniser(self._device), far, cropped)
         claimed, threshold = find_name(name, identifier.names), identifier.threshold
-        face, person = identifier.extractor.subject(only), identifier.names.index(claimed)
-        (ranking,) = identifier.scorer.rank(face.crop[None], claimed=person)
-        score = ranking.scores[ranking.people == person].item()
+        face = identifier.extractor.subject(only)
+        (score,) = identifier.score_as(claimed, [face])
         return Verification(only.file, claimed, score > threshold, score, threshold, face.box)
 
     def explain(
@@ -382,7 +402,6 @@ class Gallery:
         -------
         matplotlib.figure.Figure
         """
-        from mpxface.gallery._explanation import explain_identification
         from mpxface.plot._explanation import MAX_CANDIDATES
 
         top, only = check_integer("top", top, 1, MAX_CANDIDATES), only_photo(photo)
@@ -391,9 +410,9 @@ class Gallery:
         if not (faces := identifier.extractor.faces(only)):
             raise InputError(NO_FACE.format(only.file))
         chosen = faces[check_integer("face", face, 1, len(faces)) - 1]
-        (ranking,) = identifier.scorer.rank(chosen.crop[None])
+        (ranking,) = identifier.scorer.rank_faces([chosen], top)
         result = identifier.decide(only.file, chosen.box, ranking)
-        figure = explain_identification(recogniser, chosen.crop, result, identifier.threshold)
+        figure = recogniser.explain(chosen, result, identifier.threshold)
         if output is not None:
             save_figure(figure, Path(output).expanduser(), "explanation")
         return figure
@@ -413,14 +432,14 @@ class Gallery:
         with self._store.reading() as file:
             if check:
                 file.check()
-            is_erasing = bool(file.note("erasing", required=False))
+            is_erasing, version = bool(file.note("erasing", required=False)), file.version()
         settings = dataclasses.asdict(self._settings())
-        info = GalleryInfo({}, format_version=FORMAT_VERSION, is_erasing=is_erasing, **settings)
+        info = GalleryInfo({}, format_version=version, is_erasing=is_erasing, **settings)
         if not self.people:
             return info
         recogniser = self._recogniser(self._device)
         threshold = recogniser.threshold()
-        counts, trials = np.bincount(recogniser.matcher.people).tolist(), recogniser.calibration
+        counts, trials = np.bincount(recogniser.people).tolist(), recogniser.calibration
         return dataclasses.replace(
             info,
             people=dict(zip(recogniser.names, counts, strict=True)),
@@ -432,6 +451,13 @@ class Gallery:
             known_trials=len(trials.known_scores),
             known_named=sum(s is not None and s > threshold for s in trials.known_scores),
             doubts=recogniser.doubts() if check else (),
+        )
+
+    def _subject_identifier(self) -> Identifier:
+        """Return one whose threshold is for a claim to be one person, and not any of them."""
+        recogniser = self._recogniser(self._device)
+        return self._identifier(
+            recogniser, min(MAX_FAR, _SUBJECT_FAR * len(recogniser.names)), None
         )
 
     def _settings(self) -> Settings:
@@ -447,12 +473,15 @@ class Gallery:
     def _recogniser(self, device: str) -> Recogniser:
         revision, loaded = self.revision, self._loaded
         if loaded is None or (loaded.revision, loaded.device) != (revision, device):
-            loaded = self._loaded = Recogniser(self._store, self._n_threads, device, self._progress)
+            state = GalleryState.read(self._store)
+            kind = EmbeddingRecogniser if state.settings.uses_network else CropRecogniser
+            loaded = kind(self._store, state, self._n_threads, device, self._progress)
+            self._loaded = loaded
         return loaded
 
     def _identifier(
         self, recogniser: Recogniser, far: float | None, cropped: bool | None, top: int = 1
     ) -> Identifier:
         scorer = recogniser.scorer_on(self._device)
-        extractor = recogniser.settings.extractor(cropped)
+        extractor = recogniser.settings.extractor(cropped, self._progress)
         return Identifier(scorer, recogniser.names, extractor, recogniser.threshold(far), top)

@@ -2,21 +2,18 @@
 
 import collections
 import contextlib
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
-
-import numpy as np
+from typing import NamedTuple, Protocol, Self
 
 from mpxface._compute.distributed import map_on
 from mpxface._compute.threads import in_batches
 from mpxface._io.photo import Photo
 from mpxface._utils.typing import DaskClient
-from mpxface.detection import Box
+from mpxface.detection import Box, FoundFace
 from mpxface.detection._extraction import Extraction, FaceExtractor
 from mpxface.gallery._matching import Ranking
 from mpxface.gallery._results import Candidate, Identification
-from mpxface.gallery._scores import Scorer
 
 # The kernels match a vector of faces in the time of one, but results should not wait long.
 _BATCH_PHOTOS, _BATCH_SECONDS = 64, 1
@@ -26,11 +23,30 @@ _TASK_PHOTOS, _TASK_BYTES = 32, 2**25
 type Rows = list[Identification]
 
 
+class Ranker(Protocol):
+    """Ranks a gallery's people for faces, by their crops or by their embeddings."""
+
+    @property
+    def n_threads(self) -> int:
+        """How many threads it uses."""
+
+    def rank_faces(
+        self, faces: Sequence[FoundFace], top: int, claimed: int | None = None
+    ) -> list[Ranking]:
+        """Return the `top` people for each face, and anyone `claimed`. It may return more."""
+
+    def portable(self) -> Self:
+        """Return one that works away from the gallery's file."""
+
+    def with_threads(self, n_threads: int) -> Self:
+        """Return one that uses this many threads."""
+
+
 @dataclass
 class Identifier:
     """All that it takes to name the faces in photos."""
 
-    scorer: Scorer
+    scorer: Ranker
     names: list[str]
     extractor: FaceExtractor
     threshold: float
@@ -38,10 +54,10 @@ class Identifier:
 
     def identify(self, photos: Iterable[Photo]) -> Iterator[tuple[Photo, Rows]]:
         """Yield each photo in order, with its rows."""
-        extractions = self.extractor.extract_each(photos, self.scorer.matcher.n_threads)
+        extractions = self.extractor.extract_each(photos, self.scorer.n_threads)
         for batch in in_batches(extractions, _BATCH_PHOTOS, _BATCH_SECONDS, Extraction.held_bytes):
-            crops = [face.crop for _, faces, _ in batch for face in faces]
-            rankings = iter(self.scorer.rank(np.stack(crops)) if crops else ())
+            found = [face for _, faces, _ in batch for face in faces]
+            rankings = iter(self.scorer.rank_faces(found, self.top) if found else ())
             for photo, faces, error in batch:
                 rows = [self.decide(photo.file, face.box, next(rankings)) for face in faces]
                 lack = Identification(photo.file, "error" if error else "no-face", error=error)
@@ -51,8 +67,7 @@ class Identifier:
         self, client: DaskClient, photos: Iterable[Photo]
     ) -> Iterator[tuple[Photo, Rows]]:
         """Do the same on a Dask cluster, which is sent the files and so need not see the disk."""
-        scorer = replace(self.scorer, matcher=self.scorer.matcher.in_memory())
-        work = replace(self, scorer=scorer)._identify_batch
+        work = replace(self, scorer=self.scorer.portable())._identify_batch
         for batch, found in map_on(client, work, _buffered_batches(photos)):
             yield from zip(batch, found, strict=True)
 
@@ -65,9 +80,15 @@ class Identifier:
             return Identification(file, "match", name, score, box, candidates)
         return Identification(file, "unknown", None, score, box, candidates)
 
+    def score_as(self, name: str, faces: Sequence[FoundFace]) -> list[float]:
+        """Return each face's score for one person."""
+        person = self.names.index(name)
+        rankings = self.scorer.rank_faces(faces, 1, person)
+        return [scores[people == person].item() for people, scores in rankings]
+
     def _identify_batch(self, photos: list[Photo], n_threads: int) -> list[Rows]:
-        if (matcher := self.scorer.matcher).n_threads != n_threads:
-            self.scorer = replace(self.scorer, matcher=replace(matcher, n_threads=n_threads))
+        if self.scorer.n_threads != n_threads:
+            self.scorer = self.scorer.with_threads(n_threads)
         return [rows for _, rows in self.identify(photos)]
 
 

@@ -1,95 +1,102 @@
 """A gallery as it stood at one moment, with what is learned from it."""
 
 import contextlib
-import dataclasses
 import difflib
-import json
-import math
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone
 
 from mpxface._compute.devices import choose_device
-from mpxface._io.digests import digest
 from mpxface._io.names import tidy_name
 from mpxface._utils.progress import ProgressCallback
-from mpxface._utils.sampling import place_within_people
-from mpxface.base import with_threads
+from mpxface.detection import FoundFace
 from mpxface.exceptions import GalleryError, InputError
-from mpxface.gallery._calibration import Calibration, calibrate
-from mpxface.gallery._margins import MIN_CLASSES, to_match_shape
-from mpxface.gallery._matching import Matcher
-from mpxface.gallery._mistakes import find_mistakes, without_mistakes
-from mpxface.gallery._results import Doubt
-from mpxface.gallery._scores import Scorer
-from mpxface.gallery._settings import Settings, as_json, check_far
-from mpxface.gallery._similarity import Crops
-from mpxface.gallery._store import GalleryStore
+from mpxface.gallery._calibration import Trials
+from mpxface.gallery._identification import Ranker
+from mpxface.gallery._mistakes import SuspectLabel
+from mpxface.gallery._results import Doubt, Identification
+from mpxface.gallery._settings import Settings, check_far
+from mpxface.gallery._store import GalleryIndex, GalleryStore
 
-# Raise it when scores or thresholds are worked out differently, and stored tuning is made again.
-_TUNING_VERSION = 2
-_SAMPLE_FACES, _REVIEWED_FACES = 160, 500
-# The tuning of a gallery that has grown by this factor is made again, even from the same sample.
-_GROWTH = 1.05
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_REVIEWED_FACES = 500
 
 
-class Recogniser:
-    """Loads a gallery, and tunes it unless the stored tuning still holds.
+class GalleryState(NamedTuple):
+    """What a gallery's file held at one moment."""
+
+    revision: str
+    settings: Settings
+    faces: GalleryIndex
+    tuning: dict[str, Any]
+
+    @classmethod
+    def read(cls, store: GalleryStore) -> Self:
+        """Read it in one transaction."""
+        with store.reading() as file:
+            settings, tuning = (
+                Settings(**file.note("settings")),
+                file.note("tuning", required=False),
+            )
+            return cls(file.note("revision"), settings, file.index(), tuning or {})
+
+
+class Recogniser(ABC):
+    """Holds a gallery's people, and tunes it unless the stored tuning still holds.
 
     Attributes
     ----------
     revision, device : str
     settings : Settings
     names : list of str
-    matcher : Matcher
-    calibration : Calibration
-    scorer : Scorer
+    people : ndarray
+        Each face's index into `names`, ascending.
+    calibration : Trials
     """
 
+    calibration: Trials
+
     def __init__(
-        self, store: GalleryStore, n_threads: int, device: str, progress: ProgressCallback | None
+        self,
+        store: GalleryStore,
+        state: GalleryState,
+        n_threads: int,
+        device: str,
+        progress: ProgressCallback | None,
     ) -> None:
         self._store, self.device = store, choose_device(device).name
-        with store.reading() as file:
-            self.revision = self._last_checked = file.note("revision")
-            self.settings = Settings(**file.note("settings"))
-            self.names, people, self._ids, signatures = file.index()
-            tuning = file.note("tuning", required=False) or {}
+        self._n_threads, self._progress = n_threads, progress
+        self.revision = self._last_checked = state.revision
+        self.settings = state.settings
+        self.names, self.people, self._ids, signatures = state.faces
         if not self.names:
             raise GalleryError(f"{store.path} is empty. Enroll someone first.")
-        estimator, sample = self.settings.estimator(device), _sample(self.names, people)
-        sizes = [int(math.log(len(each), _GROWTH)) for each in (self.names, people)]
-        basis = [_TUNING_VERSION, self.settings.method, self.settings.parameters, sizes]
-        basis_digest = digest(json.dumps([*basis, self._ids[sample].tolist()]).encode()).hex()
-        is_current = tuning.get("basis") == basis_digest
+        self._prepare(signatures, state.tuning)
 
-        everyone = np.arange(len(people))
-        self.matcher = Matcher(estimator, people, signatures, self._fetch, everyone, n_threads)
-        if not is_current:
-            tuning = {"basis": basis_digest, "learned": _learn(self.matcher, sample)}
-        self._learned = _as_arrays(tuning["learned"])
-        estimator.set_params(**self._learned)
-        if not is_current:
-            tuning["calibration"] = dataclasses.asdict(calibrate(self.matcher, sample, progress))
-            self._keep(tuning)
-        self.calibration = Calibration(**tuning["calibration"])
-        tail, usual = self.calibration.tail, self.calibration.usual_resemblance
-        self.scorer = Scorer(self.matcher, sample, tail, usual)
+    @abstractmethod
+    def scorer_on(self, device: str) -> Ranker:
+        """Return what ranks people, on a device that may be on another machine."""
 
-    def scorer_on(self, device: str) -> Scorer:
-        """Return `scorer`, or one like it for a device that may be on another machine."""
-        if device == self.device:
-            return self.scorer
-        estimator = self.settings.estimator(device).set_params(**self._learned)
-        matcher = dataclasses.replace(self.matcher, estimator=estimator)
-        return dataclasses.replace(self.scorer, matcher=matcher)
+    @abstractmethod
+    def explain(self, face: FoundFace, result: Identification, threshold: float) -> Figure:
+        """Draw why a face got its result."""
+
+    @abstractmethod
+    def _prepare(self, signatures: NDArray[np.int64], tuning: dict[str, Any]) -> None:
+        """Get ready to score, and set `calibration`."""
+
+    @abstractmethod
+    def _find_mistakes(self, faces: NDArray[np.intp]) -> list[SuspectLabel]:
+        """Review some faces."""
 
     def threshold(self, far: float | None = None) -> float:
         """Return the threshold for a false-accept rate, by default the stored one."""
-        return self.calibration.tail.threshold(self.settings.far if far is None else check_far(far))
+        return self.calibration.threshold(self.settings.far if far is None else check_far(far))
 
     def is_still_enrolled(self) -> bool:
         """Tell whether all its people and faces are still in the file."""
@@ -107,22 +114,18 @@ class Recogniser:
         if files is not None:
             faces = faces[np.isin(self._ids[faces], list(files))]
         doubts = []
-        for person, other, face in find_mistakes(self.matcher, faces[-_REVIEWED_FACES:]):
+        for person, other, face in self._find_mistakes(faces[-_REVIEWED_FACES:]):
             file = files[self._ids[face]] if files and face is not None else None
             kind: Literal["person", "photo"] = "person" if face is None else "photo"
             doubts.append(Doubt(kind, self.names[person], self.names[other], file))
         return tuple(doubts)
 
-    def _fetch(self, faces: NDArray[np.intp]) -> Crops:
-        with self._store.reading() as file:
-            return file.crops(self._ids[faces].tolist())
-
-    def _keep(self, tuning: dict[str, Any]) -> None:
+    def _keep(self, key: str, learned: dict[str, Any]) -> None:
         # A read-only gallery still works, by tuning each time that it is opened.
         with contextlib.suppress(GalleryError), self._store.writing() as file:
             # Otherwise it might bring back something of a person who has just been removed.
             if file.note("revision") == self.revision:
-                file.set_note("tuning", tuning)
+                file.set_note(key, learned)
                 file.keep_checksums(self.revision)
 
 
@@ -135,37 +138,3 @@ def find_name(typed: object, names: list[str]) -> str:
         hint = f"Did you mean {spellings[close[0]]!r}?" if close else "`Gallery.info` lists them."
         raise InputError(f"{wanted!r} is not one of the enrolled people. {hint}")
     return spellings[wanted.casefold()]
-
-
-def _sample(names: list[str], people: NDArray[np.intp]) -> NDArray[np.intp]:
-    """Choose people by a hash of their names, so that a newcomer rarely changes the choice."""
-    if len(people) <= _SAMPLE_FACES:
-        return np.arange(len(people))
-    hashes = np.array([int.from_bytes(digest(name.encode())[:7]) for name in names])
-    places = place_within_people(people)
-    eligible = np.flatnonzero(places < max(3, _SAMPLE_FACES // len(names)))
-    return np.sort(eligible[np.argsort(hashes[people[eligible]], kind="stable")[:_SAMPLE_FACES]])
-
-
-def _learn(matcher: Matcher, sample: NDArray[np.intp]) -> dict[str, Any]:
-    """Return a value for each parameter that is "learn", which every margin model then shares."""
-    names = [
-        name
-        for name, value in matcher.estimator.get_params().items()
-        if isinstance(value, str) and value == "learn"
-    ]
-    # What is learned from a few people does not hold for strangers.
-    if not names or len(np.unique(matcher.people[sample])) < MIN_CLASSES:
-        return dict.fromkeys(names)
-    # One wrong label is enough to turn the weights of several channels to zero.
-    faces = without_mistakes(matcher, sample)
-    model = clone(with_threads(matcher.estimator, matcher.n_threads))
-    model.fit(to_match_shape(matcher.fetch(faces)), matcher.people[faces])
-    return as_json({name: getattr(model, f"{name}_") for name in names})
-
-
-def _as_arrays(value: Any) -> Any:
-    """Undo JSON's lists, which `clone` would copy a number at a time."""
-    if isinstance(value, dict):
-        return {key: _as_arrays(part) for key, part in value.items()}
-    return np.array(value) if isinstance(value, list) else value

@@ -160,6 +160,7 @@ class GalleryInfo:
         About the faces, or the newest 500 of them. Empty unless the gallery was checked.
     is_erasing : bool
         Whether a removal was cut short, so that the file may still hold traces of someone.
+    detector : {"cascade", "yunet"}
     """
 
     people: dict[str, int]
@@ -177,3 +178,4 @@ class GalleryInfo:
     known_named: int = 0
     doubts: tuple[Doubt, ...] = ()
     is_erasing: bool = False
+    detector: str = "cascade"

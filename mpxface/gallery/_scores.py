@@ -2,12 +2,14 @@
 
 import functools
 import math
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from mpxface.detection import FoundFace
 from mpxface.gallery._cohort import Cohort
 from mpxface.gallery._matching import Matcher, Ranking
 from mpxface.gallery._similarity import Crops
@@ -77,9 +79,25 @@ class Scorer:
     tail: Tail
     usual_similarity: float | None
 
-    def rank(self, crops: Crops, claimed: int | None = None) -> list[Ranking]:
-        """Rank people for each crop. Anyone `claimed` is sure to be among them."""
+    @property
+    def n_threads(self) -> int:
+        """How many threads it uses."""
+        return self.matcher.n_threads
+
+    def rank_faces(
+        self, faces: Sequence[FoundFace], top: int, claimed: int | None = None
+    ) -> list[Ranking]:
+        """Rank all people, or a shortlist, for each face. Anyone `claimed` is among them."""
+        crops = np.stack([face.crop for face in faces])
         return self.score(crops, self.matcher.margins(crops, claimed), self.matcher)
+
+    def portable(self) -> Self:
+        """Return a scorer that works away from the gallery's file."""
+        return replace(self, matcher=self.matcher.in_memory())
+
+    def with_threads(self, n_threads: int) -> Self:
+        """Return a scorer that uses this many threads."""
+        return replace(self, matcher=replace(self.matcher, n_threads=n_threads))
 
     def score(self, crops: Crops, by_margin: list[Ranking], matcher: Matcher) -> list[Ranking]:
         """Weigh each margin that might earn a name against the similarity to `matcher`'s faces."""

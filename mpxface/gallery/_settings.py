@@ -4,12 +4,19 @@ import dataclasses
 import json
 from collections.abc import Mapping
 from numbers import Real
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from mpxface._registry import METHODS
+from mpxface._networks.alignment import ALIGNED_SIDE
+from mpxface._networks.embedding import embed, embedding_network
+from mpxface._networks.network import Network, registered_digest
+from mpxface._registry import DETECTORS, NAMED_METHODS, NETWORK_METHODS
+from mpxface._utils.progress import ProgressCallback
+from mpxface._utils.validation import check_choice
 from mpxface.base import FaceClassifier
+from mpxface.detection._detectors import make_detector
 from mpxface.detection._extraction import FaceExtractor
 from mpxface.exceptions import DeviceError, InputError
 from mpxface.gallery._background import background_faces
@@ -20,7 +27,7 @@ MAX_FAR = 0.25
 
 # Penalties cost a pass over all faces at every change, and name no more people here.
 _DEFAULT_PARAMETERS = {"penalise_common": False}
-_NOT_STORED = ("image_shape", "n_jobs", "device")
+_NOT_STORED = ("image_shape", "n_jobs", "device", "align")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,6 +38,41 @@ class Settings:
     method: str = "fused"
     parameters: dict[str, Any] = dataclasses.field(default_factory=dict)
     far: float = 0.01
+    detector: str = "cascade"
+
+    @property
+    def uses_network(self) -> bool:
+        """Whether faces are compared by their embeddings."""
+        return self.method in NETWORK_METHODS
+
+    def as_note(self) -> dict[str, Any]:
+        """Return them for storing. Format 1 has no detector, so the cascade goes unsaid."""
+        note = dataclasses.asdict(self)
+        if self.detector == "cascade":
+            del note["detector"]
+        return note
+
+    def with_detector(self, detector: str | None, is_empty: bool) -> Self:
+        """Apply a detector, or the one that the method needs, or raise if it is too late."""
+        wanted = detector or ("yunet" if self.uses_network else self.detector)
+        check_choice("detector", wanted, DETECTORS)
+        if self.uses_network and wanted != "yunet":
+            raise InputError(f"{self.method} needs the landmarks of `detector='yunet'`.")
+        if wanted != self.detector and not is_empty:
+            raise InputError(
+                f"This gallery's faces were cut with the {self.detector} detector, and cannot be "
+                f"used with {self.method if self.uses_network else wanted}. The photos must be "
+                "enrolled again, in a new file."
+            )
+        return dataclasses.replace(self, detector=wanted)
+
+    def network(self, progress: ProgressCallback | None = None) -> Network:
+        """Return the network that embeds faces."""
+        return embedding_network(self.parameters.get("model"), progress)
+
+    def model_digest(self) -> str:
+        """Return that network's digest, without a download."""
+        return self.network().digest if self.parameters.get("model") else registered_digest("sface")
 
     def changed(
         self, method: str | None, parameters: Mapping[str, Any] | None, far: float | None
@@ -46,6 +88,11 @@ class Settings:
         estimator = settings.estimator()
         if not parameters:
             return settings
+        if settings.uses_network:
+            if (path := settings.parameters["model"]) is not None:
+                embed(settings.network(), np.zeros((ALIGNED_SIDE, ALIGNED_SIDE, 3), np.uint8))
+                path = str(Path(path).expanduser().absolute())
+            return dataclasses.replace(settings, parameters={"model": path} if path else {})
         crops, people = background_faces()
         model = MarginModel(estimator, crops[:2], people[:2]).classifier
         # The gallery must outlive any file that a parameter names.
@@ -55,17 +102,20 @@ class Settings:
         }
         return dataclasses.replace(settings, parameters=as_json(stored))
 
-    def extractor(self, cropped: bool | None) -> FaceExtractor:
+    def extractor(self, cropped: bool | None, progress: ProgressCallback | None) -> FaceExtractor:
         """Return how to get faces out of images, unless the user says otherwise for these ones."""
+        detector = make_detector(self.detector, progress)
         if cropped is None:
-            return FaceExtractor(self.cropped, checks_crops=True)
-        return FaceExtractor(bool(cropped))
+            return FaceExtractor(self.cropped, checks_crops=True, detector=detector)
+        return FaceExtractor(bool(cropped), detector=detector)
 
     def estimator(self, device: str = "cpu") -> FaceClassifier:
         """Make the unfitted estimator."""
-        if not isinstance(self.method, str) or self.method not in METHODS:
-            raise InputError(f"The method {self.method!r} is not one of {', '.join(METHODS)}.")
-        estimator = METHODS[self.method].make()
+        if not isinstance(self.method, str) or self.method not in NAMED_METHODS:
+            raise InputError(
+                f"The method {self.method!r} is not one of {', '.join(NAMED_METHODS)}."
+            )
+        estimator = NAMED_METHODS[self.method].make()
         known = estimator.get_params().keys() - _NOT_STORED
         if unknown := sorted(self.parameters.keys() - known):
             raise InputError(

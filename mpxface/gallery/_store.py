@@ -18,9 +18,11 @@ from numpy.typing import NDArray
 from mpxface._io.digests import digest
 from mpxface.detection import FACE_SIDE
 from mpxface.exceptions import GalleryError
+from mpxface.gallery import _aligned_tables
+from mpxface.gallery._aligned_tables import AlignedTables, DamageError
 from mpxface.gallery._signatures import N_WORDS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _APPLICATION_ID = int.from_bytes(b"MPXF")
 _WAIT_SECONDS, _RETRY_SECONDS = 300, 0.1
@@ -28,7 +30,7 @@ _FACE_ROWS = "SELECT id, person, crop_digest, file_digest, signature FROM faces"
 
 _SCHEMA = (
     f"PRAGMA application_id = {_APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
+    "PRAGMA user_version = 1",
     "CREATE TABLE notes (key TEXT PRIMARY KEY, json TEXT NOT NULL, digest BLOB NOT NULL)",
     "CREATE TABLE people (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE)",
     """CREATE TABLE faces (
@@ -79,11 +81,7 @@ def _checksum(rows: Iterable[tuple[Any, ...]]) -> int:
     try:
         return sum(zlib.crc32(b"%d %d %b%b%b" % row) for row in rows)
     except TypeError as error:
-        raise _DamageError("its list of faces is inconsistent") from error
-
-
-class _DamageError(Exception):
-    """SQLite reads the file, but what it holds is wrong."""
+        raise DamageError("its list of faces is inconsistent") from error
 
 
 class Transaction:
@@ -92,6 +90,17 @@ class Transaction:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._run = connection.execute
         self._checksum_change = 0
+        self.aligned = AlignedTables(connection)
+
+    def version(self) -> int:
+        """Return the file's format version."""
+        return self._run("PRAGMA user_version").fetchone()[0]
+
+    def upgrade(self) -> None:
+        """Add what the current format has beyond the file's."""
+        if self.version() < FORMAT_VERSION:
+            for statement in (*_aligned_tables.SCHEMA, f"PRAGMA user_version = {FORMAT_VERSION}"):
+                self._run(statement)
 
     def note(self, key: str, required: bool = True) -> Any:
         """Return a stored JSON value."""
@@ -99,7 +108,7 @@ class Transaction:
         if row is None and not required:
             return None
         if row is None or digest(str(row[0]).encode()) != row[1]:
-            raise _DamageError(f"its {key} cannot be read")
+            raise DamageError(f"its {key} cannot be read")
         return json.loads(row[0])
 
     def set_note(self, key: str, value: object) -> None:
@@ -114,7 +123,7 @@ class Transaction:
     def _names_by_id(self) -> dict[int, str]:
         names, digest_now = self._read_names()
         if (stored := self._checksums()) and stored["names"] != digest_now:
-            raise _DamageError("a name has changed since it was stored")
+            raise DamageError("a name has changed since it was stored")
         return names
 
     def _read_names(self) -> tuple[dict[int, str], str]:
@@ -146,12 +155,12 @@ class Transaction:
             number_of = {name: number for number, name in enumerate(names)}
             people = np.array([number_of[name_of[p]] for p in faces["person"].tolist()], np.intp)
         except (KeyError, TypeError, ValueError) as error:
-            raise _DamageError("its list of faces is inconsistent") from error
+            raise DamageError("its list of faces is inconsistent") from error
         order = np.lexsort((faces["digest"].view("S16"), people))
         signatures = faces["words"][order].view(np.int64).reshape(-1, N_WORDS)
         stored = self._checksums()
         if (stored and stored["faces"] != checksum) or not signatures.any(axis=1).all():
-            raise _DamageError("its list of faces has changed since it was stored")
+            raise DamageError("its list of faces has changed since it was stored")
         return GalleryIndex(names, people[order], faces["id"][order], signatures)
 
     def crops(self, ids: Sequence[int]) -> NDArray[np.uint8]:
@@ -168,7 +177,7 @@ class Transaction:
         if not isinstance(pixels, bytes) or digest(pixels) != expected:
             query = "SELECT name FROM faces JOIN people ON people.id = person WHERE faces.id = ?"
             (owner,) = self._run(query, [face]).fetchone() or ["someone"]
-            raise _DamageError(f"a face of {owner} has changed since it was stored")
+            raise DamageError(f"a face of {owner} has changed since it was stored")
 
     def count_faces(self, last_id: int) -> int:
         """Count the faces that were added no later than one."""
@@ -230,11 +239,13 @@ class Transaction:
         # Matching the indexes with the table jumps about, and takes twice as long in 2 MB.
         self._run("PRAGMA cache_size = -65536")
         if (verdict := self._run("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
-            raise _DamageError(verdict.splitlines()[-1])
+            raise DamageError(verdict.splitlines()[-1])
         self.index()
         query = "SELECT id, pixels, crop_digest FROM faces NOT INDEXED LEFT JOIN crops ON face = id"
         for row in self._run(query):
             self._check_crop(*row)
+        if self.note("settings").get("detector") == "yunet":
+            self.aligned.check()
 
 
 class _Connection(sqlite3.Connection):
@@ -296,6 +307,7 @@ class GalleryStore:
                 self._absolute.chmod(0o600)
                 for statement in _SCHEMA:
                     connection.execute(statement)
+                transaction.upgrade()
                 transaction.set_note("settings", first_settings)
                 transaction.mark_changed()
             # A change renews the checksum of the names, which must not bless a damaged one.
@@ -351,7 +363,7 @@ class GalleryStore:
                 connection.execute("PRAGMA secure_delete = ON")
                 connection.execute("PRAGMA foreign_keys = ON")
                 yield connection
-        except (sqlite3.Error, _DamageError) as error:
+        except (sqlite3.Error, DamageError) as error:
             raise GalleryError(self._describe(error)) from error
 
     def _describe(self, error: Exception) -> str:

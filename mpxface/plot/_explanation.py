@@ -56,7 +56,7 @@ def draw_explanation(
 
 def show_face(ax: Axes, face: NDArray[Any], scale: Normalize | None = None) -> Axes:
     """Fill `ax` with a face, by default from its darkest pixel in black to its lightest."""
-    height, width = face.shape
+    height, width = face.shape[:2]
     ax.imshow(face, "gray", scale, extent=(0, width, height, 0), interpolation="bicubic")
     ax.set(xlim=(0, width), ylim=(height, 0))
     ax.set_axis_off()

@@ -21,6 +21,7 @@ from mpxface._utils.progress import ProgressCallback
 from mpxface._utils.typing import Label
 from mpxface._utils.validation import check_choice
 from mpxface.datasets import REGISTRY
+from mpxface.detection._detectors import make_detector
 from mpxface.detection._extraction import look_cropped
 from mpxface.exceptions import InputError
 from mpxface.pose._labels import PoseListing, to_labels
@@ -57,6 +58,7 @@ def load_poses(
     poses: Iterable[Label] | None = None,
     within: float | None = None,
     cropped: bool | None = None,
+    detector: str = "cascade",
     n_jobs: int | None = None,
     progress: ProgressCallback | None = None,
 ) -> PosedFaces:
@@ -74,6 +76,8 @@ def load_poses(
     cropped : bool, optional
         Take each image as a face square (True), or detect its largest face (False). By default
         Pointing'04's own boxes are used, and for other images that is decided from their looks.
+    detector : {"cascade", "yunet"}, default="cascade"
+        What finds the faces, where they are detected.
     n_jobs : int, optional
         The number of threads; by default, all the cores that the process is allowed.
     progress : callable, optional
@@ -93,12 +97,12 @@ def load_poses(
     labels = to_labels([photo.label for photo in listing.photos])
     is_kept = _select(listing, labels, poses, within)
     photos = list(itertools.compress(listing.photos, is_kept))
-    boxes = {}
+    boxes, finder = {}, make_detector(detector, progress)
     if cropped is None and all(photo.file in listing.box_files for photo in photos):
         boxes = {photo.file: _read_box(listing.box_files[photo.file], photo) for photo in photos}
     elif cropped is None:
-        cropped = look_cropped(photos, n_threads)
-    extractor = square_extractor(bool(cropped))
+        cropped = look_cropped(photos, finder, n_threads)
+    extractor = square_extractor(bool(cropped), finder)
 
     def read(photo: Photo) -> NDArray[np.uint8] | None:
         if boxes:

@@ -13,6 +13,7 @@ from mpxface._io.walking import PhotosLike, as_arguments, walk_photos
 from mpxface._utils.grey import resample
 from mpxface._utils.typing import Label
 from mpxface.detection import Box
+from mpxface.detection._detectors import make_detector
 from mpxface.detection._extraction import Extraction
 from mpxface.pose._squares import square_extractor
 
@@ -44,7 +45,7 @@ class Pose:
 
 
 def predict_poses(
-    model: PoseClassifier, photos: PhotosLike, *, cropped: bool = False
+    model: PoseClassifier, photos: PhotosLike, *, cropped: bool = False, detector: str = "cascade"
 ) -> Iterator[Pose]:
     """Find the faces in photos as a gallery does, and estimate their poses.
 
@@ -56,13 +57,17 @@ def predict_poses(
         As for `mpxface.Gallery`.
     cropped : bool, default=False
         Take each image as a face square.
+    detector : {"cascade", "yunet"}, default="cascade"
 
     Yields
     ------
     Pose
         Each photo's faces, largest first, or one row with the status "no-face" or "error".
     """
-    extractor, n_threads = square_extractor(cropped), count_threads(model.n_jobs)
+    extractor, n_threads = (
+        square_extractor(cropped, make_detector(detector)),
+        count_threads(model.n_jobs),
+    )
     extractions = extractor.extract_each(walk_photos(as_arguments(photos)), n_threads)
     for batch in in_batches(extractions, _BATCH_PHOTOS, _BATCH_SECONDS, Extraction.held_bytes):
         found = [face for _, faces, _ in batch for face in faces]

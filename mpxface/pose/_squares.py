@@ -7,23 +7,26 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from mpxface._utils.squares import Square, rotation
-from mpxface.detection._detector import Detection
+from mpxface.detection._cascade_search import Detection
+from mpxface.detection._detectors import CascadeDetector, Detector
 from mpxface.detection._extraction import FaceExtractor
 
 #: The height and width of a square that is read from a file.
 SIDE = 96
 
-# From each cascade's square to Pointing'04's: across, down and the side, in sides of the former.
+# From each detector's square to Pointing'04's: across, down and the side, in sides of the former.
 # They are the medians over its people 1 to 3.
-_PLACES = {"frontal": (0.0, 0.11, 0.98), "profile": (-0.13, 0.08, 0.75)}
+_PLACES = {"frontal": (0.0, 0.11, 0.98), "profile": (-0.13, 0.08, 0.75), "yunet": (0.0, 0.11, 0.98)}
 # Turning the head tilts the cascades' squares by less than this, and that is a clue to keep.
 _LEAST_TILT = 20
 _BOX_MARGIN = 1.2
 
 
-def square_extractor(cropped: bool) -> FaceExtractor:
+def square_extractor(cropped: bool, detector: Detector) -> FaceExtractor:
     """Return an extractor whose crops are such squares."""
-    return FaceExtractor(cropped, side=SIDE, cut=_cut_found)
+    return FaceExtractor(
+        cropped, side=SIDE, cut=_cut_found, detector=CascadeDetector() if cropped else detector
+    )
 
 
 def cut_annotated(
@@ -34,7 +37,10 @@ def cut_annotated(
 
 
 def _cut_found(pixels: NDArray[np.uint8], found: Detection) -> NDArray[np.uint8]:
-    square, (across, down, side) = found.square, _PLACES[found.view]
+    square, (across, down, side) = (
+        found.square,
+        _PLACES[found.view if found.landmarks is None else "yunet"],
+    )
     angle = square.angle if math.fabs(square.angle - found.turn) > _LEAST_TILT else found.turn
     x, y = square.side * rotation(angle) @ [-across if found.mirrored else across, down]
     return Square(square.x + x, square.y + y, side * square.side, angle).cut(pixels, SIDE)

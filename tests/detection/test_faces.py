@@ -9,7 +9,7 @@ from PIL import Image
 
 from mpxface._utils.squares import Square
 from mpxface.detection import Box, FoundFace, dominant_face, find_faces
-from mpxface.detection._detector import detect
+from mpxface.detection._cascade_search import detect
 from mpxface.exceptions import InputError
 from tests.detection.scenes import portraits, scene
 

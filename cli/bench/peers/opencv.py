@@ -20,8 +20,8 @@ from sklearn.utils import Tags
 from mpxface._compute.threads import count_threads, run_tasks, stream
 from mpxface._utils.opencv import import_opencv
 from mpxface.detection import FACE_SIDE
+from mpxface.detection._cascade_search import SEARCH_PIXELS
 from mpxface.detection._cascades import cascade_file
-from mpxface.detection._detector import SEARCH_PIXELS
 from mpxface.exceptions import MpxfaceError
 
 #: The best of a few grids on development splits.

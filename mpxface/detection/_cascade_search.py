@@ -53,6 +53,7 @@ class Detection(NamedTuple):
     strength: float = 0.0
     is_clear: bool = False
     turn: int = 0
+    landmarks: NDArray[np.float64] | None = None
 
 
 class _SearchPass(NamedTuple):

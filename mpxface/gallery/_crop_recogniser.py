@@ -1,0 +1,137 @@
+"""A gallery whose faces are compared by one of the methods that need no network."""
+
+import dataclasses
+import json
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+
+from mpxface._io.digests import digest
+from mpxface._utils.sampling import place_within_people
+from mpxface.base import with_threads
+from mpxface.detection import FoundFace
+from mpxface.gallery._calibration import Calibration, calibrate
+from mpxface.gallery._margins import MIN_CLASSES, to_match_shape
+from mpxface.gallery._matching import Matcher
+from mpxface.gallery._mistakes import SuspectLabel, find_mistakes, without_mistakes
+from mpxface.gallery._recogniser import Recogniser
+from mpxface.gallery._results import Identification
+from mpxface.gallery._scores import Scorer
+from mpxface.gallery._settings import as_json
+from mpxface.gallery._similarity import Crops
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# Raise it when scores or thresholds are worked out differently, and stored tuning is made again.
+_TUNING_VERSION = 2
+_SAMPLE_FACES = 160
+# The tuning of a gallery that has grown by this factor is made again, even from the same sample.
+_GROWTH = 1.05
+
+
+class CropRecogniser(Recogniser):
+    """Matches grey crops.
+
+    Attributes
+    ----------
+    matcher : Matcher
+    scorer : Scorer
+    """
+
+    calibration: Calibration
+
+    def scorer_on(self, device: str) -> Scorer:
+        """Return `scorer`, or one like it for a device that may be on another machine."""
+        if device == self.device:
+            return self.scorer
+        estimator = self.settings.estimator(device).set_params(**self._learned)
+        matcher = dataclasses.replace(self.matcher, estimator=estimator)
+        return dataclasses.replace(self.scorer, matcher=matcher)
+
+    def explain(self, face: FoundFace, result: Identification, threshold: float) -> Figure:
+        """Draw the probe, each candidate's most similar face and any votes."""
+        from mpxface.plot._explanation import draw_explanation
+
+        matcher, crop = self.matcher, face.crop
+        model, alike = matcher.model_for(crop), matcher.most_alike(crop)
+        people = [self.names.index(name) for name, _ in result.candidates]
+        has_votes = hasattr(model.classifier, "vote_maps")
+        return draw_explanation(
+            crop,
+            result.candidates,
+            matcher.fetch(np.array([alike[matcher.people[alike] == p][0] for p in people])),
+            match=result.name,
+            threshold=threshold,
+            votes=model.classifier.vote_maps(to_match_shape([crop]))[0] if has_votes else None,
+            columns=model.people.searchsorted(people).tolist(),
+        )
+
+    def _prepare(self, signatures: NDArray[np.int64], tuning: dict[str, Any]) -> None:
+        people = self.people
+        estimator, sample = self.settings.estimator(self.device), _sample(self.names, people)
+        sizes = [int(math.log(len(each), _GROWTH)) for each in (self.names, people)]
+        basis = [_TUNING_VERSION, self.settings.method, self.settings.parameters, sizes]
+        basis_digest = digest(json.dumps([*basis, self._ids[sample].tolist()]).encode()).hex()
+        is_current = tuning.get("basis") == basis_digest
+
+        everyone = np.arange(len(people))
+        self.matcher = Matcher(
+            estimator, people, signatures, self._fetch, everyone, self._n_threads
+        )
+        if not is_current:
+            tuning = {"basis": basis_digest, "learned": _learn(self.matcher, sample)}
+        self._learned = _as_arrays(tuning["learned"])
+        estimator.set_params(**self._learned)
+        if not is_current:
+            tuning["calibration"] = dataclasses.asdict(
+                calibrate(self.matcher, sample, self._progress)
+            )
+            self._keep("tuning", tuning)
+        self.calibration = Calibration(**tuning["calibration"])
+        tail, usual = self.calibration.tail, self.calibration.usual_resemblance
+        self.scorer = Scorer(self.matcher, sample, tail, usual)
+
+    def _find_mistakes(self, faces: NDArray[np.intp]) -> list[SuspectLabel]:
+        return find_mistakes(self.matcher, faces)
+
+    def _fetch(self, faces: NDArray[np.intp]) -> Crops:
+        with self._store.reading() as file:
+            return file.crops(self._ids[faces].tolist())
+
+
+def _sample(names: list[str], people: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Choose people by a hash of their names, so that a newcomer rarely changes the choice."""
+    if len(people) <= _SAMPLE_FACES:
+        return np.arange(len(people))
+    hashes = np.array([int.from_bytes(digest(name.encode())[:7]) for name in names])
+    places = place_within_people(people)
+    eligible = np.flatnonzero(places < max(3, _SAMPLE_FACES // len(names)))
+    return np.sort(eligible[np.argsort(hashes[people[eligible]], kind="stable")[:_SAMPLE_FACES]])
+
+
+def _learn(matcher: Matcher, sample: NDArray[np.intp]) -> dict[str, Any]:
+    """Return a value for each parameter that is "learn", which every margin model then shares."""
+    names = [
+        name
+        for name, value in matcher.estimator.get_params().items()
+        if isinstance(value, str) and value == "learn"
+    ]
+    # What is learned from a few people does not hold for strangers.
+    if not names or len(np.unique(matcher.people[sample])) < MIN_CLASSES:
+        return dict.fromkeys(names)
+    # One wrong label is enough to turn the weights of several channels to zero.
+    faces = without_mistakes(matcher, sample)
+    model = clone(with_threads(matcher.estimator, matcher.n_threads))
+    model.fit(to_match_shape(matcher.fetch(faces)), matcher.people[faces])
+    return as_json({name: getattr(model, f"{name}_") for name in names})
+
+
+def _as_arrays(value: Any) -> Any:
+    """Undo JSON's lists, which `clone` would copy a number at a time."""
+    if isinstance(value, dict):
+        return {key: _as_arrays(part) for key, part in value.items()}
+    return np.array(value) if isinstance(value, list) else value
