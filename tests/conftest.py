@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
-from mpxface.datasets import load_orl
+from mpxface.datasets import NETWORKS, load_orl
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
 settings.load_profile("seeded")
@@ -44,6 +44,12 @@ def benchmark_file():
         return path
 
     return find
+
+
+@pytest.fixture(scope="session")
+def networks(benchmark_file):
+    """The pretrained networks' files. A test that lacks them is skipped, and downloads nothing."""
+    return {name: benchmark_file(entry.files[0]) for name, entry in NETWORKS.items()}
 
 
 @pytest.fixture(scope="session")

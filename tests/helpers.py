@@ -13,6 +13,7 @@ from PIL import Image
 from sklearn.base import clone
 
 from mpxface._compute.devices import Device, choose_device
+from tests.networks.pooling import pooling_file
 
 CPU = Device(1)
 
@@ -69,8 +70,10 @@ def assert_same_as_refitting(model, images, labels, splits):
 
 
 def for_small_images(estimator):
-    """Give HOG few enough cells for 12 pixels, and do not enlarge patches far beyond that."""
+    """Give HOG few enough cells for 12 pixels, enlarge patches little, and download no network."""
     smaller = {"blocks": 3, "side": 16}
+    if "SFace" in type(estimator).__name__:
+        smaller = {"model": pooling_file(), "align": False}
     return estimator.set_params(
         **{name: smaller[name] for name in smaller.keys() & estimator.get_params()}
     )

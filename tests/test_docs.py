@@ -38,7 +38,9 @@ def test_example_scripts_recognise_faces(example, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", list(filter(python_blocks, PAGES)), ids=lambda page: page.name)
-def test_python_in_pages_runs(page, tmp_path, monkeypatch):
+def test_python_in_pages_runs(page, tmp_path, monkeypatch, request):
+    if page.name == "networks.md":
+        request.getfixturevalue("networks")
     monkeypatch.chdir(tmp_path)
     exec("\n".join(python_blocks(page)), {})
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 import pytest
 
-from mpxface._registry import METHODS, POSE_METHODS
+from mpxface._registry import NAMED_METHODS, POSE_METHODS
 from mpxface_cli.main import main
 from tests.cli.conftest import mpxface  # noqa: F401
 from tests.helpers import write_folders
@@ -21,6 +21,8 @@ FILES = {
     "cai-yale-32": "Yale_32x32.mat",
     "Yale_splits.zip": "Yale_splits.zip",
     "yale": "yalefaces.zip",
+    "lfw": "lfw_subset.zip",
+    "news": "lfw_subset.zip",
     "yale.npy": "Yale_32x32.mat",
     "yaleb": "CroppedYale_48x42.zip",
     "pointing04": "pointing04_crops96.zip",
@@ -52,6 +54,8 @@ def parse(words):
 def skip_unless_runnable(words, request):
     if {"cuda", "--scheduler"} & set(words):
         pytest.skip("Only parsed: tests/cuda and tests/compute run it on what it needs")
+    if {"sface", "yunet", "news", "networks", "news.db"} & set(words):
+        request.getfixturevalue("networks")
     for marker, file in FILES.items():
         if f" {marker} " in f" {' '.join(words)} ":
             request.getfixturevalue("benchmark_file")(file)
@@ -61,6 +65,8 @@ def shortened(words):
     """Return a command that ends sooner."""
     if words[0] == "bench":
         return [*words, "--quick"]
+    if "lfw" in words:
+        words = [*words, "--people", "3"]
     if words[0] == "pose":
         return with_option(words, "--within", "0") if "--db" in words else words
     if "--only-splits" in words:
@@ -113,5 +119,5 @@ def test_the_readme_shows_what_its_first_command_prints(mpxface):
 
 def test_the_table_of_methods_is_the_registrys():
     rows = (ROOT / "docs/choosing.md").read_text(encoding="utf-8").splitlines()
-    for name, method in (METHODS | POSE_METHODS).items():
+    for name, method in (NAMED_METHODS | POSE_METHODS).items():
         assert any(f"`{name}`" in row and f"`{method.class_name}`" in row for row in rows), name

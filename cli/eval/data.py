@@ -100,6 +100,7 @@ class DataChoice:
             "images": len(faces.images),
             "people": len(set(faces.target.tolist())),
             "size": f"{width}x{height}",
+            "embeddings": faces.are_embeddings,
             "smoothing": self.smoothing,
             "splits": None if self.protocol or self.probes else self._splits,
             "protocol": self.protocol,

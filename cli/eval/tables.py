@@ -38,7 +38,12 @@ def describe_run(run: Run) -> list[str]:
         is_range = 1 < len(numbers) == numbers[-1] - numbers[0] + 1
         splits += f", only {numbers[0]}-{numbers[-1]}" if is_range else f", only {numbers}"
     data = "{dataset}, {images} images of {people} people at {size}".format(**run)
-    lines = [f"Data: {data}{', cropped to detected faces' * run['detect']}", f"Splits: {splits}"]
+    if run["embeddings"]:
+        data = "{dataset}, {images} embeddings of {people} people".format(**run)
+    detected = (
+        ", cropped to detected faces" if run["detector"] == "cascade" else ", aligned by YuNet"
+    )
+    lines = [f"Data: {data}{detected * run['detect']}", f"Splits: {splits}"]
     if run["distort"]:
         chosen = run["distort_images"]
         lines.append(

@@ -19,9 +19,14 @@ LEAST_SCORE, CLEAR_SCORE = 0.75, 0.9
 
 _STRIDES = 8, 16, 32
 _OUTPUTS = [f"{part}_{stride}" for stride in _STRIDES for part in ("cls", "obj", "bbox", "kps")]
-_HINT_SCORE, _TURNED_SCORE = 0.4, 0.88
+_MIRRORED_LANDMARKS = [1, 0, 2, 4, 3]
+# A face at the limit of the network's sight gets a low score, and a turned one a middling score.
+_HINT_SCORE, _TURNED_HINT_SCORE, _TURNED_SCORE = 0.15, 0.35, 0.88
+_TURNS = 35, -35, 180, 90, -90
 # The network finds faces from about 16 to 400 pixels high. Some as small as this hint at smaller.
 _SMALL_FACE = 24
+# A photo with this many faces may well have more in the background.
+_GROUP_FACES = 3
 # The first search is at this share of the photo's pixels, within these bounds.
 _SEARCHED_SHARE, _SEARCHED_PIXELS = 0.16, (300_000, 4_000_000)
 # A second is of the whole photo at this size, with a margin for a face that overflows the frame.
@@ -51,6 +56,32 @@ class Sighting(NamedTuple):
     score: float
 
 
+class _Pyramid:
+    """A photo and its halves, which are made as they are needed. Averaging by two is quick."""
+
+    def __init__(self, pixels: NDArray[np.uint8]) -> None:
+        self._levels = [pixels]
+        self.size = np.array(pixels.shape[1::-1])
+
+    def resized(self, zoom: float) -> NDArray[np.uint8]:
+        level, _ = self._level(math.floor(-math.log2(zoom)))
+        return import_opencv().resize(level, np.ceil(zoom * self.size).astype(int))
+
+    def cut(self, square: Square, side: int) -> NDArray[np.uint8]:
+        level, zoom = self._level(math.ceil(math.log2(square.side / side)))
+        moved = Square(zoom * square.x, zoom * square.y, zoom * square.side, square.angle)
+        return moved.cut(level, side, on_black=True)
+
+    def _level(self, n_halvings: int) -> tuple[NDArray[np.uint8], float]:
+        cv2, levels = import_opencv(), self._levels
+        while len(levels) <= n_halvings and min(levels[-1].shape[:2]) > 1:
+            levels.append(
+                cv2.resize(levels[-1], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+            )
+        n_halvings = min(max(0, n_halvings), len(levels) - 1)
+        return levels[n_halvings], 0.5**n_halvings
+
+
 @dataclass(frozen=True, eq=False)
 class YuNet:
     """The detector of Wu, Peng and Yu (2023), on RGB pixels."""
@@ -64,36 +95,31 @@ class YuNet:
         n_pixels = math.prod(pixels.shape[:2])
         searched = np.clip(_SEARCHED_SHARE * n_pixels * reduction**2, *_SEARCHED_PIXELS)
         zoom = min(1, math.sqrt((_SEARCHED_PIXELS[0] / 2 if is_glance else searched) / n_pixels))
-        level = _resize(pixels, zoom)
-        hints = self._scan(level, pixels)
-        faces = self._confirm(pixels, hints, [])
-        if max(level.shape[:2]) > 2 * _WHOLE_SIDE or not faces:
-            whole = _resize(level, _WHOLE_SIDE / max(level.shape[:2]))
-            faces = self._confirm(pixels, self._scan(whole, pixels, _WHOLE_MARGIN), faces)
+        photo, whole = _Pyramid(pixels), _WHOLE_SIDE / max(pixels.shape[:2])
+        faces = self._confirm(photo, self._scan(photo, zoom), [])
+        if zoom > 2 * whole or not faces:
+            faces = self._confirm(photo, self._scan(photo, whole, _WHOLE_MARGIN), faces)
+        finest = min(1, math.sqrt(_SEARCHED_PIXELS[1] / n_pixels))
         while zoom < 1 and not is_glance:
-            if any(zoom * hint.square.side < _SMALL_FACE for hint in hints):
+            if any(zoom * face.square.side < _SMALL_FACE for face in faces):
                 zoom = min(1, 2 * zoom)
-            elif (
-                not faces
-                and (finer := min(1, math.sqrt(_SEARCHED_PIXELS[1] / n_pixels))) > 1.2 * zoom
-            ):
-                zoom = finer
+            elif len(faces) not in range(1, _GROUP_FACES) and finest > 1.2 * zoom:
+                zoom = finest
             else:
                 break
-            hints = self._scan(_resize(pixels, zoom), pixels)
-            faces = self._confirm(pixels, hints, faces)
+            faces = self._confirm(photo, self._scan(photo, zoom), faces)
         return faces
 
     def find_filling(self, pixels: NDArray[np.uint8], square: Square) -> Sighting | None:
         """Return the upright face that about fills a square, if one is seen there."""
-        found = self._look(pixels, square, _CHECKING_LOOK)
-        found = found and self._place_landmarks(pixels, found)
+        found = self._look(photo := _Pyramid(pixels), square, _CHECKING_LOOK)
+        found = found and self._place_landmarks(photo, found)
         return found if found and found.score >= LEAST_SCORE else None
 
-    def _place_landmarks(self, pixels: NDArray[np.uint8], face: Sighting) -> Sighting:
+    def _place_landmarks(self, photo: _Pyramid, face: Sighting) -> Sighting:
         """Look at a face enlarged, turning with the head until it is upright."""
         for _ in range(_MAX_LOOKS):
-            if not (found := self._look(pixels, face.square, _LANDMARK_LOOK)):
+            if not (found := self._look(photo, face.square, _LANDMARK_LOOK)):
                 break
             points = found.landmarks @ [1, 1j]
             across, down = points @ [-1, 1, 0, -1, 1], points @ [-1, -1, 0, 1, 1]
@@ -105,13 +131,22 @@ class YuNet:
             face = Sighting(square, found.landmarks, max(face.score, found.score))
             if is_settled:
                 break
+        # The network's errors on a face and on its mirror image partly cancel.
+        if twin := self._look(photo, face.square, _LANDMARK_LOOK, mirrored=True):
+            return face._replace(landmarks=(face.landmarks + twin.landmarks) / 2)
         return face
 
-    def _look(self, pixels: NDArray[np.uint8], guess: Square, how: _Look) -> Sighting | None:
+    def _look(
+        self, photo: _Pyramid, guess: Square, how: _Look, mirrored: bool = False
+    ) -> Sighting | None:
         """Run the network on a square alone, and return any face in the middle of it."""
         view = replace(guess, side=guess.side / how.face_share)
         middle = Square(how.side / 2, how.side / 2, how.face_share * how.side)
-        for square, landmarks, score in self._run(view.cut_large(pixels, how.side, on_black=True)):
+        cut = photo.cut(view, how.side)
+        for square, landmarks, score in self._run(cut[:, ::-1] if mirrored else cut):
+            if mirrored:
+                square = replace(square, x=how.side - square.x)
+                landmarks = landmarks[_MIRRORED_LANDMARKS] * (-1, 1) + (how.side, 0)
             if square.distance(middle) < 0.35 and square.side > 0.4 * middle.side:
                 x, y = view.locate((square.x, square.y), how.side).tolist()
                 found = Square(x, y, square.side * view.side / how.side, view.angle)
@@ -119,37 +154,38 @@ class YuNet:
         return None
 
     def _confirm(
-        self, pixels: NDArray[np.uint8], hints: list[Sighting], faces: list[Sighting]
+        self, photo: _Pyramid, hints: list[Sighting], faces: list[Sighting]
     ) -> list[Sighting]:
         """Return the faces, and those hints at others that a close look bears out."""
         for hint in hints:
             if any(_is_same(hint, face) for face in faces):
                 continue
-            found = self._look(pixels, hint.square, _CHECKING_LOOK)
-            for angle in () if found and found.score >= CLEAR_SCORE else (180, 90, -90):
-                turned = self._look(pixels, replace(hint.square, angle=angle), _CHECKING_LOOK)
+            found = self._look(photo, hint.square, _CHECKING_LOOK)
+            for angle in _TURNS if hint.score > _TURNED_HINT_SCORE else ():
+                if found and found.score >= CLEAR_SCORE:
+                    break
+                turned = self._look(photo, replace(hint.square, angle=angle), _CHECKING_LOOK)
                 if turned and turned.score > max(_TURNED_SCORE, found.score + 0.02 if found else 0):
                     found = turned
             if found and found.score >= LEAST_SCORE:
-                found = self._place_landmarks(pixels, found)
+                found = self._place_landmarks(photo, found)
                 if all(found.score > face.score for face in faces if _is_same(found, face)):
                     faces = [face for face in faces if not _is_same(found, face)] + [found]
         return faces
 
-    def _scan(
-        self, level: NDArray[np.uint8], pixels: NDArray[np.uint8], margin: int = 0
-    ) -> list[Sighting]:
+    def _scan(self, photo: _Pyramid, zoom: float, margin: int = 0) -> list[Sighting]:
         """Return what the network sees in a resized photo, best first, in the photo's pixels."""
-        zoom = np.divide(pixels.shape[1::-1], level.shape[1::-1])
+        level = photo.resized(zoom)
+        scale = photo.size / level.shape[1::-1]
         level = np.pad(level, [(margin, margin), (margin, margin), (0, 0)]) if margin else level
         hints = []
         for rows, columns in itertools.product(*map(_tiles, level.shape[:2])):
             corner = np.array([columns.start, rows.start]) - margin
             for square, landmarks, score in self._run(level[rows, columns]):
-                x, y = (zoom * (corner + np.array([square.x, square.y]))).tolist()
+                x, y = (scale * (corner + np.array([square.x, square.y]))).tolist()
                 hints.append(
                     Sighting(
-                        Square(x, y, square.side * zoom.max()), zoom * (corner + landmarks), score
+                        Square(x, y, square.side * scale.max()), scale * (corner + landmarks), score
                     )
                 )
         return sorted(hints, key=lambda hint: -hint.score)
@@ -193,12 +229,3 @@ def _tiles(length: int) -> Iterator[slice]:
     side = math.ceil((length + (n_tiles - 1) * _TILE_OVERLAP) / n_tiles)
     for start in np.linspace(0, length - side, n_tiles).astype(int).tolist():
         yield slice(start, start + side)
-
-
-def _resize(pixels: NDArray[np.uint8], zoom: float) -> NDArray[np.uint8]:
-    cv2, size = import_opencv(), np.ceil(zoom * np.array(pixels.shape[1::-1])).astype(int)
-    # Averaging is far faster by halves, and leaves too little to alias.
-    while zoom <= 0.5 and min(pixels.shape[:2]) > 1:
-        pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-        zoom *= 2
-    return pixels if zoom == 1 else cv2.resize(pixels, size)

@@ -22,7 +22,7 @@ FACE_SIDE = 64
 # The cascade's square takes in some background, which would vote for whoever was there before.
 _CROP_SHARE = 0.8
 # The same for a face with landmarks: how far down the aligned face its centre is, and its side.
-_ALIGNED_CROP_DOWN, _ALIGNED_CROP_SIDE = 58, 96
+_ALIGNED_CROP_DOWN, _ALIGNED_CROP_SIDE = 62, 80
 _LEAST_RANGE = 64
 # A face is the subject of a photo if it is this many times as wide as any other.
 _DOMINANCE = 1.5

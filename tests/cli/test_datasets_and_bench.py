@@ -5,7 +5,7 @@ import warnings
 import pytest
 
 from mpxface._registry import METHODS
-from mpxface.datasets import REGISTRY, load
+from mpxface.datasets import NETWORKS, REGISTRY, load
 from mpxface_cli.bench.errors import accuracy
 from mpxface_cli.bench.peers import macropixel
 from mpxface_cli.bench.speed import SUITES
@@ -16,7 +16,7 @@ def test_datasets_says_where_each_is_and_on_what_terms(mpxface, tmp_path, monkey
     monkeypatch.setenv("MPXFACE_DATA", str(tmp_path))
     (tmp_path / "Yale_32x32.mat").touch()
     listing = mpxface("datasets").stdout
-    for entry in REGISTRY.values():
+    for entry in (REGISTRY | NETWORKS).values():
         assert f"{entry.name}: {entry.title}" in listing
         assert entry.terms in listing
     assert f"where: {tmp_path / 'Yale_32x32.mat'}" in listing
@@ -28,7 +28,7 @@ def test_datasets_says_where_each_is_and_on_what_terms(mpxface, tmp_path, monkey
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("lfw", "No data set is named 'lfw'"),
+        ("feret", "No data set is named 'feret'"),
         ("--fetch", "needs the name"),
         ("--fetch ar", "AR.zip"),
     ],
@@ -43,8 +43,10 @@ def test_bench_times_every_suite_and_compares_answers(mpxface):
     if sys.version_info >= (3, 15):
         # It has no build there. On 3.14, its absence is a failure.
         warnings.filterwarnings("ignore", "Skipped a comparison.*scikit-image")
+    absent = set() if all(entry.locate() for entry in NETWORKS.values()) else {"networks"}
+    warnings.filterwarnings("ignore", "Skipped the networks suite")
     rows = json.loads(mpxface("bench --quick --format json").stdout)["results"]
-    assert {row["suite"] for row in rows} == set(SUITES) - {"cuda"}
+    assert {row["suite"] for row in rows} == set(SUITES) - absent
     for row in rows:
         assert row["seconds"] > 0
         if row["peer"]:
@@ -104,3 +106,12 @@ def test_the_robustness_table_has_a_row_per_method(mpxface):
     assert [row["method"] for row in rows] == list(METHODS)
     assert all(row["clean"] < 50 for row in rows)
     assert any(row["noise"] > row["clean"] for row in rows)
+
+
+@pytest.mark.usefixtures("networks")
+def test_the_news_table_has_a_row_for_each_detector_and_method(mpxface, benchmark_file):
+    benchmark_file("lfw_subset.zip")
+    rows = json.loads(mpxface("bench --errors news --quick --format json").stdout)["results"]
+    assert [row["detector"] for row in rows] == ["cascade", "yunet", "yunet"]
+    assert rows[2]["named"] >= 95 > rows[0]["named"]
+    assert rows[2]["accepted"] == 0

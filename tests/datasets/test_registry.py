@@ -9,8 +9,11 @@ import numpy as np
 import pytest
 
 from mpxface._io import registered as registry
-from mpxface.datasets import REGISTRY, load, load_orl
+from mpxface._networks.network import registered_network
+from mpxface.datasets import NETWORKS, REGISTRY, load, load_orl
 from mpxface.exceptions import DatasetUnavailableError
+from tests.helpers import write_folders
+from tests.networks.pooling import pooling_onnx
 
 
 def test_the_embedded_faces():
@@ -112,3 +115,28 @@ def test_a_folder_named_like_a_set_is_pointed_out(tmp_path, monkeypatch):
     Path("orl").mkdir()
     with pytest.warns(UserWarning, match=r"write \./orl"):
         assert len(load("orl").images) == 400
+
+
+def test_a_network_is_downloaded_once_with_its_progress(served, tmp_path, monkeypatch):
+    served.write_bytes(data := pooling_onnx() * 2000)
+    source = {"url": REGISTRY["tiny"].url, "sha256": hashlib.sha256(data).hexdigest()}
+    monkeypatch.setitem(NETWORKS, "sface", dataclasses.replace(NETWORKS["sface"], **source))
+    fractions = []
+    network = registered_network("sface", lambda _, fraction: fractions.append(fraction))
+    assert fractions == sorted(fractions)
+    assert {0, 1} < set(fractions)
+    served.unlink()
+    assert registered_network("sface") is network
+    (file,) = (tmp_path / "cache").iterdir()
+    file.write_bytes(data[:-1])
+    with pytest.raises(DatasetUnavailableError, match="differs from the published file"):
+        registered_network("sface")
+    file.unlink()
+    with pytest.raises(DatasetUnavailableError, match=f"Get {file.name} from .* {tmp_path}/data"):
+        registered_network("sface")
+
+
+def test_lfw_is_found_where_scikit_learn_keeps_it(served, faces, tmp_path, monkeypatch):
+    monkeypatch.setenv("SCIKIT_LEARN_DATA", str(tmp_path))
+    write_folders(tmp_path / "lfw_home/lfw_funneled", faces[0][:21], faces[1][:21])
+    assert set(load("lfw", min_photos=2).target) == {"s1", "s2"}

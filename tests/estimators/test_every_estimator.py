@@ -12,12 +12,12 @@ from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, Normalizer,
 from sklearn.utils.validation import check_is_fitted
 
 from mpxface import EigenfaceClassifier, classifiers, features
-from mpxface._registry import METHODS, POSE_METHODS
+from mpxface._registry import METHODS, NAMED_METHODS, POSE_METHODS
 from mpxface.evaluation import evaluate
 from mpxface.exceptions import InputError
 from tests.helpers import for_small_images
 
-ESTIMATORS = {name: method.make() for name, method in (METHODS | POSE_METHODS).items()}
+ESTIMATORS = {name: method.make() for name, method in (NAMED_METHODS | POSE_METHODS).items()}
 ESTIMATORS |= {
     name: getattr(module, name)() for module in (classifiers, features) for name in module.__all__
 }

@@ -10,7 +10,7 @@ from sklearn.utils.estimator_checks import estimator_checks_generator, parametri
 
 from mpxface import classifiers, features
 from mpxface._estimators.pose.base import PoseClassifier
-from mpxface._registry import METHODS, POSE_METHODS
+from mpxface._registry import METHODS, NAMED_METHODS, POSE_METHODS
 from mpxface.base import FaceEstimator
 from tests.helpers import for_small_images
 
@@ -53,7 +53,7 @@ def adapt(estimator):
 
 
 ESTIMATORS = [
-    adapt(m.load()).set_params(**m.make().get_params(deep=False)) for m in METHODS.values()
+    adapt(m.load()).set_params(**m.make().get_params(deep=False)) for m in NAMED_METHODS.values()
 ]
 ESTIMATORS += [adapt(method.load()) for method in POSE_METHODS.values()]
 ESTIMATORS += [getattr(classifiers, name)() for name in classifiers.__all__]
@@ -80,7 +80,7 @@ def test_scikit_learn_check(estimator, check):
 
 
 @pytest.mark.parametrize(
-    "estimator", ESTIMATORS, ids=[*METHODS, *POSE_METHODS, *classifiers.__all__]
+    "estimator", ESTIMATORS, ids=[*NAMED_METHODS, *POSE_METHODS, *classifiers.__all__]
 )
 def test_no_tag_switches_the_checks_off(estimator):
     assert len(list(estimator_checks_generator(estimator))) >= 50

@@ -2,12 +2,15 @@
 
 import functools
 import re
+import timeit
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
+from sklearn.base import clone
 
-from mpxface import FusedMacropixelClassifier, MacropixelClassifier
+from mpxface import FusedMacropixelClassifier, MacropixelClassifier, SFaceClassifier
 from mpxface._estimators.fused.channels import CHANNELS
 from mpxface._io.registered import find_data_file
 from mpxface._registry import METHODS
@@ -19,7 +22,7 @@ from mpxface.features._distortions import DISTORTIONS, Distortion
 
 from .. import track
 from ..peers.opencv import LBPH_OPTIONS, OpenCVRecogniser, hog_and_ridge
-from . import Row, warn_skipped
+from . import Row, networks_are_here, warn_skipped
 
 _DEVELOPMENT, _REPORTED = range(20), range(20, 50)
 _POINTING_CROPS = "pointing04_crops96.zip"
@@ -44,7 +47,10 @@ class _DataSet:
         if path is None or not all(map(find_data_file, split_files)):
             warn_skipped(self.title, entry.files[0] if entry else self.source, *split_files)
             return None
-        return load(path, image_shape=(self.side, self.side) if self.side else None)
+        shape = (self.side, self.side) if self.side else None
+        if self.source == "lfw":
+            return _news_faces(path, shape)
+        return load(path, image_shape=shape)
 
     def splits(self, faces: Faces) -> dict[int, list[Split]]:
         if self.source == _POINTING_CROPS:
@@ -54,6 +60,11 @@ class _DataSet:
             size: [Split(each[i].gallery, each[i].probes[:: self.probe_step]) for i in self.numbers]
             for size, each in made.items()
         }
+
+
+def _news_faces(path: Path, shape: tuple[int, int] | None) -> Faces:
+    """Return grey crops of the people who have fifteen photos, as `eval --detect` makes them."""
+    return load(path, image_shape=shape, detect=True, detector="yunet", min_photos=15)
 
 
 def _across_series(faces: Faces) -> Split:
@@ -87,6 +98,11 @@ _ABLATION_SETS = (
     _DataSet("ORL heads 64x64", "orl", (2,), _DEVELOPMENT[:3], side=64),
 )
 
+_NETWORK_SETS = (
+    *(replace(_ACCURACY_SETS[n], train=_ACCURACY_SETS[n].train[:1]) for n in (0, 1, 3, 4, 5)),
+    *(_DataSet(f"LFW {n}x{n}", "lfw", (5,), range(5), side=n) for n in (64, 24, 16, 12)),
+)
+
 _QUICK_SETS = (_DataSet("ORL heads 16x16", "orl", (2,), _DEVELOPMENT[:1], side=16, probe_step=4),)
 
 
@@ -100,6 +116,17 @@ def accuracy_table(n_jobs: int | None, quick: bool, progress: ProgressCallback) 
         "HOG + ridge": hog_and_ridge(),
     }
     return list(_error_rows(_QUICK_SETS if quick else _ACCURACY_SETS, methods, progress))
+
+
+def network_table(n_jobs: int | None, quick: bool, progress: ProgressCallback) -> list[Row]:
+    """Return the same for the fused classifier and SFace, with their times on each set."""
+    if not networks_are_here("SFace"):
+        return []
+    methods = {
+        "fused": FusedMacropixelClassifier(n_jobs=n_jobs),
+        "sface": SFaceClassifier(n_jobs=n_jobs),
+    }
+    return list(_error_rows(_QUICK_SETS if quick else _NETWORK_SETS, methods, progress, timed=True))
 
 
 def ablation_table(n_jobs: int | None, quick: bool, progress: ProgressCallback) -> list[Row]:
@@ -119,7 +146,10 @@ def ablation_table(n_jobs: int | None, quick: bool, progress: ProgressCallback) 
 
 
 def _error_rows(
-    data_sets: Sequence[_DataSet], methods: Mapping[str, Classifier], progress: ProgressCallback
+    data_sets: Sequence[_DataSet],
+    methods: Mapping[str, Classifier],
+    progress: ProgressCallback,
+    timed: bool = False,
 ) -> Iterator[Row]:
     for data in data_sets:
         if (faces := data.read()) is None:
@@ -133,7 +163,18 @@ def _error_rows(
             )
         for number, size in enumerate(splits):
             errors = {name: found[number].error_percent for name, found in results.items()}
-            yield {"data": data.title, "train": size, "splits": len(splits[size]), **errors}
+            row: Row = {"data": data.title, "train": size, "splits": len(splits[size]), **errors}
+            for name, method in methods.items() if timed else ():
+                row[f"{name} ms a face"] = _time_probes(method, faces, splits[size][0])
+            yield row
+
+
+def _time_probes(method: Classifier, faces: Faces, split: Split) -> float:
+    model = clone(method).fit(faces.images[split.gallery], faces.target[split.gallery])
+    probes = faces.images[split.probes[:100]]
+    return (
+        1000 * min(timeit.repeat(lambda: model.predict(probes), number=1, repeat=2)) / len(probes)
+    )
 
 
 def robustness_table(n_jobs: int | None, quick: bool, progress: ProgressCallback) -> list[Row]:

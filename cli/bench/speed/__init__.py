@@ -24,6 +24,7 @@ SUITES = {
     "emd": Suite("steps:time_emd", "EMD and HOG against OpenCV"),
     "pose": Suite("steps:time_dense_sift", "dense SIFT against OpenCV's on the same grid"),
     "photos": Suite("galleries:time_photos", "identify against OpenCV's cascade and LBPH", True),
+    "networks": Suite("galleries:time_networks", "identify with sface against a script", True),
     "gallery": Suite("galleries:time_large_gallery", "using a gallery of 100,000 faces", True),
     "methods": Suite("methods:time_methods", "every method's fit and predict against its peer"),
     "commands": Suite("commands:time_commands", "the main commands' time and memory", True),
