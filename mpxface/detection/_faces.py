@@ -10,8 +10,7 @@ from PIL import Image
 
 from mpxface._io.boxes import FaceChoice
 from mpxface._io.decoding import convert_reduced
-from mpxface._networks.alignment import ALIGNED_SIDE, template_square
-from mpxface._utils.squares import Square
+from mpxface._networks.alignment import ALIGNED_SIDE, cut_frontal, template_square
 from mpxface.detection._cascade_search import Detection
 from mpxface.detection._detectors import Detector, make_detector
 from mpxface.detection._second_looks import search, stretch
@@ -21,8 +20,6 @@ FACE_SIDE = 64
 
 # The cascade's square takes in some background, which would vote for whoever was there before.
 _CROP_SHARE = 0.8
-# The same for a face with landmarks: how far down the aligned face its centre is, and its side.
-_ALIGNED_CROP_DOWN, _ALIGNED_CROP_SIDE = 62, 80
 _LEAST_RANGE = 64
 # A face is the subject of a photo if it is this many times as wide as any other.
 _DOMINANCE = 1.5
@@ -99,10 +96,7 @@ def cut_middle(pixels: NDArray[np.uint8], found: Detection) -> NDArray[np.uint8]
     if found.landmarks is None:
         square = found.square
         return dataclasses.replace(square, side=_CROP_SHARE * square.side).cut(pixels, FACE_SIDE)
-    whole = template_square(found.landmarks)
-    x, y = whole.locate((ALIGNED_SIDE / 2, _ALIGNED_CROP_DOWN), ALIGNED_SIDE).tolist()
-    side = whole.side * _ALIGNED_CROP_SIDE / ALIGNED_SIDE
-    return Square(x, y, side, whole.angle).cut_large(pixels, FACE_SIDE)
+    return cut_frontal(pixels, found.landmarks, FACE_SIDE)
 
 
 def search_image(

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import ndimage
 
-from mpxface._networks.alignment import TEMPLATE, template_square
+from mpxface._networks.alignment import TEMPLATE, cut_frontal, template_square
 from mpxface._networks.yunet import _tiles
 from mpxface._utils.squares import Square
 from tests.detection.scenes import scene
@@ -36,3 +37,15 @@ def test_tiles_cover_everything_and_overlap(length):
     assert (tiles[0].start, tiles[-1].stop) == (0, length)
     assert all(tile.stop - tile.start <= 1280 for tile in tiles)
     assert all(a.stop - b.start >= 127 for a, b in itertools.pairwise(tiles))
+
+
+@pytest.mark.parametrize("nose_offset", [0, -8, 8])
+def test_a_turned_nose_is_brought_most_of_the_way_to_the_middle(nose_offset):
+    marks = TEMPLATE + 0.5
+    marks[2, 0] += nose_offset
+    landmarks = Square(200, 150, 240, 20).locate(marks, 112)
+    distances = np.linalg.norm(np.indices((300, 400))[::-1].T + 0.5 - landmarks[2], axis=-1).T
+    crop = cut_frontal(np.uint8(255) * (distances < 6), landmarks, 64)
+    row, column = np.add(ndimage.center_of_mass(crop), 0.5)
+    assert column == pytest.approx(32, abs=0.3 + abs(nose_offset) / 8)
+    assert row == pytest.approx(32 + (72.24 - 62) * 64 / 80, abs=0.5)

@@ -99,7 +99,7 @@ _ABLATION_SETS = (
 )
 
 _NETWORK_SETS = (
-    *(replace(_ACCURACY_SETS[n], train=_ACCURACY_SETS[n].train[:1]) for n in (0, 1, 3, 4, 5)),
+    *(replace(_ACCURACY_SETS[n], train=_ACCURACY_SETS[n].train[:1]) for n in (0, 1, 3, 5)),
     *(_DataSet(f"LFW {n}x{n}", "lfw", (5,), range(5), side=n) for n in (64, 24, 16, 12)),
 )
 
