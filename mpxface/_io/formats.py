@@ -8,7 +8,7 @@ from typing import NamedTuple
 HEAD_BYTES = 64
 
 
-class Kind(enum.Enum):
+class Content(enum.Enum):
     """What a file is to someone who is looking for photos."""
 
     PICTURE = enum.auto()
@@ -23,7 +23,7 @@ class Format(NamedTuple):
     name: str
     suffixes: str
     signature: bytes | None = None
-    kind: Kind = Kind.PICTURE
+    kind: Content = Content.PICTURE
 
 
 JPEG_XL = Format("JPEG XL", "jxl", rb"\xff\x0a|\0\0\0\x0cJXL ")
@@ -36,7 +36,7 @@ CAMERA_RAW = Format(
     rb"II\*\0....CR|....ftypcrx |II\x1a\0\0\0HEAP|FUJIFILM|IIR[OS]|MMOR|IIU\0|\0MRM|FOVb",
 )
 TIFF = Format("TIFF", "tif tiff", rb"II[*+]\0|MM\0[*+]")
-PDF = Format("PDF", "pdf", rb"%PDF-", Kind.OTHER)
+PDF = Format("PDF", "pdf", rb"%PDF-", Content.OTHER)
 
 #: Named as in Pillow, which can tell them by their content. Its others run outside programs.
 BY_CONTENT = (
@@ -87,14 +87,14 @@ _FORMATS = (
     *BY_SUFFIX,
     *UNREADABLE,
     PDF,
-    Format("audio", "m4a m4b", rb"....ftypM4[AB] ", Kind.OTHER),
+    Format("audio", "m4a m4b", rb"....ftypM4[AB] ", Content.OTHER),
     Format(
         "video",
         "3g2 3gp asf avi dv flv lrv m2ts m4v mkv mov mp4 mpeg mpg mts mxf ogv vob webm wmv",
         rb"....(ftyp|moov)|RIFF....AVI |\x1aE\xdf\xa3",
-        Kind.VIDEO,
+        Content.VIDEO,
     ),
-    Format("archive", "7z cbr cbz rar tar tbz tbz2 tgz txz tzst zip", kind=Kind.ARCHIVE),
+    Format("archive", "7z cbr cbz rar tar tbz tbz2 tgz txz tzst zip", kind=Content.ARCHIVE),
 )
 _BY_SUFFIX = {suffix: each for each in _FORMATS for suffix in each.suffixes.split()}
 _COMPRESSED = re.compile(r"\.(bz2|gz|xz|z|zst|001)$", re.IGNORECASE)
@@ -111,7 +111,7 @@ def format_by_name(name: str) -> Format | None:
     if found := _BY_SUFFIX.get(suffix_of(name)):
         return found
     inner = _BY_SUFFIX.get(suffix_of(_COMPRESSED.sub("", name)))
-    return _BY_SUFFIX["zip"] if inner and inner.kind in (Kind.PICTURE, Kind.ARCHIVE) else None
+    return _BY_SUFFIX["zip"] if inner and inner.kind in (Content.PICTURE, Content.ARCHIVE) else None
 
 
 def format_of(name: str, head: bytes) -> Format | None:
@@ -126,4 +126,4 @@ def format_of(name: str, head: bytes) -> Format | None:
 def has_image_suffix(name: str) -> bool:
     """Tell whether a name says that it is a picture, so that failing to read it is an error."""
     found = _BY_SUFFIX.get(suffix_of(name))
-    return found is not None and found.kind is Kind.PICTURE
+    return found is not None and found.kind is Content.PICTURE

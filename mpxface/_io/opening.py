@@ -14,7 +14,7 @@ from PIL import ExifTags, Image
 
 from mpxface._io import formats
 from mpxface._io.extras import open_camera_raw, open_deep_tiff, open_heic, open_jpeg_xl
-from mpxface._io.formats import Format, Kind, format_by_name, format_of, suffix_of
+from mpxface._io.formats import Content, Format, format_by_name, format_of, suffix_of
 from mpxface._io.refusal import RefusedImageError
 from mpxface.exceptions import InputError
 
@@ -89,9 +89,9 @@ def open_image(where: str, opener: Opener) -> Iterator[Image.Image]:
         raise InputError(_explain(error, where, head)) from error
 
 
-def kind_of(where: str, opener: Opener) -> Kind:
+def kind_of(where: str, opener: Opener) -> Content:
     """Tell what a file that lies among others is meant to be, even if it is damaged."""
-    if (claimed := format_by_name(where)) and claimed.kind is not Kind.OTHER:
+    if (claimed := format_by_name(where)) and claimed.kind is not Content.OTHER:
         return claimed.kind
     try:
         with opener() as file:
@@ -100,14 +100,14 @@ def kind_of(where: str, opener: Opener) -> Kind:
                 return found.kind
             # These start with two letters, as a text may.
             if not re.match(rb"BM|P[1-6]\s", head):
-                return Kind.OTHER
+                return Content.OTHER
             with contextlib.suppress(OSError, ValueError), _raised_limits:
                 Image.open(file, formats=("BMP", "PPM"))
-                return Kind.PICTURE
-            return Kind.OTHER
+                return Content.PICTURE
+            return Content.OTHER
     # What cannot be looked into may be a photo or a folder of them, unless its name says otherwise.
     except Exception:
-        return Kind.OTHER if suffix_of(where) else Kind.PICTURE
+        return Content.OTHER if suffix_of(where) else Content.PICTURE
 
 
 def _open(file: IO[bytes], where: str, found: Format | None) -> Image.Image:
@@ -163,17 +163,17 @@ def _explain(error: Exception, where: str, head: bytes | None) -> str:
     if head == b"":
         return f"{where} is truncated: it is empty. Copy or download it again."
     found = format_of(where, head or b"")
-    if found and found.kind is Kind.VIDEO:
+    if found and found.kind is Content.VIDEO:
         return f"{where} is a video, not a photo. Save a frame of it as JPEG or PNG."
     if found == formats.PDF:
         return f"{where} is a PDF, not a photo. Save its pages as JPEG or PNG."
-    if found and found.kind is Kind.ARCHIVE:
+    if found and found.kind is Content.ARCHIVE:
         return f"{where} is compressed in a way that cannot be read. Unpack it first."
     if found in formats.UNREADABLE:
         return f"{where} is in the {found.name} format, which cannot be read. Save a copy as PNG."
     # Pillow adds the file object's address, and LibRaw's messages are bytes.
     reason = re.sub(r" <.*|^b'|'$", "", str(error)).strip()
-    kind = f"{found.name} image" if found and found.kind is Kind.PICTURE else "image"
+    kind = f"{found.name} image" if found and found.kind is Content.PICTURE else "image"
     return (
         f"{where} is truncated, damaged or not a supported {kind} ({reason}). If a viewer shows "
         "it, save a copy as PNG or JPEG."

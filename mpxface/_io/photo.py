@@ -13,7 +13,7 @@ from PIL import Image
 from mpxface._io.boxes import FaceChoice
 from mpxface._io.decoding import convert_reduced, decode_reduced
 from mpxface._io.digests import digest, digest_file
-from mpxface._io.formats import Kind
+from mpxface._io.formats import Content
 from mpxface._io.opening import Opener, kind_of, open_image
 
 
@@ -64,7 +64,7 @@ class Photo:
             raise io.UnsupportedOperation(f"{self.file} is not a file")
         return self.content()
 
-    def kind(self) -> Kind:
+    def kind(self) -> Content:
         """Tell what a file that lies among others is meant to be."""
         return kind_of(self.file, self.open)
 

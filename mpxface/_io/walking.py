@@ -14,7 +14,7 @@ from PIL import Image
 
 from mpxface._io.archives import ArchiveReader, is_archive
 from mpxface._io.folders import walk
-from mpxface._io.formats import Kind
+from mpxface._io.formats import Content
 from mpxface._io.lists import ColumnChooser, is_list, read_list
 from mpxface._io.omissions import Omission, pass_over
 from mpxface._io.photo import Photo, failing_with
@@ -81,9 +81,9 @@ def list_collection(
 def only_photos(files: Iterable[Photo]) -> Iterator[Photo]:
     """Yield what could be a picture or hold some, and account for the other files."""
     for file in files:
-        if (kind := file.kind()) is Kind.PICTURE:
+        if (kind := file.kind()) is Content.PICTURE:
             yield file
-        elif kind is Kind.ARCHIVE:
+        elif kind is Content.ARCHIVE:
             can_be_named = not file.in_archive and is_archive(Path(file.file))
             error = InputError(
                 f"{file.file} is an archive among the photos, and may hold more. Unpack it"
@@ -91,7 +91,7 @@ def only_photos(files: Iterable[Photo]) -> Iterator[Photo]:
             )
             yield replace(file, content=failing_with(error))
         else:
-            pass_over(file.file, Omission.VIDEO if kind is Kind.VIDEO else Omission.OTHER)
+            pass_over(file.file, Omission.VIDEO if kind is Content.VIDEO else Omission.OTHER)
 
 
 def as_arguments(photos: PhotosLike) -> list[PhotoLike]:

@@ -55,7 +55,7 @@ def cut_frontal(
 def _bending_grid(side: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Return where a crop's pixels lie in the template, and how far each landmark moves them."""
     steps = (np.indices((side, side))[::-1].reshape(2, -1).T + 0.5) / side - 0.5
-    places = _CROP_SIDE * steps + (ALIGNED_SIDE / 2, _CROP_DOWN)
+    places = _CROP_SIDE * steps + (TEMPLATE[:, 0].mean() + 0.5, _CROP_DOWN)
 
     def nearness(points: NDArray[np.float64]) -> NDArray[np.float64]:
         return np.exp(-np.square((points[:, None] - TEMPLATE - 0.5) / _BEND_REACH).sum(axis=2))

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from mpxface._io.archives import ArchiveReader
 from mpxface._io.folders import natural_order
-from mpxface._io.formats import CAMERA_RAW, Kind, format_by_name
+from mpxface._io.formats import CAMERA_RAW, Content, format_by_name
 from mpxface._io.lists import is_list, names_column
 from mpxface._io.names import tidy_name
 from mpxface._io.omissions import Omission, pass_over
@@ -47,7 +47,7 @@ def list_people(
     photos = {PurePosixPath(photo.within): photo for photo in only_photos(wanted)}
     if not photos:
         raise InputError(f"{path} holds no images. Expected a folder of photos per person.")
-    if all(photo.kind() is Kind.ARCHIVE for photo in photos.values()):
+    if all(photo.kind() is Content.ARCHIVE for photo in photos.values()):
         raise InputError(f"{path} holds only archives, such as {next(iter(photos))}. Unpack them.")
     names = sorted(photos, key=lambda name: natural_order(str(name)))
     if name_level is not None:

@@ -23,7 +23,7 @@ _SAMPLED_PIXELS = 2**16
 _SHADOW_LEVEL, _LEAST_SHADOW_SHARE, _DARK_SHARE = 42, 0.05, 0.5
 
 
-class _View(NamedTuple):
+class _Viewing(NamedTuple):
     """A way to look at a photo: with its shadows lifted or not, and turned anticlockwise."""
 
     is_lifted: bool
@@ -61,10 +61,10 @@ def search(
     return sorted(found, key=lambda face: -face.square.side) or faces, pixels
 
 
-def _views(sample: NDArray[np.uint8]) -> Iterator[_View]:
-    yield from (_View(False, turns) for turns in (1, 2, 3))
+def _views(sample: NDArray[np.uint8]) -> Iterator[_Viewing]:
+    yield from (_Viewing(False, turns) for turns in (1, 2, 3))
     if (shadow := np.mean(sample < _SHADOW_LEVEL)) > _LEAST_SHADOW_SHARE:
-        yield from (_View(True, turns) for turns in range(4 if shadow > _DARK_SHARE else 1))
+        yield from (_Viewing(True, turns) for turns in range(4 if shadow > _DARK_SHARE else 1))
 
 
 def _strength(faces: Sequence[Detection]) -> float:
@@ -87,7 +87,7 @@ def _shrink(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
     return cv2.resize(pixels, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
 
 
-def _turn_back(face: Detection, view: _View, shape: tuple[int, ...]) -> Detection:
+def _turn_back(face: Detection, view: _Viewing, shape: tuple[int, ...]) -> Detection:
     """Express a face that was found in a view in the photo's own coordinates."""
     turn = (0, 90, 180, -90)[view.quarter_turns]
     middle = np.array(shape[1::-1]) / 2

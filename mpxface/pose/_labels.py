@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mpxface._io.archives import ArchiveReader
-from mpxface._io.formats import Kind
+from mpxface._io.formats import Content
 from mpxface._io.lists import headed, is_list, read_list
 from mpxface._io.names import check_spellings, tidy_name
 from mpxface._io.omissions import Omission, pass_over
@@ -96,7 +96,7 @@ class PoseListing:
     def _label_by_folders(self, photos: list[Photo]) -> list[Photo]:
         """Read pose/photo or pose/person/photo, below any folders that hold everything."""
         # A download often lies beside what was unpacked from it.
-        loose = [p for p in photos if "/" not in p.within and p.kind() is Kind.ARCHIVE]
+        loose = [p for p in photos if "/" not in p.within and p.kind() is Content.ARCHIVE]
         for archive in loose:
             pass_over(archive.file, Omission.UNLABELLED)
         photos = [photo for photo in photos if photo not in loose]

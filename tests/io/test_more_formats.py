@@ -10,7 +10,7 @@ from PIL import Image
 
 from mpxface._io import decoding
 from mpxface._io.extras import _jpeg_xl_header
-from mpxface._io.formats import Kind
+from mpxface._io.formats import Content
 from mpxface._io.photo import Photo
 from mpxface.datasets import load_orl
 from mpxface.exceptions import InputError
@@ -28,7 +28,7 @@ def face():
 @pytest.mark.parametrize("suffix", ["tga", "pcx", "sgi", "dds", "dib", "qoi"])
 def test_rarer_formats_are_read(face, suffix):
     photo = photo_of(encoded(np.dstack([face] * 3), suffix.upper()), f"a.{suffix.upper()}")
-    assert photo.kind() is Kind.PICTURE
+    assert photo.kind() is Content.PICTURE
     assert_shows(photo, face)
 
 
@@ -46,7 +46,7 @@ JPEG_XL_PIXELS = {
 def test_jpeg_xl_is_read(face, way):
     pixels, options = JPEG_XL_PIXELS[way](face)
     photo = photo_of(imagecodecs.jpegxl_encode(pixels, lossless=True, effort=1, **options))
-    assert photo.kind() is Kind.PICTURE
+    assert photo.kind() is Content.PICTURE
     assert_shows(photo, face)
 
 
@@ -81,7 +81,7 @@ def test_the_size_of_jpeg_xl_is_known_before_decoding(size):
 @pytest.mark.parametrize("orientation", [1, 3, 6, 8])
 def test_camera_raw_is_developed_at_its_full_size(face, name, orientation):
     photo = photo_of(dng(STORED[orientation](face), orientation), name)
-    assert photo.kind() is Kind.PICTURE
+    assert photo.kind() is Content.PICTURE
     assert_shows(photo, face, 3)
 
 
@@ -211,20 +211,20 @@ def test_a_grey_wall_is_not_taken_for_a_missing_part(face):
 @pytest.mark.parametrize(
     ("name", "data", "kind", "message"),
     [
-        ("a.mp4", MP4, Kind.VIDEO, "is a video"),
-        ("a", MP4, Kind.VIDEO, "is a video"),
-        ("a.jpg", MP4, Kind.PICTURE, "is a video"),
-        ("a.pdf", b"%PDF-1.7", Kind.OTHER, "is a PDF"),
-        ("a", b"\xff\xd8\xff\xe0 and then nothing", Kind.PICTURE, "damaged .* JPEG"),
-        ("a.bak", b"\x89PNG\r\n", Kind.PICTURE, "damaged .* PNG"),
-        ("a.jpg", b"", Kind.PICTURE, "is empty"),
-        ("a.cr3", b"not really", Kind.PICTURE, "camera RAW"),
-        ("a.jxl", b"\xff\n\x01", Kind.PICTURE, "JPEG XL"),
-        ("a.svg", b"<svg/>", Kind.PICTURE, "SVG format.* Save a copy"),
-        ("a", b"gimp xcf v011", Kind.PICTURE, "GIMP format"),
-        ("a.ppm.bz2", b"BZh9", Kind.ARCHIVE, "Unpack it"),
-        ("a.7z", b"7z", Kind.ARCHIVE, "Unpack it"),
-        ("a.xmp", b"<?xpacket", Kind.OTHER, "not a supported image"),
+        ("a.mp4", MP4, Content.VIDEO, "is a video"),
+        ("a", MP4, Content.VIDEO, "is a video"),
+        ("a.jpg", MP4, Content.PICTURE, "is a video"),
+        ("a.pdf", b"%PDF-1.7", Content.OTHER, "is a PDF"),
+        ("a", b"\xff\xd8\xff\xe0 and then nothing", Content.PICTURE, "damaged .* JPEG"),
+        ("a.bak", b"\x89PNG\r\n", Content.PICTURE, "damaged .* PNG"),
+        ("a.jpg", b"", Content.PICTURE, "is empty"),
+        ("a.cr3", b"not really", Content.PICTURE, "camera RAW"),
+        ("a.jxl", b"\xff\n\x01", Content.PICTURE, "JPEG XL"),
+        ("a.svg", b"<svg/>", Content.PICTURE, "SVG format.* Save a copy"),
+        ("a", b"gimp xcf v011", Content.PICTURE, "GIMP format"),
+        ("a.ppm.bz2", b"BZh9", Content.ARCHIVE, "Unpack it"),
+        ("a.7z", b"7z", Content.ARCHIVE, "Unpack it"),
+        ("a.xmp", b"<?xpacket", Content.OTHER, "not a supported image"),
     ],
 )
 def test_a_failure_names_the_format_and_never_advises_deleting(name, data, kind, message):

@@ -14,7 +14,7 @@ from PIL import Image, ImageFile
 
 from mpxface._io import archives, decoding
 from mpxface._io.decoding import decode_grey, decode_reduced
-from mpxface._io.formats import Kind
+from mpxface._io.formats import Content
 from mpxface._io.opening import open_image
 from mpxface._io.photo import Photo
 from mpxface.datasets import load, load_orl
@@ -134,7 +134,7 @@ WAYS_TO_SAVE = {
 def test_how_it_was_saved_changes_nothing(face, way):
     save, tolerance = WAYS_TO_SAVE[way]
     photo = save(Image.fromarray(face))
-    assert photo.kind() is Kind.PICTURE
+    assert photo.kind() is Content.PICTURE
     assert_shows(photo, face, tolerance)
 
 
@@ -188,7 +188,7 @@ def test_a_huge_photo_is_reduced_but_keeps_its_size(face, image_format, orientat
 def test_heic_without_the_extra_says_what_to_install(face, monkeypatch):
     photo = saved(Image.fromarray(face), "HEIF", "IMG_1")
     monkeypatch.setitem(sys.modules, "pillow_heif", None)
-    assert photo.kind() is Kind.PICTURE
+    assert photo.kind() is Content.PICTURE
     with pytest.raises(InputError, match=r"IMG_1 is a HEIC .* pip install pillow-heif"):
         assert_shows(photo, face)
     assert_shows(saved(Image.fromarray(face), "AVIF"), face, 1.5)
@@ -216,7 +216,7 @@ def test_too_many_pixels_are_refused_before_decoding(size, on_warning, monkeypat
         Image.MAX_IMAGE_PIXELS,
     )
     warnings.simplefilter(on_warning)
-    assert photo.kind() is Kind.PICTURE
+    assert photo.kind() is Content.PICTURE
     with pytest.raises(InputError, match="vast is over the limit of 256 megapixels"):
         assert_shows(photo, None)
     assert limit == Image.MAX_IMAGE_PIXELS

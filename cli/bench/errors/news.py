@@ -43,7 +43,7 @@ def news_table(n_jobs: int | None, quick: bool, progress: ProgressCallback) -> l
     if path is None or not networks_are_here("News photos"):
         return []
     n_draws, n_strangers = (1, 10) if quick else (_N_DRAWS, _N_STRANGERS)
-    by_person = collections.defaultdict(list)
+    by_person: dict[str, list[Photo]] = collections.defaultdict(list)
     for photo in list_people(path, ArchiveReader()):
         if len(by_person[photo.label]) < _LEAST_PHOTOS:
             by_person[photo.label].append(photo.buffered())
@@ -77,14 +77,15 @@ def news_table(n_jobs: int | None, quick: bool, progress: ProgressCallback) -> l
                 trials.append(_try_gallery(enrolled, probes, strangers, method, detector, n_jobs))
             rates = 100 * np.array(trials)
             headings = "photos enrolled", "rank 1", "named", "misnamed", "accepted"
-            rows.append(
-                {"method": method, "detector": detector, "people": n_people, "photos": n_photos}
-                | dict(zip(headings, rates.mean(axis=0).tolist(), strict=True))
-                | {
-                    "worst named": float(rates[:, 2].min()),
-                    "worst accepted": float(rates[:, 4].max()),
-                }
-            )
+            row: Row = {
+                "method": method,
+                "detector": detector,
+                "people": n_people,
+                "photos": n_photos,
+            }
+            row |= zip(headings, rates.mean(axis=0).tolist(), strict=True)
+            row["worst named"], row["worst accepted"] = rates[:, 2].min(), rates[:, 4].max()
+            rows.append(row)
     return rows
 
 
