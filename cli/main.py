@@ -86,7 +86,7 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 )
 @click.version_option(package_name="mpxface")
 def main() -> None:
-    """Face recognition without pretrained networks."""
+    """Face recognition that needs no pretrained network."""
     # Our libraries' imports leave many lasting objects. Looking through them for garbage,
     # as they load and again on exit, would add a sixth to a short command.
     gc.set_threshold(5000, 20, 100)

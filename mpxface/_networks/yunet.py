@@ -23,8 +23,8 @@ _MIRRORED_LANDMARKS = [1, 0, 2, 4, 3]
 # A face at the limit of the network's sight gets a low score, and a turned one a middling score.
 _HINT_SCORE, _TURNED_HINT_SCORE, _TURNED_SCORE = 0.15, 0.35, 0.88
 _TURNS = 35, -35, 180, 90, -90
-# The network finds faces from about 16 to 400 pixels high. Some as small as this hint at smaller.
-_SMALL_FACE = 24
+# The network finds faces from about 16 pixels high. Where some are small, others may be smaller.
+_SMALL_FACE, _LARGEST_FACE = 24, 500
 # A photo with this many faces may well have more in the background.
 _GROUP_FACES = 3
 # The first search is at this share of the photo's pixels, within these bounds.
@@ -97,7 +97,7 @@ class YuNet:
         zoom = min(1, math.sqrt((_SEARCHED_PIXELS[0] / 2 if is_glance else searched) / n_pixels))
         photo, whole = _Pyramid(pixels), _WHOLE_SIDE / max(pixels.shape[:2])
         faces = self._confirm(photo, self._scan(photo, zoom), [])
-        if zoom > 2 * whole or not faces:
+        if zoom * photo.size.min() > _LARGEST_FACE or not faces:
             faces = self._confirm(photo, self._scan(photo, whole, _WHOLE_MARGIN), faces)
         finest = min(1, math.sqrt(_SEARCHED_PIXELS[1] / n_pixels))
         while zoom < 1 and not is_glance:

@@ -189,6 +189,8 @@ class Gallery:
             self.configure(method=method, parameters=parameters, far=far)
         if groups:
             enroller.add_matching(groups, self._subject_identifier() if self.people else None)
+            places = {photo.file: place for place, photo in enumerate(labelled)}
+            report.skipped.sort(key=lambda skipped: places[skipped.file])
         if enrolled := self.people:
             report.doubts = self._recogniser(self._device).doubts(enroller.files)
         check_everyone_has_a_face(report, enrolled)

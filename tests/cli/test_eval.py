@@ -166,7 +166,7 @@ def test_help_loads_no_heavy_library():
 
 def test_listing_data_sets_loads_no_estimator():
     imported = modules_loaded_by("datasets")
-    assert "numpy" in imported
+    assert "mpxface._io.registered" in imported
     assert not imported & {"numba", "sklearn"}
 
 

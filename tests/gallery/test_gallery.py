@@ -177,7 +177,7 @@ def test_unusable_photos_are_skipped_and_only_a_faceless_person_fails(tmp_path):
     gallery, broken = Gallery(tmp_path / "photos.db"), tmp_path / "broken.jpg"
     broken.write_bytes(b"\xff\xd8\xff")
     with pytest.warns(UserWarning, match="Skipped a photo"):
-        report = gallery.enroll([photo((0, 0)), photo(), photo((0, 1), (1, 0)), broken], NAMES[0])
+        report = gallery.enroll([photo((0, 0)), photo(), photo((2, 0), (1, 0)), broken], NAMES[0])
     assert report.added == {NAMES[0]: 1}
     reasons = ["Found no face", "none is clearly the largest", "broken.jpg"]
     assert all(why in each.reason for why, each in zip(reasons, report.skipped, strict=True))
@@ -230,5 +230,6 @@ def test_a_gallery_pickles_without_its_faces(gallery):
 def test_an_archive_within_a_folder_is_not_passed_over_in_silence(gallery, tmp_path):
     Image.fromarray(heads()[0, 5]).save(tmp_path / "one.png")
     (tmp_path / "more.zip").touch()
-    with pytest.warns(UserWarning, match=r"Skipped the archive .*more\.zip"):
-        assert len(gallery.identify(tmp_path)) == 1
+    archive, face = gallery.identify(tmp_path)
+    assert (archive.status, face.status) == ("error", "match")
+    assert "more.zip is an archive among the photos" in archive.error

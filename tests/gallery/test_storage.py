@@ -95,6 +95,7 @@ def add_then_die(self, *face, add=store.Transaction.add, added=[]):
     added.append(add(self, *face))
     if len(added) == 50:
         os._exit(9)
+    return added[-1]
 store.Transaction.add = add_then_die
 gallery.enroll(heads()[4:].reshape(-1, 112, 92), "Newcomer")
 """
@@ -219,7 +220,7 @@ def flip_a_name(path):
         (lambda path: query(path, "UPDATE faces SET signature = randomblob(512)"), "is damaged"),
         (lambda path: query(path, "UPDATE notes SET json = '{}'"), "is damaged"),
         (lambda path: query(path, "DROP TABLE crops"), "is damaged"),
-        (lambda path: query(path, "PRAGMA user_version = 2"), "format version 2"),
+        (lambda path: query(path, "PRAGMA user_version = 3"), "format version 3"),
         (lambda path: query(path, "PRAGMA application_id = 0"), "not an mpxface gallery"),
         (lambda path: path.write_text("path,name\n" * 99), "not an mpxface gallery"),
         (lambda path: path.write_text("x"), "not an mpxface gallery"),
