@@ -61,6 +61,7 @@ class RegisteredSet:
     person_pattern: str | None = None
     default_size: list[int] | None = None
     scikit_learn_folder: str | None = None
+    face_box: list[int] | None = None
 
     def locate(self) -> Path | None:
         """Return the copy on this machine, if there is one."""

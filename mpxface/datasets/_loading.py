@@ -72,14 +72,14 @@ def load(
                 f"The size asked for: {describe_shape(image_shape)} is over the limit of "
                 f"{_MAX_SIDE:,} pixels a side."
             )
-    path, person_pattern = Path(source).expanduser(), None
+    path, entry = Path(source).expanduser(), None
     if isinstance(source, str) and source in REGISTRY:
         if path.exists():
             warnings.warn(
                 f"Using the registered data set {source!r}. For the one here, write ./{source}.",
                 stacklevel=2,
             )
-        path, person_pattern = REGISTRY[source].fetch(progress), REGISTRY[source].person_pattern
+        path, entry = REGISTRY[source].fetch(progress), REGISTRY[source]
 
     if source == "" or not path.exists():
         raise InputError(
@@ -97,7 +97,7 @@ def load(
 
     loader = PhotoLoader(image_shape, smoothing, detect, detector, n_jobs, progress)
     if is_collection(path):
-        return loader.load_files(path, person_pattern, name_level, min_photos)
+        return loader.load_files(path, entry, name_level, min_photos)
     if (stored := read_matrix_file(path, None)).are_embeddings:
         raise InputError(f"{path} holds embeddings, in which no faces can be found.")
     return loader.crop_stack(stored.with_at_least(min_photos))

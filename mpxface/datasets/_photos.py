@@ -18,6 +18,7 @@ from mpxface._io.lists import is_list
 from mpxface._io.opening import open_image
 from mpxface._io.photo import Photo
 from mpxface._io.reading import read_all
+from mpxface._io.registered import RegisteredSet
 from mpxface._networks.alignment import ALIGNED_SIDE
 from mpxface._utils.grey import resize
 from mpxface._utils.progress import ProgressCallback
@@ -41,10 +42,14 @@ class PhotoLoader:
     progress: ProgressCallback | None
 
     def load_files(
-        self, path: Path, person_pattern: str | None, name_level: int | None, min_photos: int
+        self, path: Path, entry: RegisteredSet | None, name_level: int | None, min_photos: int
     ) -> Faces:
         """Read a folder or an archive in the natural order of its names, or a list in its own."""
-        photos = list_people(path, ArchiveReader(), person_pattern, name_level=name_level)
+        pattern = entry.person_pattern if entry else None
+        photos = list_people(path, ArchiveReader(), pattern, name_level=name_level)
+        if entry and entry.face_box:
+            x, y, width, height = entry.face_box
+            photos = [replace(photo, face=(x, y, width, height)) for photo in photos]
         is_kept = has_enough([photo.label for photo in photos], min_photos)
         photos = list(itertools.compress(photos, is_kept))
         images, aligned = self._crop(photos) if self.detect else (self._decode(photos, path), None)

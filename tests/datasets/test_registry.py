@@ -7,11 +7,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from mpxface._io import registered as registry
 from mpxface._networks.network import registered_network
 from mpxface.datasets import NETWORKS, REGISTRY, load, load_orl
 from mpxface.exceptions import DatasetUnavailableError
+from tests.detection.scenes import scene
 from tests.helpers import write_folders
 from tests.networks.pooling import pooling_onnx
 
@@ -140,3 +142,12 @@ def test_lfw_is_found_where_scikit_learn_keeps_it(served, faces, tmp_path, monke
     monkeypatch.setenv("SCIKIT_LEARN_DATA", str(tmp_path))
     write_folders(tmp_path / "lfw_home/lfw_funneled", faces[0][:21], faces[1][:21])
     assert set(load("lfw", min_photos=2).target) == {"s1", "s2"}
+
+
+def test_lfws_label_is_for_the_face_in_the_middle(served, tmp_path):
+    for person in range(2):
+        (folder := tmp_path / f"data/lfw/{person}").mkdir(parents=True)
+        heads = [(0, 125, 115, 1.1, 0), (120, 300, 125, 1.6, 0)][: 1 + person]
+        Image.fromarray(scene((400, 250), *heads)).save(folder / "a.png")
+    alone, beside_a_larger = load("lfw", detect=True).images
+    assert np.corrcoef(alone.ravel(), beside_a_larger.ravel())[0, 1] > 0.9

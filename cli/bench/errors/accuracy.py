@@ -63,7 +63,7 @@ class _DataSet:
 
 
 def _news_faces(path: Path, shape: tuple[int, int] | None) -> Faces:
-    """Return grey crops of the people who have fifteen photos, as `eval --detect` makes them."""
+    """Return each photo's largest face in grey, for the people who have fifteen photos."""
     return load(path, image_shape=shape, detect=True, detector="yunet", min_photos=15)
 
 
