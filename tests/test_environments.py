@@ -92,3 +92,16 @@ def test_an_install_with_nowhere_to_cache_still_runs(tmp_path):
     lines = run_python("-c", SCRIPT, cwd=tmp_path, **places).stdout.splitlines()
     assert lines == ["[4 5 6]", str(package / "__init__.py")]
     assert not list(tmp_path.rglob("*.nbi"))
+
+
+def test_threads_that_import_opencv_together_all_get_the_whole_of_it():
+    script = """
+import time
+from concurrent.futures import ThreadPoolExecutor
+from mpxface._utils.opencv import import_opencv
+def load(number):
+    time.sleep(0.004 * number)
+    return hasattr(import_opencv(), "__path__")
+print(all(ThreadPoolExecutor(100).map(load, range(100))))
+"""
+    assert run_python("-c", script).stdout == "True\n"
