@@ -84,6 +84,7 @@ def in_batches[Task](
     size: int,
     seconds: float,
     count_bytes: Callable[[Task], int] = lambda _: 0,
+    most_bytes: int = _HELD_BYTES,
 ) -> Iterator[list[Task]]:
     """Yield lists of up to `size` items, or of as many as come in about `seconds` or fit."""
     batch: list[Task] = []
@@ -91,7 +92,7 @@ def in_batches[Task](
     for item in items:
         batch.append(item)
         n_bytes += count_bytes(item)
-        if len(batch) == size or time.monotonic() > start + seconds or n_bytes > _HELD_BYTES:
+        if len(batch) == size or time.monotonic() > start + seconds or n_bytes > most_bytes:
             yield batch
             batch, start, n_bytes = [], time.monotonic(), 0
     if batch:

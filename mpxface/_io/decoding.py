@@ -11,7 +11,7 @@ from PIL.JpegImagePlugin import JpegImageFile
 from mpxface._io.appearance import as_shown
 from mpxface._io.cut_jpegs import load_jpeg
 from mpxface._io.memory import MAX_DECODING_BYTES, decoding_bytes, reserving
-from mpxface._utils.grey import to_8_bit, to_grey_levels
+from mpxface._utils.grey import photo_to_8_bit, to_8_bit
 from mpxface.exceptions import InputError
 
 # Faces are cut from at most four times this many pixels.
@@ -101,5 +101,5 @@ def _from_array(photo: ArrayLike) -> Image.Image:
         )
     if not np.isfinite(pixels).all():
         raise InputError("The photo contains NaN or infinity.")
-    levels = to_8_bit(to_grey_levels(pixels.reshape(len(pixels), -1))).reshape(pixels.shape)
+    levels = photo_to_8_bit(pixels)
     return Image.fromarray(levels[..., 0] if pixels.shape[2:] == (1,) else levels)

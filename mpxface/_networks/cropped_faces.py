@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from mpxface._networks.alignment import ALIGNED_SIDE, template_square
 from mpxface._networks.yunet import Sighting, YuNet
-from mpxface._utils.grey import resample, to_8_bit, to_grey_levels
+from mpxface._utils.grey import photo_to_8_bit, resample
 from mpxface._utils.squares import Square
 
 # A smaller image is enlarged smoothly first, and is not searched for a face among other things.
@@ -22,7 +22,7 @@ _LEAST_FACE_SHARE = 0.2
 
 def to_rgb(image: NDArray[Any]) -> NDArray[np.uint8]:
     """Return an 8-bit colour image for a grey or colour one of any type."""
-    levels = to_8_bit(to_grey_levels(image.reshape(len(image), -1))).reshape(image.shape)
+    levels = photo_to_8_bit(image)
     return np.dstack([levels] * 3) if levels.ndim == 2 else levels
 
 

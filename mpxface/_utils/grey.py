@@ -57,6 +57,11 @@ def to_8_bit(levels: NDArray[Any]) -> NDArray[np.uint8]:
     return np.rint(levels * (255 / (levels.max() or 1))).astype(np.uint8)
 
 
+def photo_to_8_bit(pixels: NDArray[Any]) -> NDArray[np.uint8]:
+    """Make a grey or colour image of any type 8-bit, with one scale for all its channels."""
+    return to_8_bit(to_grey_levels(pixels.reshape(len(pixels), -1))).reshape(pixels.shape)
+
+
 def lift_to_zero(levels: NDArray[Any]) -> NDArray[Any]:
     """Brighten each image that goes below zero, so that it starts there and has a logarithm."""
     return levels - levels.min(initial=0, **_EACH_IMAGE)

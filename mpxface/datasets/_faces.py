@@ -85,7 +85,8 @@ class Faces:
         -------
         Faces
         """
-        return self._keep(has_enough(self.target, n_images))
+        kept = has_enough(self.target, n_images)
+        return self if kept.all() else self._keep(kept)
 
     def _keep(self, kept: NDArray[np.bool_]) -> Faces:
         files = tuple(itertools.compress(self.files, kept))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mpxface._networks.embedding import embed_all, sums_by_person, unit_rows
+from mpxface._networks.embedding import embed, embed_all, sums_by_person, unit_rows
 from mpxface._networks.network import Network, registered_network
 from mpxface._networks.yunet import YuNet
 from mpxface._utils.batches import batch_slices
@@ -54,7 +54,7 @@ class EmbeddingRecogniser(Recogniser):
         from mpxface.plot._explanation import draw_explanation
 
         assert face.aligned is not None
-        (probe,) = embed_all(self._network, [face.aligned], 1)
+        probe = embed(self._network, face.aligned)
         nearest = []
         for name, _ in result.candidates:
             theirs = np.flatnonzero(self.people == self.names.index(name))

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import math
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol, Self
@@ -68,7 +69,9 @@ class Identifier:
     ) -> Iterator[tuple[Photo, Rows]]:
         """Do the same on a Dask cluster, which is sent the files and so need not see the disk."""
         work = replace(self, scorer=self.scorer.portable())._identify_batch
-        for batch, found in map_on(client, work, _buffered_batches(photos)):
+        buffered = map(Photo.buffered, photos)
+        batches = in_batches(buffered, _TASK_PHOTOS, math.inf, Photo.count_bytes, _TASK_BYTES)
+        for batch, found in map_on(client, work, batches):
             yield from zip(batch, found, strict=True)
 
     def decide(self, file: str, box: Box, ranking: Ranking) -> Identification:
@@ -125,17 +128,3 @@ def identify_while_enrolled(
             if not waiting:
                 break
             snapshot = reload()
-
-
-def _buffered_batches(photos: Iterable[Photo]) -> Iterator[list[Photo]]:
-    """Read the files, and group them by their number and their size."""
-    batch: list[Photo] = []
-    n_bytes = 0
-    for photo in photos:
-        batch.append(photo.buffered())
-        n_bytes += batch[-1].count_bytes()
-        if len(batch) == _TASK_PHOTOS or n_bytes > _TASK_BYTES:
-            yield batch
-            batch, n_bytes = [], 0
-    if batch:
-        yield batch
