@@ -1,4 +1,4 @@
-"""Dot products with a set of rows, all measured from the rows' mean."""
+"""Dot products between sets of rows, which are exact and quick for bytes."""
 
 import functools
 import math
@@ -35,24 +35,12 @@ class CentredRows:
         if not (has_fast_products(self.rows) and has_fast_products(probes)):
             centred = probes - self.mean
             return centred @ self._centred.T, np.vecdot(centred, centred)
-        products, squares = self._multiply_bytes(probes, n_jobs)
+        products, squares = _multiply(probes, self._tiles, len(self.rows), count_threads(n_jobs))
         # A product with the mean is the mean of the products.
         with_mean = products.mean(axis=1)
         products -= with_mean[:, None]
         products -= self._with_mean - self._with_mean.mean()
         return products, squares - 2 * with_mean + self._with_mean.mean()
-
-    def _multiply_bytes(
-        self, probes: NDArray[np.uint8], n_jobs: int | None
-    ) -> tuple[Matrix, NDArray[np.int64]]:
-        tiles, squares = self._tiles, np.empty(len(probes), np.int64)
-        products = np.empty((len(probes), len(tiles) * TILE_ROWS))
-
-        def work(part: slice) -> None:
-            multiply_bytes(np.ascontiguousarray(probes[part]), tiles, products[part], squares[part])
-
-        run_in_slices(work, len(probes), _TASK_PROBES, count_threads(n_jobs))
-        return products[:, : len(self.rows)], squares
 
     @functools.cached_property
     def _centred(self) -> Matrix:
@@ -64,11 +52,39 @@ class CentredRows:
 
     @functools.cached_property
     def _tiles(self) -> NDArray[np.int32]:
-        n_rows, n_features = self.rows.shape
-        n_tiles, n_pairs = math.ceil(n_rows / TILE_ROWS), math.ceil(n_features / 2)
-        padded = np.zeros((n_tiles * TILE_ROWS, 2 * n_pairs), np.uint8)
-        padded[:n_rows, :n_features] = self.rows
-        pairs = padded.view(np.uint16).reshape(n_tiles, TILE_ROWS, n_pairs).swapaxes(1, 2)
-        tiles = aligned_empty(pairs.shape, np.int32)
-        tiles.view(np.int16)[:] = pairs.copy().view(np.uint8)
-        return tiles
+        return _to_tiles(self.rows)
+
+
+def byte_products(first: NDArray[np.uint8], second: NDArray[np.uint8], n_threads: int) -> Matrix:
+    """Return ``first @ second.T``."""
+    if not (len(first) and len(second)):
+        return np.empty((len(first), len(second)))
+    if not has_fast_products(first):
+        return first.astype(float) @ second.astype(float).T
+    if len(first) < len(second):
+        return byte_products(second, first, n_threads).T
+    return _multiply(first, _to_tiles(second), len(second), n_threads)[0]
+
+
+def _multiply(
+    probes: NDArray[np.uint8], tiles: NDArray[np.int32], n_rows: int, n_threads: int
+) -> tuple[Matrix, NDArray[np.int64]]:
+    products = np.empty((len(probes), len(tiles) * TILE_ROWS))
+    squares = np.empty(len(probes), np.int64)
+
+    def work(part: slice) -> None:
+        multiply_bytes(np.ascontiguousarray(probes[part]), tiles, products[part], squares[part])
+
+    run_in_slices(work, len(probes), _TASK_PROBES, n_threads)
+    return products[:, :n_rows], squares
+
+
+def _to_tiles(rows: NDArray[np.uint8]) -> NDArray[np.int32]:
+    n_rows, n_features = rows.shape
+    n_tiles, n_pairs = math.ceil(n_rows / TILE_ROWS), math.ceil(n_features / 2)
+    padded = np.zeros((n_tiles * TILE_ROWS, 2 * n_pairs), np.uint8)
+    padded[:n_rows, :n_features] = rows
+    pairs = padded.view(np.uint16).reshape(n_tiles, TILE_ROWS, n_pairs).swapaxes(1, 2)
+    tiles = aligned_empty(pairs.shape, np.int32)
+    tiles.view(np.int16)[:] = pairs.copy().view(np.uint8)
+    return tiles

@@ -14,6 +14,7 @@ from mpxface.gallery._background import N_PEOPLE, N_PHOTOS, background_faces
 from mpxface.gallery._cohort import Cohort
 from mpxface.gallery._margins import MarginModel
 from mpxface.gallery._matching import Matcher, Ranking
+from mpxface.gallery._pooled_matching import PooledMatcher
 from mpxface.gallery._scores import TAIL_SHARE, Scorer, Tail
 
 _MIN_TAIL_TRIALS = 8
@@ -29,6 +30,11 @@ _BACKGROUND_PEOPLE = np.array([6, 24])
 _MISTAKE_FAR = 0.01
 # No trial counts as lying further out than this many of the tail's lengths.
 _FURTHEST = 4
+# A gallery that is large enough for the pooled channel needs no embedded faces. Its tail is
+# stretched by this over its number of people, because few may all happen to be unlike each other.
+_POOLED_CAUTION = 1
+# Keeps the tail of a gallery of blank or identical faces from having no length.
+_LEAST_MARGIN = 1e-3
 
 _N_FOLDS = 8
 _ENOUGH_KNOWN_TRIALS = 32
@@ -93,12 +99,6 @@ def calibrate(
     n_people, held_out = len(counts), np.unique(matcher.people[sample])
     n_folds = min(_N_FOLDS, len(held_out)) if n_people > 1 else 0
     meter = Meter(progress, "Fitting the threshold", n_folds + 2)
-    estimator = with_threads(matcher.estimator, matcher.n_threads)
-    n_photos, scale = 1 if np.median(counts) < 2 else 3, _BACKGROUND_SCALES[0]
-    if n_photos > 1 and not matcher.uses_shortlists:
-        scale = float(np.interp(n_people, _SCALED_PEOPLE, _BACKGROUND_SCALES))
-    prior = scale * _background_tail(estimator, n_photos)
-    meter.advance(1)
 
     tried: list[int] = []
     by_margin: list[Ranking] = []
@@ -110,11 +110,14 @@ def calibrate(
         meter.advance(1)
     crops = matcher.fetch(np.array(tried, np.intp))
 
-    tail, shares = Tail(*prior.tolist()), np.zeros(2)
     couples = np.array(
         [(matcher.people[f], own.people[0]) for f, own in zip(tried, by_margin, strict=True)]
     )
     margins = np.array([ranking.scores[0] for ranking in by_margin])
+    is_pooled = isinstance(matcher, PooledMatcher)
+    prior = _rough_tail(margins) if is_pooled else _prior_tail(matcher)
+    tail, shares = Tail(*prior.tolist()), np.full(2, float(is_pooled))
+    meter.advance(1)
     high = np.flatnonzero(margins > tail.start)
     pairs = np.array([(number, couples[number, 1]) for number in high])
     scored = tail.score(margins[high], matcher.similarities(crops, pairs), 0)
@@ -124,12 +127,16 @@ def calibrate(
     if (n_strangers := len(np.unique(matcher.people[tried][is_stranger]))) > 1:
         margins = margins[is_stranger]
         own = _fit_tail(margins, _FURTHEST * prior[1])
-        # The whole gallery gives a stranger more people to resemble than each fold did.
-        own[0] -= prior[1] * math.log(1 - len(held_out) / n_folds / n_people)
-        # One person's photos are alike, so they count for less than as many people would.
-        evidence = (n_strangers - 1) * math.sqrt(len(margins) / n_strangers)
-        shares = evidence / (evidence + _BACKGROUND_PEOPLE) * [1, len(margins) >= _MIN_TAIL_TRIALS]
-        tail = Tail(*(prior + shares * (own - prior)).tolist())
+        if is_pooled:
+            tail = Tail(*(own * (1 + _POOLED_CAUTION / n_strangers)).clip(_LEAST_MARGIN).tolist())
+        else:
+            # The whole gallery gives a stranger more people to resemble than each fold did.
+            own[0] -= prior[1] * math.log(1 - len(held_out) / n_folds / n_people)
+            # One person's photos are alike, so they count for less than as many people would.
+            evidence = (n_strangers - 1) * math.sqrt(len(margins) / n_strangers)
+            shares = evidence / (evidence + _BACKGROUND_PEOPLE)
+            shares[1] *= len(margins) >= _MIN_TAIL_TRIALS
+            tail = Tail(*(prior + shares * (own - prior)).tolist())
 
     usual = Cohort(matcher, sample).usual_similarity() if len(held_out) > 1 else None
     scorer = Scorer(matcher, sample, tail, usual)
@@ -144,6 +151,21 @@ def _fit_tail(scores: NDArray[np.float64], furthest: float = math.inf) -> NDArra
     """Return the start of the highest scores, and their mean excess over it."""
     highest = np.sort(scores)[-math.ceil(TAIL_SHARE * len(scores)) :]
     return np.array([highest[0], np.minimum(highest - highest[0], furthest).mean()])
+
+
+def _rough_tail(margins: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Fit the tail to its lower half, which a few wrong labels do not move."""
+    start, middle = np.quantile(margins, [1 - TAIL_SHARE, 1 - TAIL_SHARE / 2])
+    return np.array([start, (middle - start) / math.log(2)]).clip(_LEAST_MARGIN)
+
+
+def _prior_tail(matcher: Matcher) -> NDArray[np.float64]:
+    """Return what the embedded faces suggest for a gallery of this size."""
+    counts = np.bincount(matcher.people)
+    n_photos, scale = 1 if np.median(counts) < 2 else 3, _BACKGROUND_SCALES[0]
+    if n_photos > 1 and not matcher.uses_shortlists:
+        scale = float(np.interp(len(counts), _SCALED_PEOPLE, _BACKGROUND_SCALES))
+    return scale * _background_tail(with_threads(matcher.estimator, matcher.n_threads), n_photos)
 
 
 def _background_tail(estimator: FaceClassifier, n_photos: int) -> NDArray[np.float64]:

@@ -1,6 +1,7 @@
 """A gallery whose faces are compared by one of the methods that need no network."""
 
 import dataclasses
+import functools
 import json
 import math
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
+from mpxface._estimators.fused.regression import MAX_REFERENCES
 from mpxface._io.digests import digest
 from mpxface._utils.sampling import place_within_people
 from mpxface.base import with_threads
@@ -17,6 +19,7 @@ from mpxface.gallery._calibration import Calibration, calibrate
 from mpxface.gallery._margins import MIN_CLASSES, to_match_shape
 from mpxface.gallery._matching import Matcher
 from mpxface.gallery._mistakes import SuspectLabel, find_mistakes, without_mistakes
+from mpxface.gallery._pooled_matching import PooledMatcher
 from mpxface.gallery._recogniser import Recogniser
 from mpxface.gallery._results import Identification
 from mpxface.gallery._scores import Scorer
@@ -27,8 +30,10 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 # Raise it when scores or thresholds are worked out differently, and stored tuning is made again.
-_TUNING_VERSION = 2
-_SAMPLE_FACES = 160
+_TUNING_VERSION = 3
+_SAMPLE_FACES, _SAMPLED_PER_PERSON, _REFERENCES_PER_PERSON = 160, 3, 10
+# From this many faces, `fused` uses its pooled channel alone, which can afford a larger sample.
+MIN_POOLED_FACES, _POOLED_SAMPLE_FACES = 200, 500
 # The tuning of a gallery that has grown by this factor is made again, even from the same sample.
 _GROWTH = 1.05
 
@@ -57,33 +62,36 @@ class CropRecogniser(Recogniser):
         from mpxface.plot._explanation import draw_explanation
 
         matcher, crop = self.matcher, face.crop
-        model, alike = matcher.model_for(crop), matcher.most_alike(crop)
+        (votes, voted_for), alike = matcher.vote_maps(crop), matcher.most_alike(crop)
         people = [self.names.index(name) for name, _ in result.candidates]
-        has_votes = hasattr(model.classifier, "vote_maps")
         return draw_explanation(
             crop,
             result.candidates,
             matcher.fetch(np.array([alike[matcher.people[alike] == p][0] for p in people])),
             match=result.name,
             threshold=threshold,
-            votes=model.classifier.vote_maps(to_match_shape([crop]))[0] if has_votes else None,
-            columns=model.people.searchsorted(people).tolist(),
+            votes=votes,
+            columns=voted_for.searchsorted(people).tolist(),
         )
 
     def _prepare(self, signatures: NDArray[np.int64], tuning: dict[str, Any]) -> None:
-        people = self.people
-        estimator, sample = self.settings.estimator(self.device), _sample(self.names, people)
+        people, estimator = self.people, self.settings.estimator(self.device)
+        parts = estimator, people, signatures, self._fetch, np.arange(len(people)), self._n_threads
+        if is_pooled := self._is_pooled():
+            # From the other end, so that trying a face as a stranger's rarely moves a reference.
+            references = _sample(-self._hashes, people, MAX_REFERENCES, _REFERENCES_PER_PERSON)
+            self.matcher: Matcher = PooledMatcher(*parts, references)
+        else:
+            self.matcher = Matcher(*parts)
+        is_quick = is_pooled and not self.matcher.uses_shortlists
+        n_sampled = _POOLED_SAMPLE_FACES if is_quick else _SAMPLE_FACES
+        sample = _sample(self._hashes, people, n_sampled, _SAMPLED_PER_PERSON)
         sizes = [int(math.log(len(each), _GROWTH)) for each in (self.names, people)]
-        basis = [_TUNING_VERSION, self.settings.method, self.settings.parameters, sizes]
+        basis = [_TUNING_VERSION, self.settings.method, self.settings.parameters, is_pooled, sizes]
         basis_digest = digest(json.dumps([*basis, self._ids[sample].tolist()]).encode()).hex()
-        is_current = tuning.get("basis") == basis_digest
-
-        everyone = np.arange(len(people))
-        self.matcher = Matcher(
-            estimator, people, signatures, self._fetch, everyone, self._n_threads
-        )
-        if not is_current:
-            tuning = {"basis": basis_digest, "learned": _learn(self.matcher, sample)}
+        if not (is_current := tuning.get("basis") == basis_digest):
+            learned = {} if is_pooled else _learn(self.matcher, sample)
+            tuning = {"basis": basis_digest, "learned": learned}
         self._learned = _as_arrays(tuning["learned"])
         estimator.set_params(**self._learned)
         if not is_current:
@@ -95,6 +103,21 @@ class CropRecogniser(Recogniser):
         tail, usual = self.calibration.tail, self.calibration.usual_resemblance
         self.scorer = Scorer(self.matcher, sample, tail, usual)
 
+    def _is_pooled(self) -> bool:
+        """Tell whether the gallery is large, and leaves it to `fused` to choose its channels."""
+        method, parameters = self.settings.method, self.settings.parameters
+        return (
+            method == "fused"
+            and parameters.keys().isdisjoint(["channels", "channel_weights"])
+            and len(self.names) >= MIN_CLASSES
+            and len(self.people) >= MIN_POOLED_FACES
+        )
+
+    @functools.cached_property
+    def _hashes(self) -> NDArray[np.int64]:
+        """A key for each person, by which a newcomer rarely changes who is chosen."""
+        return np.array([int.from_bytes(digest(name.encode())[:7]) for name in self.names])
+
     def _find_mistakes(self, faces: NDArray[np.intp]) -> list[SuspectLabel]:
         return find_mistakes(self.matcher, faces)
 
@@ -103,14 +126,15 @@ class CropRecogniser(Recogniser):
             return file.crops(self._ids[faces].tolist())
 
 
-def _sample(names: list[str], people: NDArray[np.intp]) -> NDArray[np.intp]:
-    """Choose people by a hash of their names, so that a newcomer rarely changes the choice."""
-    if len(people) <= _SAMPLE_FACES:
+def _sample(
+    keys: NDArray[np.int64], people: NDArray[np.intp], n_faces: int, per_person: int
+) -> NDArray[np.intp]:
+    """Choose faces of the people with the lowest keys: `per_person` each, unless people are few."""
+    if len(people) <= n_faces:
         return np.arange(len(people))
-    hashes = np.array([int.from_bytes(digest(name.encode())[:7]) for name in names])
     places = place_within_people(people)
-    eligible = np.flatnonzero(places < max(3, _SAMPLE_FACES // len(names)))
-    return np.sort(eligible[np.argsort(hashes[people[eligible]], kind="stable")[:_SAMPLE_FACES]])
+    eligible = np.flatnonzero(places < max(per_person, n_faces // len(keys)))
+    return np.sort(eligible[np.argsort(keys[people[eligible]], kind="stable")[:n_faces]])
 
 
 def _learn(matcher: Matcher, sample: NDArray[np.intp]) -> dict[str, Any]:

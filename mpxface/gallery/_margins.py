@@ -58,8 +58,13 @@ class MarginModel:
             distances = np.abs(self.classifier.perfect_score_ - scores)
             least = _LEAST_RATIO * np.median(distances, axis=1, keepdims=True)
             scores = -np.log(distances + np.where(least, least, 1))
-        competitors = np.sort(scores, axis=1)[:, -1 - _N_COMPETITORS : -1]
-        return scores[:, : len(self.people)] - competitors.mean(axis=1, keepdims=True)
+        return margins_of(scores)[:, : len(self.people)]
+
+
+def margins_of(scores: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Take the mean of each row's second to fourth best scores from it."""
+    competitors = np.sort(scores, axis=1)[:, -1 - _N_COMPETITORS : -1]
+    return scores - competitors.mean(axis=1, keepdims=True)
 
 
 def count_model_faces(faces_per_person: NDArray[np.intp]) -> int:

@@ -12,7 +12,7 @@ from mpxface._compute.threads import stream
 from mpxface._estimators.macropixel.base import PatchVotingClassifier
 from mpxface._utils.sampling import place_within_people
 from mpxface.base import FaceClassifier, with_threads
-from mpxface.gallery._margins import MarginModel, count_model_faces
+from mpxface.gallery._margins import MarginModel, count_model_faces, to_match_shape
 from mpxface.gallery._signatures import match_signatures
 from mpxface.gallery._similarity import Crops, similarities
 
@@ -81,15 +81,22 @@ class Matcher:
         if not self.uses_shortlists:
             margins = self._whole_model.score(np.concatenate(stacks))
             means = margins.reshape(len(stacks), -1, margins.shape[1]).mean(axis=1)
-            return _rankings(self._whole_model.people, means)
+            return rank(self._whole_model.people, means)
 
         def rank_one(number: int) -> Ranking:
-            model = self.model_for(stacks[number][0], claimed[number])
-            return _rankings(model.people, model.score(stacks[number]).mean(axis=0)[None])[0]
+            model = self._model_for(stacks[number][0], claimed[number])
+            return rank(model.people, model.score(stacks[number]).mean(axis=0)[None])[0]
 
         return list(stream(rank_one, range(len(stacks)), min(self.n_threads, len(stacks))))
 
-    def model_for(self, crop: Crops, claimed: int | None = None) -> MarginModel:
+    def vote_maps(self, crop: Crops) -> tuple[NDArray[np.float64] | None, NDArray[np.intp]]:
+        """Return any (height, width, n_classes) votes of a crop, and who the first classes are."""
+        model = self._model_for(crop)
+        if not isinstance(model.classifier, PatchVotingClassifier):
+            return None, model.people
+        return model.classifier.vote_maps(to_match_shape([crop]))[0], model.people
+
+    def _model_for(self, crop: Crops, claimed: int | None = None) -> MarginModel:
         """Return the model that scores a crop."""
         if not self.uses_shortlists:
             return self._whole_model
@@ -141,6 +148,7 @@ def _best_first(faces: NDArray[np.intp], alike: NDArray[np.int32]) -> NDArray[np
     return np.sort((-alike.astype(np.int64) << 32) + faces) & 0xFFFFFFFF
 
 
-def _rankings(people: NDArray[np.intp], scores: NDArray[np.float64]) -> list[Ranking]:
+def rank(people: NDArray[np.intp], scores: NDArray[np.float64]) -> list[Ranking]:
+    """Order the people of the columns by each row of scores."""
     orders = np.argsort(-scores, axis=1, kind="stable")
     return [Ranking(people[o], row[o]) for o, row in zip(orders, scores, strict=True)]

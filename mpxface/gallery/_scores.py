@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mpxface.detection import FoundFace
+from mpxface.gallery._allowances import LEAST_ALLOWANCE, MOST_ALLOWANCE, allowances_of
 from mpxface.gallery._cohort import Cohort
 from mpxface.gallery._matching import Matcher, Ranking
 from mpxface.gallery._similarity import Crops
@@ -19,15 +20,6 @@ TAIL_SHARE = 0.3
 
 # How far a greater similarity draws a margin up towards itself.
 _SIMILARITY_WEIGHT = 0.3
-# What is added to a similarity before it limits a score: the least where nothing is known of
-# their strangers, and more the less that people who were photographed alike resemble each other.
-_LEAST_ALLOWANCE, _MOST_ALLOWANCE = -1, 3
-_UNIFORM_SIMILARITY, _ALLOWANCE_PER_STEP = -2.5, 2
-# Over these ranges someone goes from typical of the gallery to unlike it: in how much less they
-# resemble the cohort than its members do, and in their camera bias, in lengths of the tail.
-_ATYPICALITY, _CAMERA_BIAS = (1, 2), (1.8, 3)
-# A shortlist holds only a few of someone's faces, and so shows less of their camera bias.
-_SHORTLISTED_CAMERA_BIAS = (1.4, 2.6)
 # Below the rarity of any threshold that can be asked for.
 _REFUSED_RARITY = 0.1
 
@@ -111,11 +103,12 @@ class Scorer:
         similarities = matcher.similarities(crops, pairs)
         # An allowance takes a while to find, and a clear match or mismatch needs none.
         lowest, highest = (
-            tail.score(margins, similarities, each) for each in (_LEAST_ALLOWANCE, _MOST_ALLOWANCE)
+            tail.score(margins, similarities, each) for each in (LEAST_ALLOWANCE, MOST_ALLOWANCE)
         )
         if new := sorted(set(people[lowest < highest].tolist()) - self._allowances.keys()):
-            self._allowances.update(zip(new, self._allow(new), strict=True))
-        allowances = [self._allowances.get(person, _LEAST_ALLOWANCE) for person in people.tolist()]
+            found = allowances_of(new, self._cohort, self.usual_similarity, tail.length)
+            self._allowances.update(zip(new, found, strict=True))
+        allowances = [self._allowances.get(person, LEAST_ALLOWANCE) for person in people.tolist()]
         heads = np.split(tail.score(margins, similarities, allowances), np.cumsum(counts)[:-1])
         rankings = []
         for ranking, head in zip(by_margin, heads, strict=True):
@@ -123,27 +116,6 @@ class Scorer:
             order = np.argsort(-scores, kind="stable")
             rankings.append(Ranking(ranking.people[order], scores[order]))
         return rankings
-
-    def _allow(self, people: list[int]) -> list[float]:
-        """Ask less similarity of those whose competitors were photographed like them."""
-        # Someone who is alone has only warped copies of themselves for competitors.
-        if (usual := self.usual_similarity) is None:
-            return [_MOST_ALLOWANCE] * len(people)
-        own = min(_MOST_ALLOWANCE, _ALLOWANCE_PER_STEP * (_UNIFORM_SIMILARITY - usual))
-        if own <= _LEAST_ALLOWANCE:
-            return [_LEAST_ALLOWANCE] * len(people)
-        # One photo draws in whoever shares its pose.
-        trust = np.array([len(self.matcher.faces_of(person)) > 1 for person in people], float)
-        # Neither of two people is the odd one, and each has warped copies enough.
-        has_competitors = self.matcher.people[-1] > 1
-        if has_competitors and (left := np.compress(trust > 0, people).tolist()):
-            atypicality = [usual - self._cohort.similarity_of(person) for person in left]
-            trust[trust > 0] *= np.interp(atypicality, _ATYPICALITY, [1, 0])
-        if has_competitors and (left := np.compress(trust > 0, people).tolist()):
-            camera_biases = np.divide(self._cohort.camera_biases(left), self.tail.length)
-            bounds = _SHORTLISTED_CAMERA_BIAS if self.matcher.uses_shortlists else _CAMERA_BIAS
-            trust[trust > 0] *= np.interp(camera_biases, bounds, [1, 0])
-        return (_LEAST_ALLOWANCE + trust * (own - _LEAST_ALLOWANCE)).tolist()
 
     @functools.cached_property
     def _cohort(self) -> Cohort:

@@ -66,6 +66,8 @@ def show_face(ax: Axes, face: NDArray[Any], scale: Normalize | None = None) -> A
 def shade_votes(ax: Axes, votes: NDArray[np.float64], column: int, colour: str) -> str:
     """Shade the face in `ax` where it voted for one person, and return their share in words."""
     fading = LinearSegmentedColormap.from_list("", to_rgba_array([colour] * 2, [0, 0.85]))
+    # The pooled channel also counts against people.
+    votes = votes.clip(0)
     # One scale for everyone, so that two people's maps of a face can be compared.
     peak = np.quantile(votes.max(axis=-1), 0.99)
     ax.imshow(votes[..., column], fading, vmin=0, vmax=peak, extent=ax.images[0].get_extent())

@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.base import clone
 
 from mpxface import FusedMacropixelClassifier, MacropixelClassifier, SFaceClassifier
-from mpxface._estimators.fused.channels import CHANNELS
+from mpxface._estimators.fused.channels import PRIORS
 from mpxface._io.registered import find_data_file
 from mpxface._registry import METHODS
 from mpxface._utils.progress import ProgressCallback
@@ -132,12 +132,14 @@ def network_table(n_jobs: int | None, quick: bool, progress: ProgressCallback) -
 def ablation_table(n_jobs: int | None, quick: bool, progress: ProgressCallback) -> list[Row]:
     """Return the fused classifier's error % on development splits, with a row per omission."""
     fused = functools.partial(FusedMacropixelClassifier, n_jobs=n_jobs)
-    switches = dict.fromkeys(("mirror", "pad", "soft_votes", "penalise_common", "shrink"), False)
+    switches = dict.fromkeys(
+        ("mirror", "jitter", "pad", "soft_votes", "penalise_common", "shrink"), False
+    )
     methods = {"default": fused()}
     for name, value in (switches | dict.fromkeys(("weights", "channel_weights"))).items():
         methods[f"{name}={value}"] = fused().set_params(**{name: value})
-    for name in CHANNELS:
-        methods[f"without {name}"] = fused(channels=[other for other in CHANNELS if other != name])
+    for name in PRIORS:
+        methods[f"without {name}"] = fused(channels=[other for other in PRIORS if other != name])
     columns = list(_error_rows(_QUICK_SETS if quick else _ABLATION_SETS, methods, progress))
     return [
         {"setting": name, **{str(column["data"]): column[name] for column in columns}}

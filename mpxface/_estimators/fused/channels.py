@@ -60,6 +60,10 @@ CHANNELS = {
     # Only well-aligned faces gain from this one, so it has to earn its weight.
     "aligned": Channel(band_pass.fine_detail, 4, 0, overhang=1, max_pixels=_LARGE, prior=0.01),
 }
+#: The channel that compares no patches in place; see `pooling` and `regression`.
+POOLED = "pooled"
+#: Every channel's weight until the gallery shows otherwise.
+PRIORS = {name: channel.prior for name, channel in CHANNELS.items()} | {POOLED: 2}
 
 
 @dataclass(frozen=True)
@@ -133,14 +137,26 @@ def make_views(
         )
     n_pixels = math.prod(image_shape)
     # Unless shrinking sets the two well apart, "texture" would only repeat "wide".
-    is_repeat = len(set(names)) > 1 and (n_pixels < 2 * _SMALL or not shrink)
+    is_repeat = len(set(names) - {POOLED}) > 1 and (n_pixels < 2 * _SMALL or not shrink)
     views = []
     for name, channel in CHANNELS.items():
         if name in names and not (name == "texture" and is_repeat):
-            zoom = min(1, math.sqrt(channel.max_pixels / n_pixels)) if shrink else 1
-            height, width = (max(_SMALLEST_SIDE, round(zoom * side)) for side in image_shape)
-            views.append(View(name, (height, width), pad, mirror))
+            shape = _shrunk(image_shape, channel.max_pixels) if shrink else image_shape
+            views.append(View(name, shape, pad, mirror))
     return views
+
+
+def kept_shape(
+    views: Collection[View], is_pooled: bool, image_shape: tuple[int, int]
+) -> tuple[int, int]:
+    """Return the shape at which faces are kept, from which every channel's can be made."""
+    return max([view.image_shape for view in views] + [_shrunk(image_shape, _LARGE)] * is_pooled)
+
+
+def _shrunk(image_shape: tuple[int, int], max_pixels: int) -> tuple[int, int]:
+    zoom = min(1, math.sqrt(max_pixels / math.prod(image_shape)))
+    height, width = (max(_SMALLEST_SIDE, round(zoom * side)) for side in image_shape)
+    return height, width
 
 
 def to_levels(images: NDArray[Any], image_shape: tuple[int, int]) -> NDArray[Any]:

@@ -2,14 +2,22 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import softmax
 
-from mpxface._estimators.fused import learning
-from mpxface._estimators.fused.channels import CHANNELS, View, make_views, to_levels
+from mpxface._compute.threads import count_threads
+from mpxface._estimators.fused import learning, pooling, regression
+from mpxface._estimators.fused.channels import (
+    POOLED,
+    PRIORS,
+    View,
+    kept_shape,
+    make_views,
+    to_levels,
+)
 from mpxface._estimators.fused.fusion import (
     PRIOR_SHARPNESS,
     channel_shares,
@@ -29,6 +37,16 @@ from mpxface.base import auto_init
 from mpxface.exceptions import InputError
 
 _SHARED_BYTES = 2**28
+# Jittered copies are added for as long as they leave no more faces than this.
+_JITTERED_FACES = 512
+
+
+class _Learned(NamedTuple):
+    """What one gallery teaches: the voting channels, every channel's share, and the sharpness."""
+
+    voters: list[FittedChannel]
+    shares: dict[str, float]
+    sharpness: float
 
 
 @auto_init
@@ -36,17 +54,20 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
     """Identify faces by the soft votes of small patches, in several lighting-normalised views.
 
     This is our improvement on `MacropixelClassifier`. A face is filtered and matched in several
-    ways, called *channels*. In each, a location shares its vote among people by how near their
-    patches are. The gallery's own images are identified by each other to learn which locations and
-    channels to trust, so no settings are needed. One image per person is enough. The parameters up
-    to `shrink` switch parts of the method off. See ``docs/fused.md``.
+    ways, called *channels*. In most, a location shares its vote among people by how near their
+    patches are. The "pooled" channel instead counts the kinds of patch in each part of a face, and
+    learns what sets each person apart. The gallery's own images are identified by each other to
+    learn which locations and channels to trust, so no settings are needed. One image per person is
+    enough. The parameters up to `shrink` switch parts of the method off. See ``docs/fused.md``.
 
     Parameters
     ----------
     channels : str or sequence of str, default=all
-        Some of "wide", "texture", "detail", "edges", "plain" and "aligned".
+        Some of "wide", "texture", "detail", "edges", "plain", "aligned" and "pooled".
     mirror : bool, default=True
         Also match each gallery face's mirror image.
+    jitter : bool, default=True
+        In a small gallery, also teach the "pooled" channel shifted and zoomed copies of each face.
     pad : bool, default=True
         Extend the images, so that their borders vote too.
     soft_votes : bool, default=True
@@ -59,7 +80,7 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
         `weights_`.
     channel_weights : "learn", None or dict, default="learn"
         Weight channels by leave-one-out results in the gallery, by fixed priors, or by another
-        model's `channel_weights_`.
+        model's `channel_weights_`. A dict without "pooled" gives that channel no weight.
     shrink : bool, default=True
         Match large images at about 32x32 or 64x64, depending on the channel.
     image_shape : (int, int), optional
@@ -78,7 +99,7 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
     channel_weights_ : dict of str to float
         Each channel's share of a score. They sum to 1.
     weights_ : dict of str to ndarray of shape (n_location_rows, n_location_columns)
-        Each location's share of its channel. Each map sums to 1.
+        Each location's share of its channel, for all but "pooled". Each map sums to 1.
     location_boxes_ : dict of str to ndarray of shape (n_location_rows, n_location_columns, 4)
         Each location's (top, left, bottom, right), in pixels of the images as given. Those at the
         border may reach beyond it.
@@ -106,8 +127,9 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
     """
 
     _: KW_ONLY
-    channels: str | Sequence[str] = tuple(CHANNELS)
+    channels: str | Sequence[str] = tuple(PRIORS)
     mirror: bool = True
+    jitter: bool = True
     pad: bool = True
     soft_votes: bool = True
     penalise_common: bool = True
@@ -120,19 +142,23 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
     device: str = "cpu"
 
     def _fit(self, images: NDArray[Any], people: Indices) -> None:
-        views = self._views()
-        levels = to_levels(images, _largest_shape(views))
+        views, levels, descriptors = self._prepare(images)
         gallery = learning.order_and_sample(
             np.arange(len(people)), people, fingerprints(levels), self.random_state
         )
-        ((fitted, self.sharpness_),) = self._learn(views, levels, people, [gallery], None)
+        (learned,) = self._learn(views, levels, descriptors, people, [gallery], None)
+        voters, self.channel_weights_, self.sharpness_ = learned
 
-        self.channel_weights_ = {each.view.name: each.share for each in fitted}
         self.weights_ = {
-            each.view.name: each.weights.reshape(each.view.grid.shape).copy() for each in fitted
+            each.view.name: each.weights.reshape(each.view.grid.shape).copy() for each in voters
         }
         self.location_boxes_ = {view.name: view.boxes(self.image_shape_) for view in views}
-        self._gallery = FusedGallery(levels[gallery.images], people[gallery.images], fitted)
+        self._gallery = FusedGallery(levels[gallery.images], people[gallery.images], voters)
+        self._pooled = None
+        if descriptors is not None:
+            self.location_boxes_[POOLED] = pooling.cell_boxes(self.image_shape_)
+            fitted = self._regress(levels, descriptors, people, gallery.images)
+            self._pooled = fitted, self.mirror, learned.shares[POOLED]
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """Estimate who each probe is, supposing that it is someone in the gallery.
@@ -167,8 +193,10 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
         return self._location_votes(self._check_probes(X))
 
     def _location_votes(self, probes: NDArray[Any]) -> dict[str, NDArray[np.float64]]:
-        votes = self._votes(probes, by_location=True)
-        return {view.name: part.reshape(len(part), *view.grid.shape, -1) for view, part in votes}
+        return {
+            name: part.reshape(len(part), *self.location_boxes_[name].shape[:2], -1)
+            for name, part in self._votes(probes, by_location=True)
+        }
 
     def _votes_in_boxes(self, probes: NDArray[Any]) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
         for name, votes in self._location_votes(probes).items():
@@ -182,11 +210,18 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
 
     def _votes(
         self, probes: NDArray[Any], by_location: bool
-    ) -> Iterator[tuple[View, NDArray[np.float64]]]:
+    ) -> Iterator[tuple[str, NDArray[np.float64]]]:
         levels = to_levels(probes, self._gallery.levels.shape[1:])
         device = self._device_once_fitted()
         for channel in self._gallery.channels:
-            yield channel.view, self._gallery.votes(channel, levels, device, by_location)
+            yield channel.view.name, self._gallery.votes(channel, levels, device, by_location)
+        if self._pooled:
+            fitted, mirror, share = self._pooled
+            described = pooling.describe(levels, device.n_threads, mirror)
+            if by_location:
+                yield POOLED, share * fitted.score_by_cell(described)
+            else:
+                yield POOLED, share * fitted.score(described, device.n_threads)[:, None]
 
     def _score_in_runs(
         self,
@@ -195,9 +230,8 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
         splits: Splits,
         progress: ProgressCallback | None,
     ) -> Iterator[tuple[Run, Iterable[NDArray[np.float64]]]]:
-        views, n_people = self._views(), len(self.classes_)
-        levels = to_levels(images, _largest_shape(views))
-        content = fingerprints(levels)
+        views, levels, descriptors = self._prepare(images)
+        content, n_people = fingerprints(levels), len(self.classes_)
         bytes_per_split = 4 * len(levels) * (sum(v.grid.n_locations for v in views) + 4 * n_people)
         for run in plan_runs(splits, most_splits=_SHARED_BYTES // bytes_per_split):
             report = progress and _numbering(progress, run, len(splits))
@@ -205,12 +239,12 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
                 learning.order_and_sample(splits[number][0], people, content, self.random_state)
                 for number in run.splits
             ]
-            learned = self._learn(views, levels, people, galleries, report)
+            learned = self._learn(views, levels, descriptors, people, galleries, report)
             members = [run.gallery.searchsorted(each.images) for each in galleries]
             membership = Membership(members, people[run.gallery], n_people)
             scores = np.tile(np.where(membership.sizes, 0, -np.inf), (len(run.probes), 1, 1))
             meter = Meter(report, "Matching", run.n_pairs * sum(view.copies for view in views))
-            for fits in zip(*(fitted for fitted, _ in learned), strict=True):
+            for fits in zip(*(each.voters for each in learned), strict=True):
                 for rows, part in vote(
                     fits,
                     fits[0].view.pack(levels[run.gallery]),
@@ -220,19 +254,43 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
                     meter,
                 ):
                     scores[rows] += part[:, 0]
+            for column, number in enumerate(run.splits):
+                if descriptors is not None:
+                    enrolled, probes = galleries[column].images, np.unique(splits[number][1])
+                    fitted = self._regress(levels, descriptors, people, enrolled)
+                    part = fitted.score(descriptors[probes], count_threads(self.n_jobs))
+                    cells = np.ix_(run.probes.searchsorted(probes), np.unique(people[enrolled]))
+                    scores[:, column][cells] += learned[column].shares[POOLED] * part
             yield run, [scores]
+
+    def _regress(
+        self,
+        levels: NDArray[Any],
+        descriptors: pooling.Descriptors,
+        people: Indices,
+        gallery: Indices,
+    ) -> regression.Regression:
+        """Fit the pooled channel, on jittered copies too if the gallery is small."""
+        n_threads, n_copies = count_threads(self.n_jobs), _JITTERED_FACES // len(gallery) - 1
+        copies = [descriptors[gallery]] + [
+            pooling.describe(levels[gallery], n_threads, self.mirror, jitter)
+            for jitter in pooling.JITTERS[: max(0, n_copies) * self.jitter]
+        ]
+        faces = np.stack(copies, axis=1).reshape(-1, pooling.LENGTH)
+        return regression.Regression.fit(faces, people[gallery].repeat(len(copies)), n_threads)
 
     def _learn(
         self,
         views: Sequence[View],
         levels: NDArray[Any],
+        descriptors: pooling.Descriptors | None,
         people: Indices,
         galleries: Sequence[learning.SampledGallery],
         progress: ProgressCallback | None,
-    ) -> list[tuple[list[FittedChannel], float]]:
-        """Return each gallery's fitted channels and sharpness."""
+    ) -> list[_Learned]:
+        names = [view.name for view in views] + [POOLED] * (descriptors is not None)
         maps = None if self.weights == "learn" else location_weights(self.weights, views)
-        shares = channel_shares(self.channel_weights, views)
+        priors = channel_shares(self.channel_weights, names)
         found = learning.fit_channels(
             views,
             levels,
@@ -246,41 +304,43 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
             progress=progress,
         )
         learned = []
-        for penalties, results in found:
-            if self.channel_weights == "learn":
-                multipliers = weigh_channels(results, shares)
-            else:
-                multipliers = PRIOR_SHARPNESS * shares
-            sharpness = float(multipliers.sum())
+        for gallery, (penalties, results) in zip(galleries, found, strict=True):
             own_maps = maps or [result.weights for result in results]
-            fitted = [
-                FittedChannel(view, self.soft_votes, own_penalties, weights, float(share))
-                for view, own_penalties, weights, share in zip(
-                    views, penalties, own_maps, multipliers / sharpness, strict=True
-                )
+            multipliers = PRIOR_SHARPNESS * priors
+            if self.channel_weights == "learn":
+                if descriptors is not None:
+                    sample = descriptors[gallery.sample], people[gallery.sample]
+                    results.append(regression.leave_one_out(*sample, count_threads(self.n_jobs)))
+                multipliers = weigh_channels(results, priors, names)
+            sharpness = float(multipliers.sum())
+            shares = dict(zip(names, (multipliers / sharpness).tolist(), strict=True))
+            voters = [
+                FittedChannel(view, self.soft_votes, own_penalties, weights, shares[view.name])
+                for view, own_penalties, weights in zip(views, penalties, own_maps, strict=True)
             ]
-            learned.append((fitted, sharpness))
+            learned.append(_Learned(voters, shares, sharpness))
         return learned
 
-    def _views(self) -> list[View]:
-        """Check the parameters, and set each channel up for the fitted image shape."""
-        for name in ("mirror", "pad", "soft_votes", "penalise_common", "shrink"):
+    def _prepare(
+        self, images: NDArray[Any]
+    ) -> tuple[list[View], NDArray[Any], pooling.Descriptors | None]:
+        """Check the parameters, and return the voting channels, the levels and any descriptors."""
+        for name in ("mirror", "jitter", "pad", "soft_votes", "penalise_common", "shrink"):
             check_choice(name, getattr(self, name), (True, False))
         for name in ("weights", "channel_weights"):
             check_weighting(name, getattr(self, name))
         names = self.channels.split(",") if isinstance(self.channels, str) else self.channels
         if not isinstance(names, Sequence) or not names:
-            raise InputError(f"channels must name some of {', '.join(CHANNELS)}, not {names!r}.")
+            raise InputError(f"channels must name some of {', '.join(PRIORS)}, not {names!r}.")
         for name in names:
-            check_choice("Each of channels", name, tuple(CHANNELS))
-        return make_views(
+            check_choice("Each of channels", name, tuple(PRIORS))
+        views = make_views(
             names, self.image_shape_, shrink=self.shrink, pad=self.pad, mirror=self.mirror
         )
-
-
-def _largest_shape(views: Sequence[View]) -> tuple[int, int]:
-    """Return the shape at which faces are kept, from which every view's can be made."""
-    return max(view.image_shape for view in views)
+        levels = to_levels(images, kept_shape(views, POOLED in names, self.image_shape_))
+        if POOLED not in names:
+            return views, levels, None
+        return views, levels, pooling.describe(levels, count_threads(self.n_jobs), self.mirror)
 
 
 def _numbering(progress: ProgressCallback, run: Run, n_splits: int) -> ProgressCallback:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from mpxface._estimators.fused.channels import View
+from mpxface._estimators.fused.channels import POOLED, PRIORS, View
 from mpxface._estimators.fused.learning import LeaveOneOut
 from mpxface._estimators.macropixel.weight_maps import check_weights
 from mpxface.exceptions import InputError
@@ -18,10 +18,12 @@ from mpxface.exceptions import InputError
 PRIOR_SHARPNESS = 40.0
 #: How much log-likelihood it costs to move a weight by 1 from its prior.
 PRIOR_STRENGTH = 3.0
+#: The same for the pooled channel, which a few faces show to be better than it is.
+POOLED_STRENGTH = 300.0
 
 
 def weigh_channels(
-    results: Sequence[LeaveOneOut], priors: NDArray[np.float64]
+    results: Sequence[LeaveOneOut], priors: NDArray[np.float64], names: Sequence[str]
 ) -> NDArray[np.float64]:
     """Find the weights under which the channels' summed scores best predict the true people.
 
@@ -31,6 +33,7 @@ def weigh_channels(
     """
     truth = np.arange(len(results[0].truth)), results[0].truth
     scores = PRIOR_SHARPNESS * np.stack([result.scores for result in results])
+    strengths = np.array([POOLED_STRENGTH if name == POOLED else PRIOR_STRENGTH for name in names])
 
     def loss_and_gradient(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
         # einsum, since BLAS may add in another order on another number of threads.
@@ -39,8 +42,8 @@ def weigh_channels(
         residuals[truth] -= 1
         deviations = weights - priors
         return (
-            PRIOR_STRENGTH * np.square(deviations).sum() - log_odds[truth].sum(),
-            2 * PRIOR_STRENGTH * deviations + np.einsum("ip,cip->c", residuals, scores),
+            (strengths * np.square(deviations)).sum() - log_odds[truth].sum(),
+            2 * strengths * deviations + np.einsum("ip,cip->c", residuals, scores),
         )
 
     # Above zero, so that even a gallery that predicts nothing still ranks its people.
@@ -59,17 +62,18 @@ def check_weighting(name: str, value: object) -> None:
 
 
 def channel_shares(
-    given: str | Mapping[str, float] | None, views: Sequence[View]
+    given: str | Mapping[str, float] | None, names: Sequence[str]
 ) -> NDArray[np.float64]:
     """Return the weights in a dict, or else the priors, scaled to sum to 1."""
     if isinstance(given, Mapping):
-        shares = _in_order("channel_weights", given, views)
+        unstated = {POOLED: 0.0} if POOLED in names else {}
+        shares = _in_order("channel_weights", unstated | dict(given), names)
         if not (
             all(isinstance(s, Real) and 0 <= float(s) < np.inf for s in shares) and any(shares)
         ):
             raise InputError("channel_weights must be finite, non-negative and not all zero.")
     else:
-        shares = [view.channel.prior for view in views]
+        shares = [PRIORS[name] for name in names]
     return np.divide(shares, np.sum(shares, dtype=float))
 
 
@@ -78,7 +82,7 @@ def location_weights(
 ) -> list[NDArray[np.float64]]:
     """Return the maps in a dict, or else equal weights, flattened and scaled to sum to 1."""
     if isinstance(given, Mapping):
-        stated = _in_order("weights", given, views)
+        stated = _in_order("weights", given, [view.name for view in views])
         maps = [_check_map(each, view) for each, view in zip(stated, views, strict=True)]
     else:
         maps = [np.ones(view.grid.shape) for view in views]
@@ -102,8 +106,7 @@ def _check_map(given: ArrayLike, view: View) -> NDArray[np.float64]:
         raise InputError(f"{name}: {error}") from error
 
 
-def _in_order[Entry](name: str, given: Mapping[str, Entry], views: Sequence[View]) -> list[Entry]:
-    names = [view.name for view in views]
+def _in_order[Entry](name: str, given: Mapping[str, Entry], names: Sequence[str]) -> list[Entry]:
     if set(given) != set(names):
         raise InputError(f"{name} must have one entry for each of the channels {', '.join(names)}.")
     return [given[name] for name in names]

@@ -33,11 +33,9 @@ class PatchVotingClassifier(DeviceMixin, SharedSplitsClassifier):
             A person's map sums to their score.
         """
         probes = self._check_probes(X)
-        height, width = self.image_shape_
         maps = np.zeros((*probes.shape, len(self.classes_)))
         for boxes, votes in self._votes_in_boxes(probes):
-            rows, columns = _coverage(boxes[:, 0, ::2], height), _coverage(boxes[0, :, 1::2], width)
-            maps += np.einsum("nrcp,ry,cx->nyxp", votes, rows, columns, optimize=True)
+            maps += spread_over_pixels(votes, boxes, self.image_shape_)
         return maps
 
     @abstractmethod
@@ -49,6 +47,15 @@ class PatchVotingClassifier(DeviceMixin, SharedSplitsClassifier):
         if not isinstance(self.random_state, np.random.RandomState | None):
             check_seed(self.random_state)
         return super()._check_gallery(X, y)
+
+
+def spread_over_pixels(
+    votes: NDArray[Any], boxes: NDArray[Any], image_shape: tuple[int, int]
+) -> NDArray[np.float64]:
+    """Share out (n_probes, rows, columns, n_people) votes among the pixels of a grid of boxes."""
+    height, width = image_shape
+    rows, columns = _coverage(boxes[:, 0, ::2], height), _coverage(boxes[0, :, 1::2], width)
+    return np.einsum("nrcp,ry,cx->nyxp", votes, rows, columns, optimize=True)
 
 
 def _coverage(spans: NDArray[Any], n_pixels: int) -> NDArray[np.float64]:
