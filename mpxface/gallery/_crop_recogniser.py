@@ -90,8 +90,7 @@ class CropRecogniser(Recogniser):
         basis = [_TUNING_VERSION, self.settings.method, self.settings.parameters, is_pooled, sizes]
         basis_digest = digest(json.dumps([*basis, self._ids[sample].tolist()]).encode()).hex()
         if not (is_current := tuning.get("basis") == basis_digest):
-            learned = {} if is_pooled else _learn(self.matcher, sample)
-            tuning = {"basis": basis_digest, "learned": learned}
+            tuning = {"basis": basis_digest, "learned": _learn(self.matcher, sample)}
         self._learned = _as_arrays(tuning["learned"])
         estimator.set_params(**self._learned)
         if not is_current:
@@ -145,7 +144,8 @@ def _learn(matcher: Matcher, sample: NDArray[np.intp]) -> dict[str, Any]:
         if isinstance(value, str) and value == "learn"
     ]
     # What is learned from a few people does not hold for strangers.
-    if not names or len(np.unique(matcher.people[sample])) < MIN_CLASSES:
+    has_few = len(np.unique(matcher.people[sample])) < MIN_CLASSES
+    if not names or has_few or isinstance(matcher, PooledMatcher):
         return dict.fromkeys(names)
     # One wrong label is enough to turn the weights of several channels to zero.
     faces = without_mistakes(matcher, sample)

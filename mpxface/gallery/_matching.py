@@ -83,11 +83,7 @@ class Matcher:
             means = margins.reshape(len(stacks), -1, margins.shape[1]).mean(axis=1)
             return rank(self._whole_model.people, means)
 
-        def rank_one(number: int) -> Ranking:
-            model = self._model_for(stacks[number][0], claimed[number])
-            return rank(model.people, model.score(stacks[number]).mean(axis=0)[None])[0]
-
-        return list(stream(rank_one, range(len(stacks)), min(self.n_threads, len(stacks))))
+        return self._rank_shortlisted(stacks, claimed)
 
     def vote_maps(self, crop: Crops) -> tuple[NDArray[np.float64] | None, NDArray[np.intp]]:
         """Return any (height, width, n_classes) votes of a crop, and who the first classes are."""
@@ -96,10 +92,17 @@ class Matcher:
             return None, model.people
         return model.classifier.vote_maps(to_match_shape([crop]))[0], model.people
 
-    def _model_for(self, crop: Crops, claimed: int | None = None) -> MarginModel:
-        """Return the model that scores a crop."""
-        if not self.uses_shortlists:
-            return self._whole_model
+    def _rank_shortlisted(self, stacks: Crops, claimed: Sequence[int | None]) -> list[Ranking]:
+        def rank_one(number: int) -> Ranking:
+            model = self._shortlist_model(stacks[number][0], claimed[number])
+            return rank(model.people, model.score(stacks[number]).mean(axis=0)[None])[0]
+
+        return list(stream(rank_one, range(len(stacks)), min(self.n_threads, len(stacks))))
+
+    def _model_for(self, crop: Crops) -> MarginModel:
+        return self._shortlist_model(crop, None) if self.uses_shortlists else self._whole_model
+
+    def _shortlist_model(self, crop: Crops, claimed: int | None) -> MarginModel:
         ranked = self.most_alike(crop)
         # A long enough head of the list spares ranking every person's faces.
         for head in (ranked[: 50 * SHORTLIST_FACES], ranked):

@@ -14,15 +14,29 @@ from numpy.typing import NDArray
 
 from mpxface._compute.threads import stream
 from mpxface._estimators.fused.pooling import LENGTH, Descriptors, cell_boxes, describe
-from mpxface._estimators.fused.regression import References, Regression, Solution, count_scales
+from mpxface._estimators.fused.regression import (
+    References,
+    Regression,
+    Solution,
+    Spread,
+    count_scales,
+)
 from mpxface._estimators.macropixel.base import spread_over_pixels
-from mpxface.gallery._margins import MATCH_SHAPE, MIN_CLASSES, margins_of, to_match_shape
+from mpxface.gallery._margins import (
+    MATCH_SHAPE,
+    MIN_CLASSES,
+    MarginModel,
+    margins_of,
+    to_match_shape,
+)
 from mpxface.gallery._matching import Matcher, Ranking, rank
 from mpxface.gallery._signatures import match_signatures
 from mpxface.gallery._similarity import Crops
 
 #: With more faces than this, each probe is matched against a shortlist of its own.
 MAX_UNLISTED_FACES = 3000
+# Regression fails on a face that is this unlike the gallery, so all the channels vote on it.
+_MOST_NOVELTY = 1.8
 # A shortlist holds from the first number of people to the second, as far as their faces allow.
 _LISTED_PEOPLE, _LISTED_FACES = (64, 400), 1000
 # What is remembered of people is forgotten when it comes to this many faces, of 8 to 16 kB each.
@@ -67,27 +81,34 @@ class PooledMatcher(Matcher):
     def mean_margins(self, stacks: Crops, claimed: Sequence[int | None]) -> list[Ranking]:
         """Rank people by their mean margins for each stack of crops, which are all of one size."""
         probes = self._describe(np.concatenate(stacks)).reshape(len(stacks), -1, LENGTH)
+        is_novel = self._is_novel(probes[:, 0])
+        novel, usual = np.flatnonzero(is_novel), np.flatnonzero(~is_novel)
+        found: dict[int, Ranking] = {}
+        if len(novel):
+            voted = self._rank_shortlisted(stacks[novel], [claimed[n] for n in novel])
+            found.update(zip(novel.tolist(), voted, strict=True))
 
-        def rank_among(people: NDArray[np.intp], model: Regression, rows: slice) -> list[Ranking]:
-            margins = margins_of(model.score(np.concatenate(probes[rows]), self.n_threads))
-            return rank(people, margins.reshape(-1, stacks.shape[1], len(people)).mean(axis=1))
+        def rank_among(people: NDArray[np.intp], model: Regression, rows: list[int]) -> None:
+            margins = margins_of(model.score(probes[rows].reshape(-1, LENGTH), self.n_threads))
+            means = margins.reshape(-1, stacks.shape[1], len(people)).mean(axis=1)
+            found.update(zip(rows, rank(people, means), strict=True))
 
-        if not self.uses_shortlists:
-            return rank_among(*self._everyone, slice(None))
-        listed = stream(
-            lambda n: self._shortlist(stacks[n][0], claimed[n]),
-            range(len(stacks)),
-            min(self.n_threads, len(stacks)),
-        )
-        return [
-            rank_among(people, self._regress(people), slice(number, number + 1))[0]
-            for number, people in enumerate(listed)
-        ]
+        if self.uses_shortlists:
+            listed = stream(
+                lambda n: self._shortlist(stacks[n][0], claimed[n]), usual, self.n_threads
+            )
+            for number, people in zip(usual.tolist(), listed, strict=True):
+                rank_among(people, self._regress(people), [number])
+        else:
+            rank_among(*self._everyone, usual.tolist())
+        return [found[number] for number in range(len(stacks))]
 
-    def vote_maps(self, crop: Crops) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+    def vote_maps(self, crop: Crops) -> tuple[NDArray[np.float64] | None, NDArray[np.intp]]:
         """Return the (height, width, n_people) parts of a crop's scores, and those people."""
+        if self._is_novel(probe := self._describe(crop[None])):
+            return super().vote_maps(crop)
         people = self._shortlist(crop, None) if self.uses_shortlists else self._everyone[0]
-        parts = self._regress(people).score_by_cell(self._describe(crop[None]))
+        parts = self._regress(people).score_by_cell(probe)
         return spread_over_pixels(parts, cell_boxes(MATCH_SHAPE), MATCH_SHAPE)[0], people
 
     def remoteness(self, people: list[int]) -> NDArray[np.float64]:
@@ -95,7 +116,7 @@ class PooledMatcher(Matcher):
 
         Those whose photos come from another camera, or are cropped otherwise, lie far out.
         """
-        centre, between, within, usual_count = self._spread
+        centre, between, within, usual_count = self._variances
         own = [self._fetch_described(self.faces_of(person)) for person in people]
         squares = np.array([np.square(faces.mean(axis=0) - centre).sum() for faces in own])
         # Few photos say little of their camera, and so earn no wider limit.
@@ -105,6 +126,12 @@ class PooledMatcher(Matcher):
     def uses_shortlists(self) -> bool:
         """Whether each crop is scored for only some people."""
         return len(self.faces) > MAX_UNLISTED_FACES
+
+    def _model_for(self, crop: Crops) -> MarginModel:
+        return self._shortlist_model(crop, None)
+
+    def _is_novel(self, probes: Descriptors) -> NDArray[np.bool_]:
+        return self._spread.novelty(probes) > _MOST_NOVELTY
 
     def _shortlist(self, crop: Crops, claimed: int | None) -> NDArray[np.intp]:
         """Return the people whose signatures are most like a crop's, in ascending order."""
@@ -156,7 +183,11 @@ class PooledMatcher(Matcher):
         return people, self._regress(people)
 
     @functools.cached_property
-    def _spread(self) -> tuple[NDArray[np.float64], float, float, float]:
+    def _spread(self) -> Spread:
+        return Spread.of(self._fetch_described(self.references))
+
+    @functools.cached_property
+    def _variances(self) -> tuple[NDArray[np.float64], float, float, float]:
         """The references' mean, their variance between and within people, and a person's count."""
         faces = self._fetch_described(self.references)
         centre, starts = faces.mean(axis=0), np.flatnonzero(np.diff(self.people[self.references]))

@@ -133,7 +133,7 @@ def ablation_table(n_jobs: int | None, quick: bool, progress: ProgressCallback) 
     """Return the fused classifier's error % on development splits, with a row per omission."""
     fused = functools.partial(FusedMacropixelClassifier, n_jobs=n_jobs)
     switches = dict.fromkeys(
-        ("mirror", "jitter", "pad", "soft_votes", "penalise_common", "shrink"), False
+        ("mirror", "jitter", "pad", "soft_votes", "penalise_common", "adapt", "shrink"), False
     )
     methods = {"default": fused()}
     for name, value in (switches | dict.fromkeys(("weights", "channel_weights"))).items():

@@ -51,6 +51,9 @@ class Channel:
 
 _SMALL, _LARGE = 32 * 32, 64 * 64
 
+#: The channel without shifts, and the one that casts no votes; see `pooling` and `regression`.
+ALIGNED, POOLED = "aligned", "pooled"
+
 CHANNELS = {
     "wide": Channel(band_pass.fine_detail, 6, 4, overhang=1, max_pixels=_SMALL, prior=4),
     "texture": Channel(band_pass.fine_detail, 6, 4, overhang=1, max_pixels=_LARGE, prior=4),
@@ -58,10 +61,8 @@ CHANNELS = {
     "edges": Channel(band_pass.horizontal_edges, 4, 2, overhang=1, max_pixels=_SMALL, prior=2),
     "plain": Channel(band_pass.relative_brightness, 4, 1, overhang=0, max_pixels=_SMALL, prior=1),
     # Only well-aligned faces gain from this one, so it has to earn its weight.
-    "aligned": Channel(band_pass.fine_detail, 4, 0, overhang=1, max_pixels=_LARGE, prior=0.01),
+    ALIGNED: Channel(band_pass.fine_detail, 4, 0, overhang=1, max_pixels=_LARGE, prior=0.01),
 }
-#: The channel that compares no patches in place; see `pooling` and `regression`.
-POOLED = "pooled"
 #: Every channel's weight until the gallery shows otherwise.
 PRIORS = {name: channel.prior for name, channel in CHANNELS.items()} | {POOLED: 2}
 

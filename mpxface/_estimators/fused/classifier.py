@@ -25,11 +25,14 @@ from mpxface._estimators.fused.fusion import (
     location_weights,
     weigh_channels,
 )
+from mpxface._estimators.fused.pooled_channel import PooledChannel
+from mpxface._estimators.fused.pooling import Descriptors
 from mpxface._estimators.fused.voting import FittedChannel, FusedGallery, vote
 from mpxface._estimators.macropixel.base import PatchVotingClassifier
 from mpxface._estimators.macropixel.pixels import fingerprints
 from mpxface._estimators.macropixel.voting import Membership
 from mpxface._estimators.sharing import Run, plan_runs
+from mpxface._utils.batches import batch_slices
 from mpxface._utils.progress import Meter, ProgressCallback
 from mpxface._utils.typing import Indices, Seed, Splits
 from mpxface._utils.validation import check_choice
@@ -37,8 +40,6 @@ from mpxface.base import auto_init
 from mpxface.exceptions import InputError
 
 _SHARED_BYTES = 2**28
-# Jittered copies are added for as long as they leave no more faces than this.
-_JITTERED_FACES = 512
 
 
 class _Learned(NamedTuple):
@@ -81,6 +82,9 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
     channel_weights : "learn", None or dict, default="learn"
         Weight channels by leave-one-out results in the gallery, by fixed priors, or by another
         model's `channel_weights_`. A dict without "pooled" gives that channel no weight.
+    adapt : bool, default=True
+        For a probe that is unlike the gallery, trust "pooled" less, and "aligned" more if it has
+        the clearer winner. This needs the "pooled" channel.
     shrink : bool, default=True
         Match large images at about 32x32 or 64x64, depending on the channel.
     image_shape : (int, int), optional
@@ -135,6 +139,7 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
     penalise_common: bool = True
     weights: str | Mapping[str, ArrayLike] | None = "learn"
     channel_weights: str | Mapping[str, float] | None = "learn"
+    adapt: bool = True
     shrink: bool = True
     image_shape: tuple[int, int] | None = None
     random_state: Seed = 0
@@ -157,8 +162,7 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
         self._pooled = None
         if descriptors is not None:
             self.location_boxes_[POOLED] = pooling.cell_boxes(self.image_shape_)
-            fitted = self._regress(levels, descriptors, people, gallery.images)
-            self._pooled = fitted, self.mirror, learned.shares[POOLED]
+            self._pooled = self._fit_pooled(levels, descriptors, people, gallery.images)
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """Estimate who each probe is, supposing that it is someone in the gallery.
@@ -195,7 +199,7 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
     def _location_votes(self, probes: NDArray[Any]) -> dict[str, NDArray[np.float64]]:
         return {
             name: part.reshape(len(part), *self.location_boxes_[name].shape[:2], -1)
-            for name, part in self._votes(probes, by_location=True)
+            for name, part in self._parts(probes, by_location=True).items()
         }
 
     def _votes_in_boxes(self, probes: NDArray[Any]) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
@@ -203,25 +207,25 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
             yield self.location_boxes_[name], votes
 
     def _score_people(self, probes: NDArray[Any]) -> NDArray[np.float64]:
-        scores = np.zeros((len(probes), len(self.classes_)))
-        for _, part in self._votes(probes, by_location=False):
-            scores += part[:, 0]
+        scores = np.empty((len(probes), len(self.classes_)))
+        for rows in batch_slices(len(probes), _SHARED_BYTES // (8 * len(PRIORS) * scores[0].size)):
+            scores[rows] = sum(self._parts(probes[rows], by_location=False).values())[:, 0]
         return scores
 
-    def _votes(
-        self, probes: NDArray[Any], by_location: bool
-    ) -> Iterator[tuple[str, NDArray[np.float64]]]:
+    def _parts(self, probes: NDArray[Any], by_location: bool) -> dict[str, NDArray[np.float64]]:
+        """Return each channel's (n_probes, 1 or n_locations, n_people) part of the scores."""
         levels = to_levels(probes, self._gallery.levels.shape[1:])
-        device = self._device_once_fitted()
-        for channel in self._gallery.channels:
-            yield channel.view.name, self._gallery.votes(channel, levels, device, by_location)
-        if self._pooled:
-            fitted, mirror, share = self._pooled
-            described = pooling.describe(levels, device.n_threads, mirror)
-            if by_location:
-                yield POOLED, share * fitted.score_by_cell(described)
-            else:
-                yield POOLED, share * fitted.score(described, device.n_threads)[:, None]
+        device, gallery = self._device_once_fitted(), self._gallery
+        parts = {
+            channel.view.name: gallery.votes(channel, levels, device, by_location)
+            for channel in gallery.channels
+        }
+        if self._pooled is None:
+            return parts
+        described = pooling.describe(levels, device.n_threads, self._pooled.mirror)
+        return self._pooled.join(
+            parts, self.channel_weights_, described, device.n_threads, by_location
+        )
 
     def _score_in_runs(
         self,
@@ -232,7 +236,7 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
     ) -> Iterator[tuple[Run, Iterable[NDArray[np.float64]]]]:
         views, levels, descriptors = self._prepare(images)
         content, n_people = fingerprints(levels), len(self.classes_)
-        bytes_per_split = 4 * len(levels) * (sum(v.grid.n_locations for v in views) + 4 * n_people)
+        bytes_per_split = 4 * len(levels) * (sum(v.grid.n_locations for v in views) + 16 * n_people)
         for run in plan_runs(splits, most_splits=_SHARED_BYTES // bytes_per_split):
             report = progress and _numbering(progress, run, len(splits))
             galleries = [
@@ -242,48 +246,45 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
             learned = self._learn(views, levels, descriptors, people, galleries, report)
             members = [run.gallery.searchsorted(each.images) for each in galleries]
             membership = Membership(members, people[run.gallery], n_people)
-            scores = np.tile(np.where(membership.sizes, 0, -np.inf), (len(run.probes), 1, 1))
+            shape = len(run.probes), len(run.splits), n_people
+            parts = {view.name: np.empty(shape) for view in views}
             meter = Meter(report, "Matching", run.n_pairs * sum(view.copies for view in views))
             for fits in zip(*(each.voters for each in learned), strict=True):
-                for rows, part in vote(
-                    fits,
-                    fits[0].view.pack(levels[run.gallery]),
-                    membership,
-                    levels[run.probes],
-                    self._device_once_fitted(),
-                    meter,
-                ):
-                    scores[rows] += part[:, 0]
+                view, device = fits[0].view, self._device_once_fitted()
+                packed = view.pack(levels[run.gallery])
+                for rows, part in vote(fits, packed, membership, levels[run.probes], device, meter):
+                    parts[view.name][rows] = part[:, 0]
+
+            scores = np.full(shape, -np.inf)
             for column, number in enumerate(run.splits):
+                enrolled, probes = galleries[column].images, np.unique(splits[number][1])
+                cells = np.ix_(run.probes.searchsorted(probes), np.unique(people[enrolled]))
+                own = {name: part[:, column][cells][:, None] for name, part in parts.items()}
                 if descriptors is not None:
-                    enrolled, probes = galleries[column].images, np.unique(splits[number][1])
-                    fitted = self._regress(levels, descriptors, people, enrolled)
-                    part = fitted.score(descriptors[probes], count_threads(self.n_jobs))
-                    cells = np.ix_(run.probes.searchsorted(probes), np.unique(people[enrolled]))
-                    scores[:, column][cells] += learned[column].shares[POOLED] * part
+                    own = self._fit_pooled(levels, descriptors, people, enrolled).join(
+                        own, learned[column].shares, descriptors[probes], count_threads(self.n_jobs)
+                    )
+                scores[:, column][cells] = sum(own.values())[:, 0]
             yield run, [scores]
 
-    def _regress(
-        self,
-        levels: NDArray[Any],
-        descriptors: pooling.Descriptors,
-        people: Indices,
-        gallery: Indices,
-    ) -> regression.Regression:
-        """Fit the pooled channel, on jittered copies too if the gallery is small."""
-        n_threads, n_copies = count_threads(self.n_jobs), _JITTERED_FACES // len(gallery) - 1
-        copies = [descriptors[gallery]] + [
-            pooling.describe(levels[gallery], n_threads, self.mirror, jitter)
-            for jitter in pooling.JITTERS[: max(0, n_copies) * self.jitter]
-        ]
-        faces = np.stack(copies, axis=1).reshape(-1, pooling.LENGTH)
-        return regression.Regression.fit(faces, people[gallery].repeat(len(copies)), n_threads)
+    def _fit_pooled(
+        self, levels: NDArray[Any], descriptors: Descriptors, people: Indices, gallery: Indices
+    ) -> PooledChannel:
+        return PooledChannel(
+            levels[gallery],
+            descriptors[gallery],
+            people[gallery],
+            mirror=self.mirror,
+            jitter=self.jitter,
+            adapt=self.adapt,
+            n_threads=count_threads(self.n_jobs),
+        )
 
     def _learn(
         self,
         views: Sequence[View],
         levels: NDArray[Any],
-        descriptors: pooling.Descriptors | None,
+        descriptors: Descriptors | None,
         people: Indices,
         galleries: Sequence[learning.SampledGallery],
         progress: ProgressCallback | None,
@@ -321,11 +322,9 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
             learned.append(_Learned(voters, shares, sharpness))
         return learned
 
-    def _prepare(
-        self, images: NDArray[Any]
-    ) -> tuple[list[View], NDArray[Any], pooling.Descriptors | None]:
+    def _prepare(self, images: NDArray[Any]) -> tuple[list[View], NDArray[Any], Descriptors | None]:
         """Check the parameters, and return the voting channels, the levels and any descriptors."""
-        for name in ("mirror", "jitter", "pad", "soft_votes", "penalise_common", "shrink"):
+        for name in ("mirror", "jitter", "pad", "soft_votes", "penalise_common", "adapt", "shrink"):
             check_choice(name, getattr(self, name), (True, False))
         for name in ("weights", "channel_weights"):
             check_weighting(name, getattr(self, name))

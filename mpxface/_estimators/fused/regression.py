@@ -22,6 +22,8 @@ MAX_REFERENCES = 1024
 #: About a fiftieth of a descriptor's usual squared distance from the mean face.
 RIDGE = 2e4
 
+# A few faces may be closer together than any collection's are.
+_LEAST_VARIANCE = 7e5
 # Coefficients are multiples of this, so that scores are exact whatever order BLAS adds in.
 _QUANTUM = 2.0**-40
 _BATCH_PEOPLE, _BATCH_PROBES = 256, 1024
@@ -33,6 +35,27 @@ class Solution(NamedTuple):
     shared: NDArray[np.float64]
     own: NDArray[np.float64]
     own_faces: Descriptors
+
+
+class Spread(NamedTuple):
+    """Some faces' mean, in whole numbers, and their usual squared distance from it."""
+
+    centre: Descriptors
+    variance: float
+
+    @classmethod
+    def of(cls, faces: Descriptors) -> Self:
+        """Measure them."""
+        centre = np.rint(faces.mean(axis=0)).astype(np.uint8)
+        return cls(centre, max(float(cls(centre, 1).novelty(faces).mean()), _LEAST_VARIANCE))
+
+    def novelty(self, probes: Descriptors) -> NDArray[np.float64]:
+        """Return each probe's squared distance from the mean, where 1 is usual."""
+        squares = np.empty(len(probes))
+        for rows in batch_slices(len(probes), _BATCH_PEOPLE):
+            offsets = np.subtract(probes[rows], self.centre, dtype=np.int32)
+            squares[rows] = np.einsum("ij,ij->i", offsets, offsets)
+        return squares / self.variance
 
 
 class References:
