@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
+import joblib
 import numpy as np
 from numpy.typing import NDArray
 
@@ -38,6 +39,8 @@ _LEAST_MARGIN = 1e-3
 
 _N_FOLDS = 8
 _ENOUGH_KNOWN_TRIALS = 32
+
+_background_tails: dict[str, NDArray[np.float64]] = {}
 
 
 @dataclass(frozen=True)
@@ -165,7 +168,11 @@ def _prior_tail(matcher: Matcher) -> NDArray[np.float64]:
     n_photos, scale = 1 if np.median(counts) < 2 else 3, _BACKGROUND_SCALES[0]
     if n_photos > 1 and not matcher.uses_shortlists:
         scale = float(np.interp(len(counts), _SCALED_PEOPLE, _BACKGROUND_SCALES))
-    return scale * _background_tail(with_threads(matcher.estimator, matcher.n_threads), n_photos)
+    # It is half the work of a small gallery's threshold, and the same for all of them.
+    if (key := joblib.hash((matcher.estimator, n_photos))) not in _background_tails:
+        estimator = with_threads(matcher.estimator, matcher.n_threads)
+        _background_tails[key] = _background_tail(estimator, n_photos)
+    return scale * _background_tails[key]
 
 
 def _background_tail(estimator: FaceClassifier, n_photos: int) -> NDArray[np.float64]:

@@ -10,14 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
+from mpxface._estimators.fused.channels import CHANNELS
 from mpxface._estimators.fused.regression import MAX_REFERENCES
 from mpxface._io.digests import digest
 from mpxface._utils.sampling import place_within_people
-from mpxface.base import with_threads
+from mpxface.base import FaceClassifier, with_threads
 from mpxface.detection import FoundFace
 from mpxface.gallery._calibration import Calibration, calibrate
 from mpxface.gallery._margins import MIN_CLASSES, to_match_shape
-from mpxface.gallery._matching import Matcher
+from mpxface.gallery._matching import MAX_EXHAUSTIVE_FACES, Matcher
 from mpxface.gallery._mistakes import SuspectLabel, find_mistakes, without_mistakes
 from mpxface.gallery._pooled_matching import PooledMatcher
 from mpxface.gallery._recogniser import Recogniser
@@ -32,8 +33,11 @@ if TYPE_CHECKING:
 # Raise it when scores or thresholds are worked out differently, and stored tuning is made again.
 _TUNING_VERSION = 3
 _SAMPLE_FACES, _SAMPLED_PER_PERSON, _REFERENCES_PER_PERSON = 160, 3, 10
-# From this many faces, `fused` uses its pooled channel alone, which can afford a larger sample.
-MIN_POOLED_FACES, _POOLED_SAMPLE_FACES = 200, 500
+# With fewer faces than this, `fused`'s pooled channel has too little to learn from.
+_LEAST_MIXED_FACES = 50
+# It is used alone once this many faces show how people vary, by not being their first.
+_LEAST_REPEATS = 90
+_POOLED_SAMPLE_FACES = 500
 # The tuning of a gallery that has grown by this factor is made again, even from the same sample.
 _GROWTH = 1.05
 
@@ -53,7 +57,7 @@ class CropRecogniser(Recogniser):
         """Return `scorer`, or one like it for a device that may be on another machine."""
         if device == self.device:
             return self.scorer
-        estimator = self.settings.estimator(device).set_params(**self._learned)
+        estimator = self._make_estimator(device).set_params(**self._learned)
         matcher = dataclasses.replace(self.matcher, estimator=estimator)
         return dataclasses.replace(self.scorer, matcher=matcher)
 
@@ -75,9 +79,10 @@ class CropRecogniser(Recogniser):
         )
 
     def _prepare(self, signatures: NDArray[np.int64], tuning: dict[str, Any]) -> None:
-        people, estimator = self.people, self.settings.estimator(self.device)
+        people, estimator = self.people, self._make_estimator(self.device)
         parts = estimator, people, signatures, self._fetch, np.arange(len(people)), self._n_threads
-        if is_pooled := self._is_pooled():
+        is_large = len(people) > min(len(self.names) + _LEAST_REPEATS - 1, MAX_EXHAUSTIVE_FACES)
+        if is_pooled := is_large and len(self.names) >= MIN_CLASSES and self._chooses_channels:
             # From the other end, so that trying a face as a stranger's rarely moves a reference.
             references = _sample(-self._hashes, people, MAX_REFERENCES, _REFERENCES_PER_PERSON)
             self.matcher: Matcher = PooledMatcher(*parts, references)
@@ -87,7 +92,8 @@ class CropRecogniser(Recogniser):
         n_sampled = _POOLED_SAMPLE_FACES if is_quick else _SAMPLE_FACES
         sample = _sample(self._hashes, people, n_sampled, _SAMPLED_PER_PERSON)
         sizes = [int(math.log(len(each), _GROWTH)) for each in (self.names, people)]
-        basis = [_TUNING_VERSION, self.settings.method, self.settings.parameters, is_pooled, sizes]
+        basis = [_TUNING_VERSION, self.settings.method, self.settings.parameters, sizes]
+        basis += [is_pooled, len(people) < _LEAST_MIXED_FACES]
         basis_digest = digest(json.dumps([*basis, self._ids[sample].tolist()]).encode()).hex()
         if not (is_current := tuning.get("basis") == basis_digest):
             tuning = {"basis": basis_digest, "learned": _learn(self.matcher, sample)}
@@ -102,15 +108,17 @@ class CropRecogniser(Recogniser):
         tail, usual = self.calibration.tail, self.calibration.usual_resemblance
         self.scorer = Scorer(self.matcher, sample, tail, usual)
 
-    def _is_pooled(self) -> bool:
-        """Tell whether the gallery is large, and leaves it to `fused` to choose its channels."""
-        method, parameters = self.settings.method, self.settings.parameters
-        return (
-            method == "fused"
-            and parameters.keys().isdisjoint(["channels", "channel_weights"])
-            and len(self.names) >= MIN_CLASSES
-            and len(self.people) >= MIN_POOLED_FACES
-        )
+    def _make_estimator(self, device: str) -> FaceClassifier:
+        estimator = self.settings.estimator(device)
+        if self._chooses_channels and len(self.people) < _LEAST_MIXED_FACES:
+            estimator.set_params(channels=tuple(CHANNELS))
+        return estimator
+
+    @property
+    def _chooses_channels(self) -> bool:
+        """Whether the method is `fused`, and the owner has not said which channels it uses."""
+        stated = self.settings.parameters.keys() & {"channels", "channel_weights"}
+        return self.settings.method == "fused" and not stated
 
     @functools.cached_property
     def _hashes(self) -> NDArray[np.int64]:

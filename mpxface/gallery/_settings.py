@@ -25,8 +25,8 @@ from mpxface.gallery._margins import MarginModel
 #: The threshold is extrapolated from the highest 30% of strangers' scores.
 MAX_FAR = 0.25
 
-# Penalties cost a pass over all faces at every change, and name no more people here.
-_DEFAULT_PARAMETERS = {"penalise_common": False}
+# Each costs a pass or more over all faces at every change, and names hardly more people here.
+_DEFAULT_PARAMETERS = {"penalise_common": False, "jitter": False}
 _NOT_STORED = ("image_shape", "n_jobs", "device", "align")
 
 
