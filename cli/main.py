@@ -15,6 +15,7 @@ from mpxface.exceptions import MpxfaceError
 from .bench.command import bench
 from .datasets import datasets
 from .eval.command import eval_command
+from .gallery.compare import compare
 from .gallery.enroll import enroll
 from .gallery.explain import explain
 from .gallery.identify import identify
@@ -45,8 +46,8 @@ class _Main(Commands):
         except click.ClickException, click.exceptions.Exit:
             raise
         except Exception as error:
-            # For verify, 1 means "no match", so no failure of any kind may end with it.
-            exit_code = 2 if ctx.invoked_subcommand == "verify" else 1
+            # For these, 1 means "no match", so no failure of any kind may end with it.
+            exit_code = 2 if ctx.invoked_subcommand in ("verify", "compare") else 1
             match error:
                 case BrokenPipeError() if exit_code == 1:
                     raise  # Click leaves quietly when the reader of a pipe has gone.
@@ -77,6 +78,7 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
         enroll,
         identify,
         verify,
+        compare,
         explain,
         remove,
         info,

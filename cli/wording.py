@@ -14,6 +14,7 @@ COMMAND_LINE_TERMS = {
     "mix_people=True": "--mix-people",
     "name": "--name",
     "name_level": "--name-level",
+    "source": "--db",
     "train": "--train",
     "within": "--within",
     "image_shape=(32, 32)": "--size 32x32",

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from mpxface._estimators.subspace import EigenfaceClassifier as EigenfaceClassifier
     from mpxface._estimators.subspace import FisherfaceClassifier as FisherfaceClassifier
     from mpxface.gallery import Gallery as Gallery
+    from mpxface.pairs import PairVerifier as PairVerifier
     from mpxface.pose import DenseSIFTPoseClassifier as DenseSIFTPoseClassifier
     from mpxface.pose import PatchSIFTPoseClassifier as PatchSIFTPoseClassifier
 
@@ -45,12 +46,13 @@ _SUBMODULES = (
     "features",
     "gallery",
     "metrics",
+    "pairs",
     "plot",
     "pose",
     "reproduction",
 )
 
-__all__ = [*_ESTIMATORS, "Gallery"]
+__all__ = [*_ESTIMATORS, "Gallery", "PairVerifier"]
 
 
 def __getattr__(name: str) -> Any:
@@ -59,6 +61,8 @@ def __getattr__(name: str) -> Any:
         return _ESTIMATORS[name].load()
     if name == "Gallery":
         return __getattr__("gallery").Gallery
+    if name == "PairVerifier":
+        return __getattr__("pairs").PairVerifier
     if name in _SUBMODULES:
         return importlib.import_module(f"{__name__}.{name}")
     if name == "__version__":

@@ -101,6 +101,16 @@ class _RecordingCommand(click.Command):
 )
 @click.option("--gallery", metavar="PATH", help="Instead of --db, enroll these images, and...")
 @click.option("--probes", metavar="PATH", help="...identify these. Each is like a --db.")
+@click.option(
+    "--pairs",
+    type=_FILE,
+    multiple=True,
+    help="Instead verify the pairs in this list, by default with fused. It is LFW's pairs.txt, or "
+    "has rows of path,path,same. Several are joined.",
+)
+@click.option(
+    "--train-pairs", type=_FILE, multiple=True, help="Learn from these, not from other folds."
+)
 @click.option("--only-splits", type=Numbers(), help="Run only these splits, such as 21-50.")
 @click.option(
     "--distort",
@@ -165,7 +175,7 @@ class _RecordingCommand(click.Command):
 @click.option("--report", type=_FILE, help="Write an HTML page of tables, curves and mistakes.")
 @options.paper_format_option
 def eval_command(**values: Any) -> None:
-    """Measure identification error over splits into gallery and probes.
+    """Measure identification error over splits into gallery and probes, or verify pairs.
 
     \b
     Examples:
@@ -177,7 +187,13 @@ def eval_command(**values: Any) -> None:
       mpxface eval --db Yale_32x32.mat --splits Yale_splits.zip --weights none
       mpxface eval --method all --train 3 --format markdown
       mpxface eval --method fused --method my_module:MyClassifier --report out.html
+      mpxface eval --db lfw --pairs pairs.txt --detector yunet
     """
+    if values["pairs"] or values["train_pairs"]:
+        from .pairs import run_pairs
+
+        return run_pairs(**values)
     from .running import run_eval
 
+    del values["pairs"], values["train_pairs"]
     run_eval(**values)

@@ -1,15 +1,19 @@
-"""Turn the ``--method`` names of ``mpxface eval`` into estimators."""
+"""Turn the ``--method`` names of ``mpxface eval`` into estimators, and run them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import click
 
 from mpxface._registry import METHODS, NAMED_METHODS
+from mpxface._utils.progress import ProgressCallback
 from mpxface._utils.typing import Classifier
+from mpxface.exceptions import InputError
 
+from .. import output
 from ..options import merge_settings
-from .user_methods import import_classifier
+from .tables import list_failures
+from .user_methods import describe_error, import_classifier
 
 
 def merge_parameters(
@@ -66,3 +70,32 @@ def describe_devices(estimators: dict[str, Classifier], device: object) -> str |
     if device in (None, "cpu") or not others:
         return None
     return f"These methods have no device parameter, and run on the CPU: {', '.join(others)}."
+
+
+def run_each[Found](
+    estimators: dict[str, Classifier],
+    measure: Callable[..., Found],
+    progress: ProgressCallback,
+    keep: Callable[[str, Found], Found] = lambda _, found: found,
+) -> tuple[dict[str, Found], dict[str, str]]:
+    """Return what to `keep` of the methods that ran, and why the others did not."""
+    results, failures, is_alone = {}, {}, len(estimators) == 1
+    for method, estimator in estimators.items():
+
+        def report(stage: str, fraction: float, method: str = method) -> None:
+            progress(stage if is_alone else f"{method}: {stage}", fraction)
+
+        try:
+            found = measure(method, estimator, progress=report)
+        except (Exception, SystemExit) as error:
+            if is_alone and method in NAMED_METHODS:
+                raise
+            failures[method] = describe_error(error, method)
+            if is_alone:
+                raise InputError(*list_failures(failures)) from error
+            output.warn(list_failures(failures)[-1])
+        else:
+            results[method] = keep(method, found)
+    if not results:
+        raise InputError(f"All {len(failures)} methods failed.")
+    return results, failures

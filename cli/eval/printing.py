@@ -114,11 +114,16 @@ def _asked_columns(row: Row, measures: Measures) -> Row:
 
 
 def _print_tables(run: Run, measures: Measures, output_format: str) -> None:
-    for line in tables.describe_run(run) + tables.describe_methods(run):
-        output.print_note(line, output_format)
     shown = tables.make_tables(run, measures)
     if measures.per_person:
         shown.append(tables.per_person_table(run["results"]))
+    print_tables(tables.describe_run(run) + tables.describe_methods(run), shown, output_format)
+
+
+def print_tables(lines: list[str], shown: list[tables.TextTable], output_format: str) -> None:
+    """Print some lines, and then tables with their notes."""
+    for line in lines:
+        output.print_note(line, output_format)
     for table in shown:
         if output_format != "markdown":  # There, each note ends in a blank line.
             click.echo()

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import sys
-from collections.abc import Callable
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
@@ -15,9 +14,7 @@ from sklearn.base import clone
 
 import mpxface
 from mpxface._compute.distributed import connect
-from mpxface._registry import NAMED_METHODS
 from mpxface._utils.opencv import import_opencv
-from mpxface._utils.progress import ProgressCallback
 from mpxface._utils.typing import Classifier
 from mpxface._utils.validation import check_integer
 from mpxface.datasets import Faces, Split
@@ -29,10 +26,9 @@ from mpxface.exceptions import InputError
 from .. import output
 from .data import DataChoice
 from .measures import Measures
-from .methods import describe_devices, make_estimators, merge_parameters, parameters_of
+from .methods import describe_devices, make_estimators, merge_parameters, parameters_of, run_each
 from .printing import check_report_path, print_results, save_report
-from .tables import list_failures
-from .user_methods import describe_error, send_local_modules
+from .user_methods import send_local_modules
 
 
 def run_eval(
@@ -108,7 +104,17 @@ def run_eval(
         people = sorted(set(labels.tolist()))
         saving = scores and saving_scores(scores, people, files, data.only_splits)
         with saving or contextlib.nullcontext() as save, contextlib.redirect_stdout(sys.stderr):
-            results, failures = _run_each(estimators, inputs, measure, save, progress)
+
+            def run_one(method: str, estimator: Classifier, **keywords: Any) -> list[Result]:
+                return measure(estimator, inputs[method], **keywords)
+
+            def keep(method: str, found: list[Result]) -> list[Result]:
+                if not save:
+                    return found
+                save(method, found)
+                return list(map(_without_scores, found))
+
+            results, failures = run_each(estimators, run_one, progress, keep)
 
     rows = summarise(
         results,
@@ -148,38 +154,6 @@ def _input_for_network(estimator: Classifier, faces: Faces, images: NDArray[Any]
         estimator.set_params(align=False)
         return faces.aligned
     return images
-
-
-def _run_each(
-    estimators: dict[str, Classifier],
-    inputs: dict[str, NDArray[Any]],
-    measure: Callable[..., list[Result]],
-    save_scores: Callable[[str, list[Result]], None] | None,
-    progress: ProgressCallback,
-) -> tuple[dict[str, list[Result]], dict[str, str]]:
-    """Return the results of the methods that ran, and why the others did not."""
-    results, failures, is_alone = {}, {}, len(estimators) == 1
-    for method, estimator in estimators.items():
-
-        def report(stage: str, fraction: float, method: str = method) -> None:
-            progress(stage if is_alone else f"{method}: {stage}", fraction)
-
-        try:
-            results[method] = measure(estimator, inputs[method], progress=report)
-        except (Exception, SystemExit) as error:
-            if is_alone and method in NAMED_METHODS:
-                raise
-            failures[method] = describe_error(error, method)
-            if is_alone:
-                raise InputError(*list_failures(failures)) from error
-            output.warn(list_failures(failures)[-1])
-        else:
-            if save_scores:
-                save_scores(method, results[method])
-                results[method] = [_without_scores(result) for result in results[method]]
-    if not results:
-        raise InputError(f"All {len(failures)} methods failed.")
-    return results, failures
 
 
 def _without_scores(result: Result) -> Result:

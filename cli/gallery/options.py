@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from mpxface._utils.progress import ProgressCallback
+
 from .. import output
 from ..options import Rate
 
@@ -34,7 +36,14 @@ def open_gallery(
     """Yield a gallery that shows its progress."""
     from mpxface.gallery import Gallery
 
+    with reporting() as progress:
+        yield Gallery(path, n_jobs=n_jobs, device=device, progress=progress if bar else None)
+
+
+@contextlib.contextmanager
+def reporting() -> Iterator[ProgressCallback]:
+    """Yield a callback for progress, while photos are read and matched."""
     # Pillow remarks on odd metadata and large images, without naming the file.
     warnings.filterwarnings("ignore", module=r"PIL\.")
     with output.show_progress() as progress, output.announce_compilation():
-        yield Gallery(path, n_jobs=n_jobs, device=device, progress=progress if bar else None)
+        yield progress

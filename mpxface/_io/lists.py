@@ -41,16 +41,19 @@ _ANY_HEADING = re.compile(
 _SAMPLE_ROWS = 50
 
 
-class _Row(NamedTuple):
+class ListRow(NamedTuple):
+    """A line's number and its cells."""
+
     line: int
     cells: list[str]
 
     def cell(self, column: int) -> str:
+        """Return a cell, which is empty beyond the last."""
         return self.cells[column] if column < len(self.cells) else ""
 
 
 #: Given the rows, any header and the column of paths, returns the column to read, if any.
-ColumnChooser = Callable[[Sequence[_Row], _Row | None, int], int | None]
+ColumnChooser = Callable[[Sequence[ListRow], ListRow | None, int], int | None]
 
 
 def is_list(path: Path) -> bool:
@@ -60,22 +63,28 @@ def is_list(path: Path) -> bool:
 
 def read_list(path: Path, choose: ColumnChooser | None) -> list[Photo]:
     """Return each listed photo once, labelled from the chosen column if there is one."""
-    # An old code page cannot be told from its neighbours, and the wrong one would misspell people.
-    text = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16"], threshold=1).best()
-    if text is None:
-        raise InputError(f"{path} is not UTF-8 text. Save it again as 'CSV UTF-8'.")
+    text = read_text(path)
     try:
-        return _read_entries(str(text), path.parent, choose)
+        return _read_entries(text, path.parent, choose)
     except (InputError, csv.Error) as error:
         raise InputError(f"{path}: {error}") from error
 
 
+def read_text(path: Path) -> str:
+    """Return a list's text, which is UTF-8 or UTF-16."""
+    # An old code page cannot be told from its neighbours, and the wrong one would misspell people.
+    text = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16"], threshold=1).best()
+    if text is None:
+        raise InputError(f"{path} is not UTF-8 text. Save it again as 'CSV UTF-8'.")
+    return str(text)
+
+
 def _read_entries(text: str, folder: Path, choose: ColumnChooser | None) -> list[Photo]:
-    splits = (_split(text, delimiter) for delimiter in "\t;,")
+    splits = (split_rows(text, delimiter) for delimiter in "\t;,")
     layouts = [(rows, *_find_paths(rows, folder, 2 if choose else 1)) for rows in splits]
     if max(n_paths for _, _, n_paths in layouts) < min(len(layouts[0][0]), _SAMPLE_ROWS):
-        lines = split_on_spaces(text, lambda cell: _is_file(_locate(cell, folder)))
-        rows = [_Row(line, cells) for line, cells in enumerate(lines, 1) if cells]
+        lines = split_on_spaces(text, lambda cell: _is_file(locate(cell, folder)))
+        rows = [ListRow(line, cells) for line, cells in enumerate(lines, 1) if cells]
         layouts.append((rows, *_find_paths(rows, folder, 2 if choose else 1)))
     # Unless its photo exists, a whole line reads as much like a path as one of its cells does.
     rows, path_column, n_paths = max(
@@ -97,7 +106,7 @@ def _read_entries(text: str, folder: Path, choose: ColumnChooser | None) -> list
         return _read_faces(body, header, path_column, folder)
     name_column = choose(body, header, path_column) if choose else None
     if name_column is None:
-        paths = {_locate(cell, folder): cell for row in body if (cell := row.cell(path_column))}
+        paths = {locate(cell, folder): cell for row in body if (cell := row.cell(path_column))}
         return [Photo.on_disk(str(path), written) for path, written in paths.items()]
 
     entries = []
@@ -106,32 +115,34 @@ def _read_entries(text: str, folder: Path, choose: ColumnChooser | None) -> list
         if not (written and person):
             lack = ("name" if choose is names_column else "label") if written else "photo"
             raise InputError(f"Line {row.line} has no {lack}. Fill it in, or delete the row.")
-        entries.append((row.line, _listed(_locate(written, folder), written, person)))
+        entries.append((row.line, _listed(locate(written, folder), written, person)))
     return _once_each(entries)
 
 
-def _choose_header(rows: Sequence[_Row]) -> _Row | None:
+def _choose_header(rows: Sequence[ListRow]) -> ListRow | None:
     """Pick the headings from among the titles above them and the units below."""
     wide = [row for row in rows[::-1] if len(row.cells) > 1]
     for row in rows:
         if any(re.fullmatch(r"\W*rad(ians)?\W*", cell, re.I) for cell in row.cells):
             raise InputError(f"Line {row.line} says that angles are in radians. Give degrees.")
 
-    def count_headings(row: _Row) -> int:
+    def count_headings(row: ListRow) -> int:
         cells = {cell.replace("_", " ") for cell in row.cells if cell}
         return sum(bool(_ANY_HEADING.fullmatch(cell)) for cell in cells)
 
     return max(wide, key=count_headings, default=None)
 
 
-def _picks_faces(rows: Sequence[_Row], header: _Row, path_column: int) -> bool:
+def _picks_faces(rows: Sequence[ListRow], header: ListRow, path_column: int) -> bool:
     """Tell whether a list has boxes or faces' numbers, beside its paths and names."""
     columns = FaceColumns(header.cells).columns - {path_column}
     is_used = any(re.search(r"^\W*\d", row.cell(column)) for row in rows for column in columns)
     return is_used and len(header.cells) > len(columns) + 1
 
 
-def _read_faces(rows: Sequence[_Row], header: _Row, path_column: int, folder: Path) -> list[Photo]:
+def _read_faces(
+    rows: Sequence[ListRow], header: ListRow, path_column: int, folder: Path
+) -> list[Photo]:
     """Read a list with a row for each face, such as `identify` writes."""
     columns = FaceColumns(header.cells)
     # With the header among the rows, a column of names counts even while it is empty.
@@ -169,7 +180,7 @@ def _once_each(numbered: Sequence[tuple[int, Photo]]) -> list[Photo]:
     return list(photos.values())
 
 
-def _split(text: str, delimiter: str) -> list[_Row]:
+def split_rows(text: str, delimiter: str) -> list[ListRow]:
     """Return the rows that hold anything, without their empty cells at the end."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     rows, line = [], 1
@@ -178,21 +189,21 @@ def _split(text: str, delimiter: str) -> list[_Row]:
         while cells and not cells[-1]:
             cells.pop()
         if cells:
-            rows.append(_Row(line, cells))
+            rows.append(ListRow(line, cells))
         line = reader.line_num + 1
     return rows
 
 
-def _check_quotes(rows: Sequence[_Row], folder: Path) -> None:
+def _check_quotes(rows: Sequence[ListRow], folder: Path) -> None:
     """Raise if a stray quote has made one cell of the rows that follow it."""
     for row in rows:
         later_lines = [line for cell in row.cells for line in cell.splitlines()[1:]]
         pieces = (piece.strip() for line in later_lines for piece in re.split("[\t;,]", line))
-        if any(has_image_suffix(piece) or _is_file(_locate(piece, folder)) for piece in pieces):
+        if any(has_image_suffix(piece) or _is_file(locate(piece, folder)) for piece in pieces):
             raise InputError(f"Line {row.line} opens a quote and does not close it. Remove it.")
 
 
-def _find_first_entry(rows: Sequence[_Row], path_column: int, folder: Path) -> int:
+def _find_first_entry(rows: Sequence[ListRow], path_column: int, folder: Path) -> int:
     """Return the number of rows that are titles and headers."""
     first = next(n for n, row in enumerate(rows) if _likeness(row.cell(path_column), folder))
     # A row whose photo is missing may look like a header, but for naming someone who recurs.
@@ -211,7 +222,7 @@ def _find_first_entry(rows: Sequence[_Row], path_column: int, folder: Path) -> i
     return first
 
 
-def _find_paths(rows: Sequence[_Row], folder: Path, least_cells: int) -> tuple[int, int]:
+def _find_paths(rows: Sequence[ListRow], folder: Path, least_cells: int) -> tuple[int, int]:
     """Return the column that looks most like paths, and how much so."""
     likeness: collections.Counter[int] = collections.Counter()
     for row in rows[:_SAMPLE_ROWS]:
@@ -223,13 +234,13 @@ def _find_paths(rows: Sequence[_Row], folder: Path, least_cells: int) -> tuple[i
 
 def _likeness(cell: str, folder: Path) -> int:
     """Return 2 for a file that exists, 1 for what reads as a photo's path, and otherwise 0."""
-    if _is_file(_locate(cell, folder)):
+    if _is_file(locate(cell, folder)):
         return 2
     return has_image_suffix(cell) or bool(re.fullmatch(r"(?!#?n/a$)\S+/\S+", cell, re.I))
 
 
 def names_column(
-    rows: Sequence[_Row], header: _Row | None, path_column: int, taken: Set[int] = frozenset()
+    rows: Sequence[ListRow], header: ListRow | None, path_column: int, taken: Set[int] = frozenset()
 ) -> int:
     """Choose the column of people's names."""
     # A column of file names may be headed "name" too.
@@ -261,7 +272,7 @@ def names_column(
 def headed(patterns: Sequence[str], needed: str | None = None) -> ColumnChooser:
     """Choose the column whose heading matches or, if one is `needed`, the only column."""
 
-    def choose(rows: Sequence[_Row], header: _Row | None, path_column: int) -> int | None:
+    def choose(rows: Sequence[ListRow], header: ListRow | None, path_column: int) -> int | None:
         for pattern in patterns:
             for column, heading in enumerate(header.cells if header else ()):
                 if column != path_column and re.fullmatch(pattern, heading.replace("_", " "), re.I):
@@ -274,17 +285,17 @@ def headed(patterns: Sequence[str], needed: str | None = None) -> ColumnChooser:
     return choose
 
 
-def _advise_heading(header: _Row | None, heading: str) -> str:
+def _advise_heading(header: ListRow | None, heading: str) -> str:
     if header:
         return f"Call it {heading!r} in the header, on line {header.line}."
     return f"Add a header row that calls it {heading!r}."
 
 
-def _used_columns(rows: Sequence[_Row]) -> set[int]:
+def _used_columns(rows: Sequence[ListRow]) -> set[int]:
     return {column for row in rows for column, cell in enumerate(row.cells) if cell}
 
 
-def _locate(written: str, folder: Path) -> Path:
+def locate(written: str, folder: Path) -> Path:
     """Allow for Windows's backslashes, and for accents stored one way and typed the other."""
     forward = written.replace("\\", "/")
     spellings = written, forward, *(unicodedata.normalize(form, forward) for form in ("NFC", "NFD"))
@@ -294,7 +305,7 @@ def _locate(written: str, folder: Path) -> Path:
 
 def _locate_output(written: str, folder: Path) -> Path:
     """Allow for a path from where the list was made, which need not be where it was saved."""
-    here, beside = _locate(written, Path()), _locate(written, folder)
+    here, beside = locate(written, Path()), locate(written, folder)
     found = [path for path in (beside, here) if any(map(_is_file, [path, *path.parents]))]
     if len(found) == 2 and here.resolve() != beside.resolve():
         raise InputError(f"{written} may be {beside} or {here.absolute()}. Give whole paths.")

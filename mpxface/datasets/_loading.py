@@ -7,7 +7,7 @@ from typing import Any, Literal, overload
 
 from numpy.typing import NDArray
 
-from mpxface._io.registered import REGISTRY
+from mpxface._io.registered import REGISTRY, RegisteredSet
 from mpxface._io.walking import is_collection
 from mpxface._registry import DETECTORS
 from mpxface._utils.progress import ProgressCallback
@@ -62,29 +62,8 @@ def load(
     -------
     Faces
     """
-    check_choice("smoothing", smoothing, ("bicubic", "bilinear", "box"))
-    check_choice("detector", detector, DETECTORS)
-    if image_shape is not None:
-        image_shape = check_pair("image_shape", image_shape)
-        check_face_shape(image_shape, "The size asked for")
-        if max(image_shape) > _MAX_SIDE:
-            raise InputError(
-                f"The size asked for: {describe_shape(image_shape)} is over the limit of "
-                f"{_MAX_SIDE:,} pixels a side."
-            )
-    path, entry = Path(source).expanduser(), None
-    if isinstance(source, str) and source in REGISTRY:
-        if path.exists():
-            warnings.warn(
-                f"Using the registered data set {source!r}. For the one here, write ./{source}.",
-                stacklevel=2,
-            )
-        path, entry = REGISTRY[source].fetch(progress), REGISTRY[source]
-
-    if source == "" or not path.exists():
-        raise InputError(
-            f"'{source}' is not a file, a folder or a registered data set ({', '.join(REGISTRY)})."
-        )
+    image_shape = check_options(image_shape, smoothing, detector)
+    path, entry = find_source(source, progress)
     if not (is_collection(path) or path.suffix.lower() in (".mat", ".npz")):
         raise InputError(
             f"{path} is not a data set. Give a folder per person, a zip or tar of one, a .csv "
@@ -101,6 +80,43 @@ def load(
     if (stored := read_matrix_file(path, None)).are_embeddings:
         raise InputError(f"{path} holds embeddings, in which no faces can be found.")
     return loader.crop_stack(stored.with_at_least(min_photos))
+
+
+def check_options(
+    image_shape: tuple[int, int] | None, smoothing: str, detector: str
+) -> tuple[int, int] | None:
+    """Raise unless `load` takes these, and return the shape as a tuple."""
+    check_choice("smoothing", smoothing, ("bicubic", "bilinear", "box"))
+    check_choice("detector", detector, DETECTORS)
+    if image_shape is not None:
+        image_shape = check_pair("image_shape", image_shape)
+        check_face_shape(image_shape, "The size asked for")
+        if max(image_shape) > _MAX_SIDE:
+            raise InputError(
+                f"The size asked for: {describe_shape(image_shape)} is over the limit of "
+                f"{_MAX_SIDE:,} pixels a side."
+            )
+    return image_shape
+
+
+def find_source(
+    source: str | os.PathLike[str], progress: ProgressCallback | None
+) -> tuple[Path, RegisteredSet | None]:
+    """Return where a data set is, downloaded if need be, and its entry if it is registered."""
+    path, entry = Path(source).expanduser(), None
+    if isinstance(source, str) and source in REGISTRY:
+        if path.exists():
+            warnings.warn(
+                f"Using the registered data set {source!r}. For the one here, write ./{source}.",
+                stacklevel=3,
+            )
+        path, entry = REGISTRY[source].fetch(progress), REGISTRY[source]
+
+    if source == "" or not path.exists():
+        raise InputError(
+            f"'{source}' is not a file, a folder or a registered data set ({', '.join(REGISTRY)})."
+        )
+    return path, entry
 
 
 @overload

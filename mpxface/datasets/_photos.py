@@ -40,6 +40,7 @@ class PhotoLoader:
     detector: str
     n_jobs: int | None
     progress: ProgressCallback | None
+    takes_central_face: bool = False
 
     def load_files(
         self, path: Path, entry: RegisteredSet | None, name_level: int | None, min_photos: int
@@ -52,24 +53,30 @@ class PhotoLoader:
             photos = [replace(photo, face=(x, y, width, height)) for photo in photos]
         is_kept = has_enough([photo.label for photo in photos], min_photos)
         photos = list(itertools.compress(photos, is_kept))
-        images, aligned = self._crop(photos) if self.detect else (self._decode(photos, path), None)
         order = list(range(len(photos)))
         if not is_list(path):
             order.sort(key=lambda number: natural_order(photos[number].within))
-        pairs = [(photos[number], images[number]) for number in order]
-        first, first_image = pairs[0]
-        for photo, image in pairs:
-            if image.shape != first_image.shape:
+        images, aligned = self.read(photos, path, order)
+        people = np.array([photos[number].label for number in order])
+        return Faces(images, people, path, tuple(photos[n].within for n in order), aligned)
+
+    def read(
+        self, photos: Sequence[Photo], path: Path, order: list[int] | None = None
+    ) -> tuple[NDArray[Any], NDArray[np.uint8] | None]:
+        """Read photos as they come, and stack them, and any aligned faces, in some order."""
+        images, aligned = self._crop(photos) if self.detect else (self._decode(photos, path), None)
+        first, *_ = numbers = order or range(len(photos))
+        for number in numbers:
+            if images[number].shape != images[first].shape:
                 raise InputError(
-                    f"The images in {path} differ in size: {first.within} is "
-                    f"{describe_shape(first_image.shape)} and {photo.within} is "
-                    f"{describe_shape(image.shape)}. Give one size, such as `image_shape=(32, 32)`."
+                    f"The images in {path} differ in size: {photos[first].within} is "
+                    f"{describe_shape(images[first].shape)} and {photos[number].within} is "
+                    f"{describe_shape(images[number].shape)}. Give one size, such as "
+                    "`image_shape=(32, 32)`."
                 )
-        stack = np.stack([image for _, image in pairs])
+        stack = np.stack([images[number] for number in numbers])
         check_pixels(stack)
-        people = np.array([photo.label for photo, _ in pairs])
-        files = tuple(photo.within for photo, _ in pairs)
-        return Faces(stack, people, path, files, None if aligned is None else aligned[order])
+        return stack, aligned if aligned is None or order is None else aligned[order]
 
     def crop_stack(self, faces: Faces) -> Faces:
         """Crop the photos that were stored as one array."""
@@ -97,10 +104,11 @@ class PhotoLoader:
         return read_all(decode, photos, 1, self.progress, "Reading images")
 
     def _crop(self, photos: Sequence[Photo]) -> tuple[list[NDArray[Any]], NDArray[np.uint8] | None]:
-        """Return each photo's largest face, and the aligned ones if `Faces` keeps them."""
+        """Return each photo's face, and the aligned ones if `Faces` keeps them."""
         extractor = FaceExtractor(detector=make_detector(self.detector, self.progress))
         n_threads = count_threads(self.n_jobs)
-        faces = read_all(extractor.largest, photos, n_threads, self.progress, "Finding faces")
+        choose = extractor.central if self.takes_central_face else extractor.largest
+        faces = read_all(choose, photos, n_threads, self.progress, "Finding faces")
         crops = [resize(f.crop, self.image_shape, self.smoothing) if f else None for f in faces]
         aligned = None
         if self.detector == "yunet" and self.image_shape is None:
@@ -112,7 +120,7 @@ class PhotoLoader:
             warnings.warn(
                 f"Found no face in {len(faceless)} of {len(photos)} photos, such as {faceless[0]}. "
                 "They are kept as blank images.",
-                stacklevel=4,
+                stacklevel=5,
             )
         # Black casts no votes. Dropping a photo would change the splits and flatter the result.
         blank = np.zeros(self.image_shape or (extractor.side, extractor.side), np.uint8)

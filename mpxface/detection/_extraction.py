@@ -22,6 +22,7 @@ from mpxface.detection._faces import (
     chosen_face,
     cut_middle,
     dominant_face,
+    nearest_face,
     search_image,
 )
 from mpxface.exceptions import InputError
@@ -112,6 +113,12 @@ class FaceExtractor:
     def largest(self, photo: Photo) -> FoundFace | None:
         """Return the face that a photo's list chose, or else its largest."""
         return chosen_face(self.faces(photo), photo.face or 1)
+
+    def central(self, photo: Photo) -> FoundFace | None:
+        """Search a photo, and return the face nearest its centre."""
+        image, size = photo.decode(self.detector.mode)
+        faces = search_image(image, size, self.detector, self.cut)
+        return nearest_face(faces, (size[0] / 2, size[1] / 2))
 
     def subject(self, photo: Photo) -> FoundFace:
         """Return the face that was chosen, or else the one that is clearly largest, or raise."""

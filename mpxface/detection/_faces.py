@@ -1,6 +1,7 @@
 """From a photo to the crops that the methods match."""
 
 import dataclasses
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -154,6 +155,16 @@ def chosen_face(faces: Sequence[FoundFace], choice: FaceChoice) -> FoundFace | N
         return faces[choice - 1] if choice <= len(faces) else None
     overlaps = [_overlap(face.box, Box(*choice)) for face in faces]
     return faces[int(np.argmax(overlaps))] if max(overlaps, default=0) >= _LEAST_OVERLAP else None
+
+
+def nearest_face(faces: Sequence[FoundFace], point: tuple[float, float]) -> FoundFace | None:
+    """Pick the face whose middle is nearest an (x, y). None if there is none."""
+
+    def distance(face: FoundFace) -> float:
+        x, y, width, height = face.box
+        return math.dist((x + width / 2, y + height / 2), point)
+
+    return min(faces, key=distance, default=None)
 
 
 def _overlap(first: Box, second: Box) -> float:

@@ -1,5 +1,6 @@
 """Photos in, names out."""
 
+from mpxface.gallery._comparison import compare
 from mpxface.gallery._enrolment import EnrolmentError
 from mpxface.gallery._gallery import Gallery
 from mpxface.gallery._results import (
@@ -8,6 +9,7 @@ from mpxface.gallery._results import (
     Enrolment,
     GalleryInfo,
     Identification,
+    PhotoComparison,
     Skipped,
     Verification,
 )
@@ -20,6 +22,8 @@ __all__ = [
     "Gallery",
     "GalleryInfo",
     "Identification",
+    "PhotoComparison",
     "Skipped",
     "Verification",
+    "compare",
 ]

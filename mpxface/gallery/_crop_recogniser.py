@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from mpxface._estimators.fused.channels import CHANNELS
 from mpxface._estimators.fused.regression import MAX_REFERENCES
 from mpxface._io.digests import digest
 from mpxface._utils.sampling import place_within_people
@@ -24,7 +23,7 @@ from mpxface.gallery._pooled_matching import PooledMatcher
 from mpxface.gallery._recogniser import Recogniser
 from mpxface.gallery._results import Identification
 from mpxface.gallery._scores import Scorer
-from mpxface.gallery._settings import as_json
+from mpxface.gallery._settings import LEAST_MIXED_FACES, as_json
 from mpxface.gallery._similarity import Crops
 
 if TYPE_CHECKING:
@@ -33,9 +32,7 @@ if TYPE_CHECKING:
 # Raise it when scores or thresholds are worked out differently, and stored tuning is made again.
 _TUNING_VERSION = 3
 _SAMPLE_FACES, _SAMPLED_PER_PERSON, _REFERENCES_PER_PERSON = 160, 3, 10
-# With fewer faces than this, `fused`'s pooled channel has too little to learn from.
-_LEAST_MIXED_FACES = 50
-# It is used alone once this many faces show how people vary, by not being their first.
+# `fused` uses its pooled channel alone once this many faces are not their person's first.
 _LEAST_REPEATS = 90
 _POOLED_SAMPLE_FACES = 500
 # The tuning of a gallery that has grown by this factor is made again, even from the same sample.
@@ -57,7 +54,7 @@ class CropRecogniser(Recogniser):
         """Return `scorer`, or one like it for a device that may be on another machine."""
         if device == self.device:
             return self.scorer
-        estimator = self._make_estimator(device).set_params(**self._learned)
+        estimator = self.settings.estimator(device, len(self.people)).set_params(**self._learned)
         matcher = dataclasses.replace(self.matcher, estimator=estimator)
         return dataclasses.replace(self.scorer, matcher=matcher)
 
@@ -79,10 +76,14 @@ class CropRecogniser(Recogniser):
         )
 
     def _prepare(self, signatures: NDArray[np.int64], tuning: dict[str, Any]) -> None:
-        people, estimator = self.people, self._make_estimator(self.device)
+        people, estimator = self.people, self.settings.estimator(self.device, len(self.people))
         parts = estimator, people, signatures, self._fetch, np.arange(len(people)), self._n_threads
         is_large = len(people) > min(len(self.names) + _LEAST_REPEATS - 1, MAX_EXHAUSTIVE_FACES)
-        if is_pooled := is_large and len(self.names) >= MIN_CLASSES and self._chooses_channels:
+        if (
+            is_pooled := is_large
+            and len(self.names) >= MIN_CLASSES
+            and self.settings.chooses_channels
+        ):
             # From the other end, so that trying a face as a stranger's rarely moves a reference.
             references = _sample(-self._hashes, people, MAX_REFERENCES, _REFERENCES_PER_PERSON)
             self.matcher: Matcher = PooledMatcher(*parts, references)
@@ -93,7 +94,7 @@ class CropRecogniser(Recogniser):
         sample = _sample(self._hashes, people, n_sampled, _SAMPLED_PER_PERSON)
         sizes = [int(math.log(len(each), _GROWTH)) for each in (self.names, people)]
         basis = [_TUNING_VERSION, self.settings.method, self.settings.parameters, sizes]
-        basis += [is_pooled, len(people) < _LEAST_MIXED_FACES]
+        basis += [is_pooled, len(people) < LEAST_MIXED_FACES]
         basis_digest = digest(json.dumps([*basis, self._ids[sample].tolist()]).encode()).hex()
         if not (is_current := tuning.get("basis") == basis_digest):
             tuning = {"basis": basis_digest, "learned": _learn(self.matcher, sample)}
@@ -107,18 +108,6 @@ class CropRecogniser(Recogniser):
         self.calibration = Calibration(**tuning["calibration"])
         tail, usual = self.calibration.tail, self.calibration.usual_resemblance
         self.scorer = Scorer(self.matcher, sample, tail, usual)
-
-    def _make_estimator(self, device: str) -> FaceClassifier:
-        estimator = self.settings.estimator(device)
-        if self._chooses_channels and len(self.people) < _LEAST_MIXED_FACES:
-            estimator.set_params(channels=tuple(CHANNELS))
-        return estimator
-
-    @property
-    def _chooses_channels(self) -> bool:
-        """Whether the method is `fused`, and the owner has not said which channels it uses."""
-        stated = self.settings.parameters.keys() & {"channels", "channel_weights"}
-        return self.settings.method == "fused" and not stated
 
     @functools.cached_property
     def _hashes(self) -> NDArray[np.int64]:
@@ -144,13 +133,15 @@ def _sample(
     return np.sort(eligible[np.argsort(keys[people[eligible]], kind="stable")[:n_faces]])
 
 
+def learned_names(estimator: FaceClassifier) -> list[str]:
+    """Return the parameters that are "learn"."""
+    parameters = estimator.get_params().items()
+    return [name for name, value in parameters if isinstance(value, str) and value == "learn"]
+
+
 def _learn(matcher: Matcher, sample: NDArray[np.intp]) -> dict[str, Any]:
     """Return a value for each parameter that is "learn", which every margin model then shares."""
-    names = [
-        name
-        for name, value in matcher.estimator.get_params().items()
-        if isinstance(value, str) and value == "learn"
-    ]
+    names = learned_names(matcher.estimator)
     # What is learned from a few people does not hold for strangers.
     has_few = len(np.unique(matcher.people[sample])) < MIN_CLASSES
     if not names or has_few or isinstance(matcher, PooledMatcher):

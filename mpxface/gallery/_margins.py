@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 
+from mpxface._estimators.margins import margins_of
 from mpxface._utils.grey import resample_stack
 from mpxface.base import FaceClassifier
 from mpxface.gallery._warps import warp
@@ -15,9 +16,6 @@ MATCH_SHAPE = (48, 48)
 
 # A copy's features move by about this many pixels of a crop, smoothly over this many.
 _WARP_REACH, _WARP_SMOOTHNESS = 5, 10
-_N_COMPETITORS = 3
-# Keeps the score of an enrolled photo finite.
-_LEAST_RATIO = 1e-3
 
 
 class MarginModel:
@@ -53,18 +51,7 @@ class MarginModel:
     def score(self, crops: NDArray[np.uint8]) -> NDArray[np.float64]:
         """Return each person's margin over the second to fourth best classes, for each crop."""
         scores = self.classifier.decision_function(to_match_shape(crops))
-        if hasattr(self.classifier, "perfect_score_"):
-            # Distances have no scale that holds from one gallery to the next, but their ratios do.
-            distances = np.abs(self.classifier.perfect_score_ - scores)
-            least = _LEAST_RATIO * np.median(distances, axis=1, keepdims=True)
-            scores = -np.log(distances + np.where(least, least, 1))
-        return margins_of(scores)[:, : len(self.people)]
-
-
-def margins_of(scores: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Take the mean of each row's second to fourth best scores from it."""
-    competitors = np.sort(scores, axis=1)[:, -1 - _N_COMPETITORS : -1]
-    return scores - competitors.mean(axis=1, keepdims=True)
+        return margins_of(scores, self.classifier)[:, : len(self.people)]
 
 
 def count_model_faces(faces_per_person: NDArray[np.intp]) -> int:

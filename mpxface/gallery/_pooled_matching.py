@@ -22,13 +22,8 @@ from mpxface._estimators.fused.regression import (
     count_scales,
 )
 from mpxface._estimators.macropixel.base import spread_over_pixels
-from mpxface.gallery._margins import (
-    MATCH_SHAPE,
-    MIN_CLASSES,
-    MarginModel,
-    margins_of,
-    to_match_shape,
-)
+from mpxface._estimators.margins import margins_of
+from mpxface.gallery._margins import MATCH_SHAPE, MIN_CLASSES, MarginModel, to_match_shape
 from mpxface.gallery._matching import Matcher, Ranking, rank
 from mpxface.gallery._signatures import match_signatures
 from mpxface.gallery._similarity import Crops
@@ -82,11 +77,11 @@ class PooledMatcher(Matcher):
         """Rank people by their mean margins for each stack of crops, which are all of one size."""
         probes = self._describe(np.concatenate(stacks)).reshape(len(stacks), -1, LENGTH)
         is_novel = self._is_novel(probes[:, 0])
-        novel, usual = np.flatnonzero(is_novel), np.flatnonzero(~is_novel)
+        novel, usual = np.flatnonzero(is_novel).tolist(), np.flatnonzero(~is_novel).tolist()
         found: dict[int, Ranking] = {}
-        if len(novel):
+        if novel:
             voted = self._rank_shortlisted(stacks[novel], [claimed[n] for n in novel])
-            found.update(zip(novel.tolist(), voted, strict=True))
+            found.update(zip(novel, voted, strict=True))
 
         def rank_among(people: NDArray[np.intp], model: Regression, rows: list[int]) -> None:
             margins = margins_of(model.score(probes[rows].reshape(-1, LENGTH), self.n_threads))
@@ -97,10 +92,10 @@ class PooledMatcher(Matcher):
             listed = stream(
                 lambda n: self._shortlist(stacks[n][0], claimed[n]), usual, self.n_threads
             )
-            for number, people in zip(usual.tolist(), listed, strict=True):
+            for number, people in zip(usual, listed, strict=True):
                 rank_among(people, self._regress(people), [number])
         else:
-            rank_among(*self._everyone, usual.tolist())
+            rank_among(*self._everyone, usual)
         return [found[number] for number in range(len(stacks))]
 
     def vote_maps(self, crop: Crops) -> tuple[NDArray[np.float64] | None, NDArray[np.intp]]:

@@ -66,6 +66,29 @@ class Verification:
         return self.match
 
 
+@dataclass(frozen=True)
+class PhotoComparison:
+    """Whether two photos show one person. It is true in an ``if`` only when they do.
+
+    Attributes
+    ----------
+    files : (str, str)
+    match : bool
+        Whether `score` is above `threshold`.
+    score, threshold : float
+    boxes : (Box, Box)
+    """
+
+    files: tuple[str, str]
+    match: bool
+    score: float
+    threshold: float
+    boxes: tuple[Box, Box]
+
+    def __bool__(self) -> bool:
+        return self.match
+
+
 class Skipped(NamedTuple):
     """A photo that was not enrolled, who it was given for, and a sentence that says why."""
 

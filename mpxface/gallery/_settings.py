@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from mpxface._estimators.fused.channels import CHANNELS
 from mpxface._networks.alignment import ALIGNED_SIDE
 from mpxface._networks.embedding import embed, embedding_network
 from mpxface._networks.network import Network, registered_digest
@@ -24,6 +25,8 @@ from mpxface.gallery._margins import MarginModel
 
 #: The threshold is extrapolated from the highest 30% of strangers' scores.
 MAX_FAR = 0.25
+#: With fewer faces, `fused`'s pooled channel has too little to learn from.
+LEAST_MIXED_FACES = 50
 
 # Each costs a pass or more over all faces at every change, and names hardly more people here.
 _DEFAULT_PARAMETERS = {"penalise_common": False, "jitter": False}
@@ -44,6 +47,12 @@ class Settings:
     def uses_network(self) -> bool:
         """Whether faces are compared by their embeddings."""
         return self.method in NETWORK_METHODS
+
+    @property
+    def chooses_channels(self) -> bool:
+        """Whether the method is `fused`, and the owner has not said which channels it uses."""
+        stated = self.parameters.keys() & {"channels", "channel_weights"}
+        return self.method == "fused" and not stated
 
     def as_note(self) -> dict[str, Any]:
         """Return them for storing. Format 1 has no detector, so the cascade goes unsaid."""
@@ -109,8 +118,8 @@ class Settings:
             return FaceExtractor(self.cropped, checks_crops=True, detector=detector)
         return FaceExtractor(bool(cropped), detector=detector)
 
-    def estimator(self, device: str = "cpu") -> FaceClassifier:
-        """Make the unfitted estimator."""
+    def estimator(self, device: str = "cpu", n_faces: int = LEAST_MIXED_FACES) -> FaceClassifier:
+        """Make the unfitted estimator for a gallery of some size."""
         if not isinstance(self.method, str) or self.method not in NAMED_METHODS:
             raise InputError(
                 f"The method {self.method!r} is not one of {', '.join(NAMED_METHODS)}."
@@ -127,6 +136,8 @@ class Settings:
         elif device != "cpu":
             raise DeviceError(f"The method {self.method} has no CUDA kernels. Use device='cpu'.")
         defaults = {name: value for name, value in _DEFAULT_PARAMETERS.items() if name in known}
+        if self.chooses_channels and n_faces < LEAST_MIXED_FACES:
+            estimator.set_params(channels=tuple(CHANNELS))
         return estimator.set_params(**defaults | self.parameters)
 
 

@@ -13,10 +13,11 @@ from mpxface.exceptions import InputError
 from mpxface.plot._style import axes_or_new, finish_lines, line_style, literal
 
 Results = Result | Sequence[Result] | Mapping[str, Result | Sequence[Result]]
+type Curves = list[tuple[str, MeanRoc]]
 
 _DET_TICKS = np.array([0.001, 0.1, 1, 5, 20, 50, 80, 95, 99])
 _MOST_BANDS = 4
-_LONGEST_NAME = 40
+LONGEST_NAME = 40
 
 
 def plot_cmc(results: Results, *, ax: Axes | None = None) -> Axes:
@@ -67,7 +68,11 @@ def plot_roc(results: Results, *, ax: Axes | None = None) -> Axes:
     --------
     plot_det : The same rates, on scales that spread out small errors.
     """
-    curves = [(name, result.verification) for name, result in _named(results)]
+    return draw_roc([(name, each.verification) for name, each in _named(results)], ax=ax)
+
+
+def draw_roc(curves: Curves, *, ax: Axes | None = None) -> Axes:
+    """Do as `plot_roc` does for curves that have their labels."""
     return _draw_accepts(axes_or_new(ax), curves, "False accepts, %", "True accepts, %")
 
 
@@ -114,7 +119,12 @@ def plot_det(results: Results, *, ax: Axes | None = None) -> Axes:
     --------
     plot_roc : The same rates, as true against false accepts.
     """
-    ax, curves = axes_or_new(ax), [(name, each.verification) for name, each in _named(results)]
+    return draw_det([(name, each.verification) for name, each in _named(results)], ax=ax)
+
+
+def draw_det(curves: Curves, *, ax: Axes | None = None) -> Axes:
+    """Do as `plot_det` does for curves that have their labels."""
+    ax = axes_or_new(ax)
     least_rejects = min(50 / curve.splits[0].n_genuine for _, curve in curves)
     least_accepts, most_rejects = min(50 / curve.n_impostors for _, curve in curves), 50.0
     for number, (name, curve) in enumerate(curves):
@@ -155,7 +165,7 @@ def plot_error_by_gallery_size(
     ax, methods = axes_or_new(ax), _by_method(results)
     for number, (name, own) in enumerate(methods.items()):
         sizes, style = [result.train for result in own], line_style(number)
-        errors, label = [result.error_percent for result in own], literal(name, _LONGEST_NAME)
+        errors, label = [result.error_percent for result in own], literal(name, LONGEST_NAME)
         ax.plot(sizes, errors, marker="o", markersize=4, label=label, clip_on=False, **style)
         if len(methods) <= _MOST_BANDS:
             low, high = np.transpose([error_interval(result, over=over) for result in own])
@@ -167,7 +177,7 @@ def plot_error_by_gallery_size(
     return finish_lines(ax, "Gallery images per person", "Error, %")
 
 
-def _draw_accepts(ax: Axes, curves: list[tuple[str, MeanRoc]], xlabel: str, ylabel: str) -> Axes:
+def _draw_accepts(ax: Axes, curves: Curves, xlabel: str, ylabel: str) -> Axes:
     for number, (name, curve) in enumerate(curves):
         rates = 100 * np.array(curve.curve())
         ax.plot(*rates, label=name, drawstyle="steps-post", **line_style(number))
@@ -199,4 +209,4 @@ def _named(results: Results) -> Iterator[tuple[str, Result]]:
     for method, own in _by_method(results).items():
         for result in own:
             size = f"{result.train} per person" if own[1:] else ""
-            yield ", ".join(filter(None, (literal(method, _LONGEST_NAME), size))), result
+            yield ", ".join(filter(None, (literal(method, LONGEST_NAME), size))), result

@@ -1,10 +1,11 @@
 """Write an evaluation as one HTML page that needs no other file, and no script."""
 
 import base64
+import contextlib
 import functools
 import io
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib import resources
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -22,10 +23,11 @@ from mpxface._utils.grey import to_8_bit, to_grey_levels
 from mpxface._utils.text import printable
 from mpxface._utils.typing import StrPath
 from mpxface._utils.validation import as_array, check_labels
-from mpxface.evaluation import Result
+from mpxface.evaluation import MeanRoc, Result
 from mpxface.evaluation._mistakes import worst_mistakes
 from mpxface.plot import _curves, _palette
 from mpxface.plot._confusion import plot_confusion
+from mpxface.plot._style import literal
 
 #: Near the start of every report, to tell it from a page that must not be overwritten.
 MARK = "mpxface report"
@@ -92,8 +94,7 @@ def write_report(
         As in `mpxface.evaluation.error_interval`.
     """
     images, labels = as_array(X), check_labels(y)
-    with matplotlib.style.context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+    with _own_style():
         curves = _draw_curves(results, over)
         methods = [
             {
@@ -105,9 +106,8 @@ def write_report(
             }
             for method, (result, *_) in results.items()
         ]
-    page = _template().render(
-        mark=MARK,
-        palette=_palette,
+    _write_page(
+        path,
         title=title,
         facts=facts,
         alerts=alerts,
@@ -117,10 +117,35 @@ def write_report(
         curves=curves,
         methods=methods,
         has_sizes=any(own[1:] for own in results.values()),
-        most_listed=_MOST_LISTED,
         face=lambda number: _encode_face(images[number]),
         file=lambda number: files[number] if files else f"image {number + 1}",
     )
+
+
+def write_curves_report(path: StrPath, curves: Mapping[str, MeanRoc], **text: object) -> None:
+    """Write a page with some methods' verification curves, and text as for `write_report`."""
+    lines = [(literal(name, _curves.LONGEST_NAME), curve) for name, curve in curves.items()]
+    drawings = [
+        ("Verification ROC", "All the tested pairs together.", _curves.draw_roc),
+        ("Verification DET", "Dots are the equal error rates.", _curves.draw_det),
+    ]
+    with _own_style():
+        pictures = [
+            _CaptionedPlot(title, caption, _encode_curves(functools.partial(draw, lines)))
+            for title, caption, draw in drawings
+        ]
+    _write_page(path, curves=pictures, methods=[], **text)
+
+
+@contextlib.contextmanager
+def _own_style() -> Iterator[None]:
+    with matplotlib.style.context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
+
+
+def _write_page(path: StrPath, **parts: object) -> None:
+    page = _template().render(mark=MARK, palette=_palette, most_listed=_MOST_LISTED, **parts)
     with replacing(Path(path)) as draft:
         draft.write_text(page, encoding="utf-8")
 

@@ -2,7 +2,6 @@
 
 import collections
 import functools
-import math
 import tempfile
 import warnings
 from collections.abc import Sequence
@@ -20,6 +19,7 @@ from mpxface._utils.progress import ProgressCallback
 from mpxface.datasets._labels import list_people
 from mpxface.detection._detectors import make_detector
 from mpxface.detection._extraction import ExtractedPhoto, FaceExtractor
+from mpxface.detection._faces import nearest_face
 from mpxface.gallery import EnrolmentError, Gallery
 
 from .. import track
@@ -123,8 +123,5 @@ def _try_gallery(
 
 def _only_subject(photo: ExtractedPhoto) -> Photo:
     """Keep the face that LFW's label is for, which is the one nearest the centre."""
-
-    def distance(box: Sequence[int]) -> float:
-        return math.dist((box[0] + box[2] / 2, box[1] + box[3] / 2), _CENTRE)
-
-    return replace(photo, faces=sorted(photo.faces, key=lambda face: distance(face.box))[:1])
+    face = nearest_face(photo.faces, _CENTRE)
+    return replace(photo, faces=[face] if face else [])

@@ -209,7 +209,7 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
     def _score_people(self, probes: NDArray[Any]) -> NDArray[np.float64]:
         scores = np.empty((len(probes), len(self.classes_)))
         for rows in batch_slices(len(probes), _SHARED_BYTES // (8 * len(PRIORS) * scores[0].size)):
-            scores[rows] = sum(self._parts(probes[rows], by_location=False).values())[:, 0]
+            scores[rows] = sum(part[:, 0] for part in self._parts(probes[rows], False).values())
         return scores
 
     def _parts(self, probes: NDArray[Any], by_location: bool) -> dict[str, NDArray[np.float64]]:
@@ -264,7 +264,7 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
                     own = self._fit_pooled(levels, descriptors, people, enrolled).join(
                         own, learned[column].shares, descriptors[probes], count_threads(self.n_jobs)
                     )
-                scores[:, column][cells] = sum(own.values())[:, 0]
+                scores[:, column][cells] = sum(part[:, 0] for part in own.values())
             yield run, [scores]
 
     def _fit_pooled(

@@ -120,5 +120,7 @@ def _filters() -> NDArray[np.int32]:
     """Return unit filters from several random orthogonal bases, as pairs of int16."""
     # RandomState's numbers, unlike a Generator's, are promised never to change.
     noise = np.random.RandomState(0).normal(size=(5, N_COEFFICIENTS, N_COEFFICIENTS))
-    filters = np.rint(UNIT * np.hstack(np.linalg.qr(noise).Q)[:, :_N_FILTERS]).astype(np.int16)
+    filters = np.rint(UNIT * np.hstack(list(np.linalg.qr(noise).Q))[:, :_N_FILTERS]).astype(
+        np.int16
+    )
     return filters.reshape(-1, 2, _N_FILTERS).swapaxes(1, 2).copy().view(np.int32)[..., 0]

@@ -164,7 +164,8 @@ def leave_one_out(faces: Descriptors, people: Indices, n_threads: int) -> LeaveO
 
 
 def _regularised_inverse(faces: Descriptors, n_threads: int) -> Matrix:
-    return np.linalg.inv(byte_products(faces, faces, n_threads) + RIDGE * np.eye(len(faces)))
+    products = byte_products(faces, faces, n_threads) + RIDGE * np.eye(len(faces))
+    return np.linalg.inv(products).astype(float, copy=False)
 
 
 def _quantise(coefficients: NDArray[np.float64]) -> NDArray[np.float64]:
