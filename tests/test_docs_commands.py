@@ -23,6 +23,7 @@ FILES = {
     "yale": "yalefaces.zip",
     "lfw": "lfw_subset.zip",
     "news": "lfw_subset.zip",
+    "shortlist": "lfw_subset.zip",
     "yale.npy": "Yale_32x32.mat",
     "yaleb": "CroppedYale_48x42.zip",
     "pointing04": "pointing04_crops96.zip",

@@ -51,6 +51,8 @@ def read_pairs(path: Path) -> tuple[list[ListedPair], bool]:
         if first is None:
             raise InputError(f"Found no pairs. {_FORMS}")
         above, body = rows[:first], rows[first:]
+        for row in filter(_is_damaged_entry, above):
+            raise InputError(f"Line {row.line} is not a whole pair. {_FORMS}")
         body = [row for row in body if not any(row.cells == each.cells for each in above)]
         if _by_numbers(body[0]):
             return _read_numbered(body, above), True
@@ -73,13 +75,21 @@ def _is_entry(row: ListRow) -> bool:
     return bool(_by_numbers(row)) or (len(row.cells) > 2 and len(_path_columns(row)) == 2)
 
 
+def _is_damaged_entry(row: ListRow) -> bool:
+    """Tell a row that lacks a cell from the titles and headings above the pairs."""
+    first, *others = row.cells
+    is_numbered = first[:1].isalpha() and any(map(_NUMBER.fullmatch, others[:1]))
+    return is_numbered or any(map(has_image_suffix, row.cells))
+
+
 def _path_columns(row: ListRow) -> list[int]:
     return [n for n, cell in enumerate(row.cells) if has_image_suffix(cell) or "/" in cell]
 
 
 def _by_numbers(row: ListRow) -> ListedPair | None:
     cells = row.cells
-    if len(cells) not in (3, 4) or _path_columns(row):
+    # pandas heads its columns with numbers.
+    if len(cells) not in (3, 4) or _path_columns(row) or cells[-3:] == ["0", "1", "2"]:
         return None
     names, numbers = (cells[:1] * 2, cells[1:]) if len(cells) == 3 else (cells[::2], cells[1::2])
     if not all(map(_NUMBER.fullmatch, numbers)):
@@ -97,7 +107,7 @@ def _read_numbered(rows: Sequence[ListRow], above: Sequence[ListRow]) -> list[Li
             )
         pairs.append(pair)
     counts = " ".join(above[-1].cells).split() if above else []
-    if counts and all(map(str.isdecimal, counts)) and len(counts) < 3:
+    if 0 < len(counts) < 3 and all(map(str.isdecimal, counts)):
         n_folds, n_each = map(int, ["1", *counts][-2:])
         if 2 * n_folds * n_each != len(pairs):
             raise InputError(

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.utils import Tags
+from sklearn.utils import Tags, column_or_1d
 
 from mpxface._compute.threads import count_threads
 from mpxface._estimators.fused import FusedMacropixelClassifier
@@ -21,12 +21,11 @@ from mpxface._utils.typing import Classifier, Indices
 from mpxface._utils.validation import (
     check_choice,
     check_face_shape,
-    check_labels,
     check_pair,
     check_pixels,
     describe_shape,
 )
-from mpxface.base import auto_init, check_fitted, unfitted_on_error
+from mpxface.base import auto_init, check_fitted, number_people, unfitted_on_error
 from mpxface.evaluation import roc
 from mpxface.evaluation._classifiers import check_classifier
 from mpxface.exceptions import InputError
@@ -109,7 +108,7 @@ class PairVerifier(ClassifierMixin, BaseEstimator):
         self
         """
         images, pairs = self._distinct_faces(X)
-        classes, same = np.unique(check_labels(y), return_inverse=True)
+        classes, same = number_people(column_or_1d(y))
         if len(same) != len(pairs):
             raise InputError(f"X has {len(pairs)} pairs, but y has {len(same)} labels.")
         if len(classes) != 2:

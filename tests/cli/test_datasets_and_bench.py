@@ -115,3 +115,11 @@ def test_the_news_table_has_a_row_for_each_detector_and_method(mpxface, benchmar
     assert [row["detector"] for row in rows] == ["cascade", "yunet", "yunet"]
     assert rows[2]["named"] >= 95 > rows[0]["named"]
     assert rows[2]["accepted"] == 0
+
+
+def test_the_shortlist_table_scores_one_gallery_both_ways(mpxface, benchmark_file):
+    benchmark_file("lfw_subset.zip")
+    benchmark_file("PIE_32x32_jpg.zip")
+    output = mpxface("bench --errors shortlist --quick --format json").stdout
+    listed, everyone = json.loads(output)["results"]
+    assert listed["rank 1"] >= everyone["rank 1"] - 2 > 85

@@ -12,6 +12,7 @@ TABLES = {
     "news": "news:news_table",
     "open-set": "open_set:open_set_table",
     "robustness": "accuracy:robustness_table",
+    "shortlist": "shortlist:shortlist_table",
 }
 
 

@@ -162,7 +162,7 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
         self._pooled = None
         if descriptors is not None:
             self.location_boxes_[POOLED] = pooling.cell_boxes(self.image_shape_)
-            self._pooled = self._fit_pooled(levels, descriptors, people, gallery.images)
+            self._pooled = self._fit_pooled(levels, descriptors, people, gallery.distinct)
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """Estimate who each probe is, supposing that it is someone in the gallery.
@@ -257,7 +257,7 @@ class FusedMacropixelClassifier(PatchVotingClassifier):
 
             scores = np.full(shape, -np.inf)
             for column, number in enumerate(run.splits):
-                enrolled, probes = galleries[column].images, np.unique(splits[number][1])
+                enrolled, probes = galleries[column].distinct, np.unique(splits[number][1])
                 cells = np.ix_(run.probes.searchsorted(probes), np.unique(people[enrolled]))
                 own = {name: part[:, column][cells][:, None] for name, part in parts.items()}
                 if descriptors is not None:

@@ -46,11 +46,14 @@ class SampledGallery:
         Which of `images` take part in leave-one-out.
     references : ndarray
         The images that the others' patches are compared with to see how common they are.
+    distinct : ndarray
+        `images`, less any that repeat another of their person's.
     """
 
     images: Indices
     in_sample: NDArray[np.bool_]
     references: Indices
+    distinct: Indices
 
     @property
     def sample(self) -> Indices:
@@ -89,7 +92,10 @@ def order_and_sample(
     sample = sample_gallery(distinct, people[gallery], 2, random)
     references = gallery[random.permutation(distinct)[:MAX_REFERENCES]]
     by_person = np.argsort(people[gallery], kind="stable")
-    return SampledGallery(gallery[by_person], np.isin(by_person, sample), references)
+    images = gallery[by_person]
+    return SampledGallery(
+        images, np.isin(by_person, sample), references, images[np.isin(by_person, distinct)]
+    )
 
 
 def fit_channels(

@@ -23,7 +23,10 @@ SWITCHES = [
     {"penalise_common": False},
     {"weights": None},
     {"channel_weights": None},
-    {"channels": "texture,detail,edges,plain,aligned"},
+    {"channels": "texture,detail,edges,plain,aligned,pooled"},
+    {"channels": "wide,texture,detail,edges,plain,aligned"},
+    {"channels": "pooled"},
+    {"jitter": False},
 ]
 
 
@@ -93,6 +96,7 @@ def test_location_votes_add_up_to_the_scores_and_lie_where_their_boxes_say(image
     assert ("texture" in votes) == (height == 112)
     total = sum(part.sum(axis=(1, 2)) for part in votes.values())
     np.testing.assert_allclose(total, model.decision_function([top_left_of_1]))
+    assert votes.pop("pooled").shape == (1, 8, 8, 3)
     for name, part in votes.items():
         assert part.shape[1:3] == model.weights_[name].shape
         top, left, bottom, right = np.moveaxis(model.location_boxes_[name], 2, 0)
@@ -173,7 +177,7 @@ def test_shrinking_can_be_switched_off():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("parameters", [{}, *SWITCHES[:4]], ids=str)
+@pytest.mark.parametrize("parameters", [{}, *SWITCHES[:4], {"channels": "pooled"}], ids=str)
 def test_sharing_changes_no_prediction(noise, parameters):
     images, labels = np.tile(noise[0], (1, 2, 2)), noise[1]
     splits = [split for group in make_splits(labels, [1, 2, 7], 3).values() for split in group]
@@ -216,15 +220,15 @@ def test_the_smallest_galleries(faces, labels):
 
 def test_a_channel_gains_weight_only_by_being_right():
     random = np.random.default_rng(0)
-    truth = np.arange(200) % 10
+    truth, names = np.arange(200) % 10, ["wide", "edges"]
     useless = learning.LeaveOneOut(None, 0.1 * random.random((200, 10)), truth)
     useful = learning.LeaveOneOut(
         None, 0.1 * (random.random((200, 10)) + np.eye(10)[truth] / 2), truth
     )
-    for_useless, for_useful = weigh_channels([useless, useful], np.array([0.99, 0.01]))
+    for_useless, for_useful = weigh_channels([useless, useful], np.array([0.99, 0.01]), names)
     assert for_useful > 10 * for_useless
     no_evidence = [learning.LeaveOneOut(None, np.empty((0, 10)), truth[:0])] * 2
-    np.testing.assert_allclose(weigh_channels(no_evidence, np.array([0.75, 0.25])), [30, 10])
+    np.testing.assert_allclose(weigh_channels(no_evidence, np.array([0.75, 0.25]), names), [30, 10])
 
 
 @pytest.mark.parametrize(

@@ -3,14 +3,16 @@ import pytest
 from sklearn.base import clone
 
 from mpxface import FusedMacropixelClassifier, MacropixelClassifier
+from mpxface._estimators.fused.channels import CHANNELS
 from mpxface.datasets import load_orl
 from tests import oracles
 
 MODELS = [
     MacropixelClassifier(),
     MacropixelClassifier(3, 1, (2, 3), None),
-    FusedMacropixelClassifier(),
-    FusedMacropixelClassifier(pad=False, mirror=False, soft_votes=False),
+    # The pooled channel casts no votes, and is tested with its own module.
+    FusedMacropixelClassifier(channels=tuple(CHANNELS)),
+    FusedMacropixelClassifier(channels=tuple(CHANNELS), pad=False, mirror=False, soft_votes=False),
 ]
 
 
