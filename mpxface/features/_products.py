@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from mpxface._compute.threads import count_threads, run_in_slices
 from mpxface._utils.typing import Matrix
-from mpxface.kernels.products_cpu import TILE_ROWS, multiply_bytes
+from mpxface.kernels.products_cpu import TILE_ROWS, multiply_by_few, multiply_bytes
 from mpxface.kernels.simd import HAS_PAIR_MULTIPLY, aligned_empty
 
-_TASK_PROBES = 64
+_TASK_PROBES, _FEW_ROWS = 64, 4
 
 
 def has_fast_products(rows: NDArray[Any]) -> bool:
@@ -57,12 +57,14 @@ class CentredRows:
 
 def byte_products(first: NDArray[np.uint8], second: NDArray[np.uint8], n_threads: int) -> Matrix:
     """Return ``first @ second.T``."""
-    if not (len(first) and len(second)):
-        return np.empty((len(first), len(second)))
-    if not has_fast_products(first):
-        return first.astype(float) @ second.astype(float).T
     if len(first) < len(second):
         return byte_products(second, first, n_threads).T
+    if len(second) <= _FEW_ROWS:
+        products = np.empty((len(first), len(second)))
+        multiply_by_few(np.ascontiguousarray(first), np.ascontiguousarray(second), products)
+        return products
+    if not has_fast_products(first):
+        return first.astype(float) @ second.astype(float).T
     return _multiply(first, _to_tiles(second), len(second), n_threads)[0]
 
 

@@ -25,6 +25,7 @@ _ATYPICALITY, _CAMERA_BIAS = (1, 2), (1.8, 3)
 _SHORTLISTED_CAMERA_BIAS = (1.4, 2.6)
 # The same for the pooled channel, in which a warped face keeps more of who it is.
 _REMOTENESS, _POOLED_CAMERA_BIAS = (1.25, 1.5), (4, 7)
+_ONE_PHOTO_TRUST = 0.3
 
 
 def allowances_of(
@@ -44,6 +45,7 @@ def allowances_of(
 
     if isinstance(matcher, PooledMatcher):
         trust = np.interp(matcher.remoteness(people), _REMOTENESS, [1, 0])
+        trust[_have_one_photo(people, cohort)] *= _ONE_PHOTO_TRUST
         bounds: tuple[float, float] = _POOLED_CAMERA_BIAS
     else:
         trust = _trust_in_votes(people, cohort, usual)
@@ -55,12 +57,16 @@ def allowances_of(
 
 
 def _trust_in_votes(people: list[int], cohort: Cohort, usual: float) -> NDArray[np.float64]:
-    # One photo draws in whoever shares its pose.
-    trust = np.array([len(cohort.matcher.faces_of(person)) > 1 for person in people], float)
+    trust = np.where(_have_one_photo(people, cohort), 0.0, 1.0)
     if _has_competitors(cohort) and (left := np.compress(trust > 0, people).tolist()):
         atypicality = [usual - cohort.similarity_of(person) for person in left]
         trust[trust > 0] *= np.interp(atypicality, _ATYPICALITY, [1, 0])
     return trust
+
+
+def _have_one_photo(people: list[int], cohort: Cohort) -> list[bool]:
+    """One photo draws in whoever shares its pose."""
+    return [len(cohort.matcher.faces_of(person)) == 1 for person in people]
 
 
 def _has_competitors(cohort: Cohort) -> bool:

@@ -107,6 +107,8 @@ class CropRecogniser(Recogniser):
             self._keep("tuning", tuning)
         self.calibration = Calibration(**tuning["calibration"])
         tail, usual = self.calibration.tail, self.calibration.usual_resemblance
+        if isinstance(self.matcher, PooledMatcher):
+            self.matcher = self.matcher.held_to(tail.threshold(0.01))
         self.scorer = Scorer(self.matcher, sample, tail, usual)
 
     @functools.cached_property

@@ -69,8 +69,7 @@ class Matcher:
 
     def faces_of(self, person: int) -> NDArray[np.intp]:
         """Return the faces that stand for someone's looks."""
-        first, stop = self.faces.searchsorted(self.people.searchsorted([person, person + 1]))
-        return self.faces[first:stop][:MAX_TEMPLATE_FACES]
+        return self.faces[self._starts[person] : self._starts[person + 1]][:MAX_TEMPLATE_FACES]
 
     def margins(self, crops: Crops, claimed: int | None = None) -> list[Ranking]:
         """Rank people by their margins for each crop. Anyone `claimed` is sure to be among them."""
@@ -135,6 +134,10 @@ class Matcher:
             isinstance(self.estimator, PatchVotingClassifier)
             and count_model_faces(counts[counts > 0]) > MAX_EXHAUSTIVE_FACES
         )
+
+    @functools.cached_property
+    def _starts(self) -> list[int]:
+        return self.people[self.faces].searchsorted(np.arange(self.people[-1] + 2)).tolist()
 
     @functools.cached_property
     def _whole_model(self) -> MarginModel:

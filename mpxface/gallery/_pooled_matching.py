@@ -32,6 +32,8 @@ from mpxface.gallery._similarity import Crops
 MAX_UNLISTED_FACES = 3000
 # Regression fails on a face that is this unlike the gallery, so all the channels vote on it.
 _MOST_NOVELTY = 1.8
+# Fewer than one stranger in a hundred gets this margin from votes.
+_VOTING_THRESHOLD = 0.2
 # A shortlist holds from the first number of people to the second, as far as their faces allow.
 _LISTED_PEOPLE, _LISTED_FACES = (64, 400), 1000
 # What is remembered of people is forgotten when it comes to this many faces, of 8 to 16 kB each.
@@ -56,9 +58,12 @@ class PooledMatcher(Matcher):
     ----------
     references : ndarray
         The ascending indices of the faces that everyone is set against.
+    vote_scale : float
+        What margins from votes are multiplied by, to be held to the same threshold.
     """
 
     references: NDArray[np.intp]
+    vote_scale: float = 1.0
     _descriptors: dict[int, Descriptors] = field(default_factory=dict)
     _solved: _Solved = field(default_factory=_Solved)
 
@@ -68,6 +73,10 @@ class PooledMatcher(Matcher):
         if len(references) == len(self.references):
             return rest
         return replace(rest, references=references, _solved=_Solved())
+
+    def held_to(self, threshold: float) -> Self:
+        """Return a matcher whose votes suit this threshold for one stranger in a hundred."""
+        return replace(self, vote_scale=threshold / _VOTING_THRESHOLD)
 
     def in_memory(self) -> Self:
         """Return a matcher that holds all the crops, and nothing that follows from them."""
@@ -81,7 +90,8 @@ class PooledMatcher(Matcher):
         found: dict[int, Ranking] = {}
         if novel:
             voted = self._rank_shortlisted(stacks[novel], [claimed[n] for n in novel])
-            found.update(zip(novel, voted, strict=True))
+            for number, (people, margins) in zip(novel, voted, strict=True):
+                found[number] = Ranking(people, self.vote_scale * margins)
 
         def rank_among(people: NDArray[np.intp], model: Regression, rows: list[int]) -> None:
             margins = margins_of(model.score(probes[rows].reshape(-1, LENGTH), self.n_threads))

@@ -15,6 +15,8 @@ TILE_ROWS = 2 * LANES
 _N_PROBES = 4
 # So many pairs of a tile stay in the level-1 cache, and their products fit an int32.
 _RUN_PAIRS = 2048 // LANES
+# So many products fit an int32.
+_RUN_BYTES = 2**15
 
 
 @kernel()
@@ -69,3 +71,17 @@ def multiply_bytes(
             for probe in range(n_probes):
                 for row in range(products.shape[1]):
                     products[probe, row] += sums[probe, row]
+
+
+@kernel()
+def multiply_by_few(rows: In2D[np.uint8], few: In2D[np.uint8], products: Out2D[np.float64]) -> None:
+    """Fill in ``rows @ few.T``, for too few to fill a tile."""
+    for number, row in enumerate(rows):
+        for column, other in enumerate(few):
+            products[number, column] = 0
+            for first in range(0, len(row), _RUN_BYTES):
+                left, right = row[first : first + _RUN_BYTES], other[first : first + _RUN_BYTES]
+                total = np.int32(0)
+                for i in range(len(left)):
+                    total = np.int32(total + np.int32(left[i]) * np.int32(right[i]))
+                products[number, column] += total

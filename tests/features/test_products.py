@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 
 from mpxface.features import LocalityPreservingProjection, PrincipalComponents
 from mpxface.features._kernel_axes import KernelAxes
-from mpxface.features._products import CentredRows, has_fast_products
+from mpxface.features._products import CentredRows, byte_products, has_fast_products
 
 counts = st.integers(1, 70)
 
@@ -63,3 +63,12 @@ def test_kernel_axes_equal_scikit_learns(kernel, n_landmarks, dtype, faces):
         peer = make_pipeline(Nystroem(gamma=gamma, n_components=25, random_state=0), PCA(20))
     expected = np.vstack([peer.fit_transform(centred[::2]), peer.transform(centred[1::2])])
     np.testing.assert_allclose(pairwise_distances(found), pairwise_distances(expected), atol=1e-7)
+
+
+@pytest.mark.parametrize(("n_first", "n_second"), [(0, 9), (1, 1), (3, 70), (70, 5), (17, 33)])
+@pytest.mark.parametrize("length", [7, 40_001])
+def test_plain_products_are_exact(n_first, n_second, length):
+    random = np.random.default_rng(0)
+    first, second = (random.integers(240, 256, (n, length), np.uint8) for n in (n_first, n_second))
+    expected = first.astype(float) @ second.astype(float).T
+    np.testing.assert_array_equal(byte_products(first, second[::-1], 2), expected[:, ::-1])

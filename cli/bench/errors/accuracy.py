@@ -16,7 +16,7 @@ from mpxface._io.registered import find_data_file
 from mpxface._registry import METHODS
 from mpxface._utils.progress import ProgressCallback
 from mpxface._utils.typing import Classifier
-from mpxface.datasets import REGISTRY, Faces, Split, load, load_orl, make_splits
+from mpxface.datasets import REGISTRY, Faces, Split, load, load_orl, make_splits, protocol_splits
 from mpxface.evaluation import Result, distort, evaluate
 from mpxface.features._distortions import DISTORTIONS, Distortion
 
@@ -39,6 +39,7 @@ class _DataSet:
     split_file: str | None = None
     side: int | None = None
     probe_step: int = 1
+    protocol: str | None = None
 
     def read(self) -> Faces | None:
         entry = REGISTRY.get(self.source)
@@ -55,7 +56,10 @@ class _DataSet:
     def splits(self, faces: Faces) -> dict[int, list[Split]]:
         if self.source == _POINTING_CROPS:
             return {self.train[0]: [_across_series(faces)]}
-        made = make_splits(faces.target, self.train, self.split_file or self.numbers.stop)
+        if self.protocol:
+            made = protocol_splits(faces.target, self.protocol, faces.files)
+        else:
+            made = make_splits(faces.target, self.train, self.split_file or self.numbers.stop)
         return {
             size: [Split(each[i].gallery, each[i].probes[:: self.probe_step]) for i in self.numbers]
             for size, each in made.items()
@@ -96,6 +100,15 @@ _ABLATION_SETS = (
     _DataSet("PIE JPEG 32x32", "pie-jpeg", (5,), _DEVELOPMENT[:2], probe_step=11),
     _DataSet("ORL heads 16x16", "orl", (2,), _DEVELOPMENT, side=16),
     _DataSet("ORL heads 64x64", "orl", (2,), _DEVELOPMENT[:3], side=64),
+    _DataSet(
+        "Yale B, new light",
+        "yaleb",
+        (1,),
+        range(1),
+        side=45,
+        probe_step=3,
+        protocol="frontal-light",
+    ),
 )
 
 _NETWORK_SETS = (
