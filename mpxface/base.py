@@ -179,8 +179,7 @@ class ScoringClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
             raise InputError(
                 f"{type(self).__name__} was fitted on one person (1 class), and its scores mean "
                 "nothing without others to compare with. Fit on more people. To compare two faces, "
-                "use mpxface.gallery.Gallery's verify, or DenseLBPClassifier, whose scores stand "
-                "alone."
+                "use mpxface.gallery.compare or PairVerifier."
             )
 
     @abstractmethod

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 import pytest
 
+from mpxface._io.registered import find_data_file
 from mpxface._registry import NAMED_METHODS, POSE_METHODS
 from mpxface_cli.main import main
 from tests.cli.conftest import mpxface  # noqa: F401
@@ -24,6 +25,7 @@ FILES = {
     "lfw": "lfw_subset.zip",
     "news": "lfw_subset.zip",
     "shortlist": "lfw_subset.zip",
+    "pairs.txt": "lfw_pairs.txt",
     "yale.npy": "Yale_32x32.mat",
     "yaleb": "CroppedYale_48x42.zip",
     "pointing04": "pointing04_crops96.zip",
@@ -66,6 +68,10 @@ def shortened(words):
     """Return a command that ends sooner."""
     if words[0] == "bench":
         return [*words, "--quick"]
+    if "--pairs" in words:
+        lines = find_data_file("lfw_pairs.txt").read_text().splitlines()
+        Path("pairs.txt").write_text("\n".join(lines[1:601:10]))
+        return words
     if "lfw" in words:
         words = [*words, "--people", "3"]
     if words[0] == "pose":

@@ -91,15 +91,14 @@ _ACCURACY_SETS = (
 )
 
 _ABLATION_SETS = (
-    _DataSet("ORL 32x32", "cai-orl-32", (2,), _DEVELOPMENT, "ORL_splits.zip"),
+    _DataSet("ORL 32x32", "cai-orl-32", (2,), _DEVELOPMENT[:10], "ORL_splits.zip"),
     _DataSet("Yale 32x32", "cai-yale-32", (2,), _DEVELOPMENT, "Yale_splits.zip"),
-    _DataSet("Yale 64x64", "cai-yale-64", (2,), _DEVELOPMENT, "Yale_splits.zip"),
+    _DataSet("Yale 64x64", "cai-yale-64", (2,), _DEVELOPMENT[:10], "Yale_splits.zip"),
     _DataSet(
-        "Yale B 32x32", "cai-yaleb-32", (5,), _DEVELOPMENT[:3], "YaleB_splits.zip", probe_step=3
+        "Yale B 32x32", "cai-yaleb-32", (5,), _DEVELOPMENT[:2], "YaleB_splits.zip", probe_step=3
     ),
-    _DataSet("PIE JPEG 32x32", "pie-jpeg", (5,), _DEVELOPMENT[:2], probe_step=11),
-    _DataSet("ORL heads 16x16", "orl", (2,), _DEVELOPMENT, side=16),
-    _DataSet("ORL heads 64x64", "orl", (2,), _DEVELOPMENT[:3], side=64),
+    _DataSet("PIE JPEG 32x32", "pie-jpeg", (5,), _DEVELOPMENT[:1], probe_step=11),
+    _DataSet("ORL heads 64x64", "orl", (2,), _DEVELOPMENT[:2], side=64),
     _DataSet(
         "Yale B, new light",
         "yaleb",
