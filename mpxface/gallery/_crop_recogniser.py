@@ -49,6 +49,7 @@ class CropRecogniser(Recogniser):
     """
 
     calibration: Calibration
+    matcher: Matcher
 
     def scorer_on(self, device: str) -> Scorer:
         """Return `scorer`, or one like it for a device that may be on another machine."""
@@ -76,19 +77,8 @@ class CropRecogniser(Recogniser):
         )
 
     def _prepare(self, signatures: NDArray[np.int64], tuning: dict[str, Any]) -> None:
-        people, estimator = self.people, self.settings.estimator(self.device, len(self.people))
-        parts = estimator, people, signatures, self._fetch, np.arange(len(people)), self._n_threads
-        is_large = len(people) > min(len(self.names) + _LEAST_REPEATS - 1, MAX_EXHAUSTIVE_FACES)
-        if (
-            is_pooled := is_large
-            and len(self.names) >= MIN_CLASSES
-            and self.settings.chooses_channels
-        ):
-            # From the other end, so that trying a face as a stranger's rarely moves a reference.
-            references = _sample(-self._hashes, people, MAX_REFERENCES, _REFERENCES_PER_PERSON)
-            self.matcher: Matcher = PooledMatcher(*parts, references)
-        else:
-            self.matcher = Matcher(*parts)
+        people, self.matcher = self.people, self._make_matcher(signatures)
+        is_pooled = isinstance(self.matcher, PooledMatcher)
         is_quick = is_pooled and not self.matcher.uses_shortlists
         n_sampled = _POOLED_SAMPLE_FACES if is_quick else _SAMPLE_FACES
         sample = _sample(self._hashes, people, n_sampled, _SAMPLED_PER_PERSON)
@@ -99,7 +89,7 @@ class CropRecogniser(Recogniser):
         if not (is_current := tuning.get("basis") == basis_digest):
             tuning = {"basis": basis_digest, "learned": _learn(self.matcher, sample)}
         self._learned = _as_arrays(tuning["learned"])
-        estimator.set_params(**self._learned)
+        self.matcher.estimator.set_params(**self._learned)
         if not is_current:
             tuning["calibration"] = dataclasses.asdict(
                 calibrate(self.matcher, sample, self._progress)
@@ -110,6 +100,17 @@ class CropRecogniser(Recogniser):
         if isinstance(self.matcher, PooledMatcher):
             self.matcher = self.matcher.held_to(tail.threshold(0.01))
         self.scorer = Scorer(self.matcher, sample, tail, usual)
+
+    def _make_matcher(self, signatures: NDArray[np.int64]) -> Matcher:
+        people, n_faces, n_people = self.people, len(self.people), len(self.names)
+        estimator = self.settings.estimator(self.device, n_faces)
+        parts = estimator, people, signatures, self._fetch, np.arange(n_faces), self._n_threads
+        is_large = n_faces - n_people >= _LEAST_REPEATS or n_faces > MAX_EXHAUSTIVE_FACES
+        if not (is_large and n_people >= MIN_CLASSES and self.settings.chooses_channels):
+            return Matcher(*parts)
+        # From the other end, so that trying a face as a stranger's rarely moves a reference.
+        references = _sample(-self._hashes, people, MAX_REFERENCES, _REFERENCES_PER_PERSON)
+        return PooledMatcher(*parts, references)
 
     @functools.cached_property
     def _hashes(self) -> NDArray[np.int64]:
