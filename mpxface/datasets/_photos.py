@@ -84,8 +84,8 @@ class PhotoLoader:
             Photo(f"image {index} of {faces.source}", "", image)
             for index, image in enumerate(faces.images)
         ]
-        crops, aligned = self._crop(photos)
-        return replace(faces, images=np.stack(crops), aligned=aligned)
+        crops, aligned = self.read(photos, faces.source)
+        return replace(faces, images=crops, aligned=aligned)
 
     def _decode(self, photos: Sequence[Photo], path: Path) -> list[NDArray[Any]]:
         if len({photo.file for photo in photos}) < len(photos):

@@ -76,7 +76,7 @@ class PairVerifier(ClassifierMixin, BaseEstimator):
     >>> first = np.arange(0, 390, 5)
     >>> X = faces[np.r_[np.c_[first, first + 1], np.c_[first, first + 10]]]
     >>> model = PairVerifier().fit(X, np.repeat([1, 0], len(first)))
-    >>> model.predict(faces[[[397, 398], [397, 8]]])
+    >>> model.predict(faces[[[391, 392], [391, 2]]])
     array([1, 0])
     """
 
