@@ -24,7 +24,7 @@ _ATYPICALITY, _CAMERA_BIAS = (1, 2), (1.8, 3)
 # A shortlist holds only a few of someone's faces, and so shows less of their camera bias.
 _SHORTLISTED_CAMERA_BIAS = (1.4, 2.6)
 # The same for the pooled channel, in which a warped face keeps more of who it is.
-_REMOTENESS, _POOLED_CAMERA_BIAS = (1.25, 1.5), (4, 7)
+_POOLED_CAMERA_BIAS = 4, 7
 _ONE_PHOTO_TRUST = 0.3
 
 
@@ -44,7 +44,7 @@ def allowances_of(
         return [LEAST_ALLOWANCE] * len(people)
 
     if isinstance(matcher, PooledMatcher):
-        trust = np.interp(matcher.remoteness(people), _REMOTENESS, [1, 0])
+        trust = matcher.typicality(people)
         trust[_have_one_photo(people, cohort)] *= _ONE_PHOTO_TRUST
         bounds: tuple[float, float] = _POOLED_CAMERA_BIAS
     else:

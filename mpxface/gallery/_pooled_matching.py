@@ -23,8 +23,9 @@ from mpxface._estimators.fused.regression import (
 )
 from mpxface._estimators.macropixel.base import spread_over_pixels
 from mpxface._estimators.margins import margins_of
-from mpxface.gallery._margins import MATCH_SHAPE, MIN_CLASSES, MarginModel, to_match_shape
+from mpxface.gallery._margins import MATCH_SHAPE, MarginModel, to_match_shape
 from mpxface.gallery._matching import Matcher, Ranking, rank
+from mpxface.gallery._outliers import Population
 from mpxface.gallery._signatures import match_signatures
 from mpxface.gallery._similarity import Crops
 
@@ -38,8 +39,6 @@ _VOTING_THRESHOLD = 0.2
 _LISTED_PEOPLE, _LISTED_FACES = (64, 400), 1000
 # What is remembered of people is forgotten when it comes to this many faces, of 8 to 16 kB each.
 _MAX_KEPT_FACES = 2**14
-# The part of single faces' variance that is not down to who they are.
-_WITHIN_SHARE = 0.7
 
 
 @dataclass
@@ -116,16 +115,10 @@ class PooledMatcher(Matcher):
         parts = self._regress(people).score_by_cell(probe)
         return spread_over_pixels(parts, cell_boxes(MATCH_SHAPE), MATCH_SHAPE)[0], people
 
-    def remoteness(self, people: list[int]) -> NDArray[np.float64]:
-        """Return how far each person's mean face is from everyone's, where 1 is usual.
-
-        Those whose photos come from another camera, or are cropped otherwise, lie far out.
-        """
-        centre, between, within, usual_count = self._variances
-        own = [self._fetch_described(self.faces_of(person)) for person in people]
-        squares = np.array([np.square(faces.mean(axis=0) - centre).sum() for faces in own])
-        # Few photos say little of their camera, and so earn no wider limit.
-        return np.sqrt(squares / (between + within / np.maximum(list(map(len, own)), usual_count)))
+    def typicality(self, people: list[int]) -> NDArray[np.float64]:
+        """Return 1 for each person who was photographed like many others, down to 0."""
+        faces = [self._fetch_described(self.faces_of(person)) for person in people]
+        return self._population.typicality(people, faces)
 
     @functools.cached_property
     def uses_shortlists(self) -> bool:
@@ -192,19 +185,8 @@ class PooledMatcher(Matcher):
         return Spread.of(self._fetch_described(self.references))
 
     @functools.cached_property
-    def _variances(self) -> tuple[NDArray[np.float64], float, float, float]:
-        """The references' mean, their variance between and within people, and a person's count."""
-        faces = self._fetch_described(self.references)
-        centre, starts = faces.mean(axis=0), np.flatnonzero(np.diff(self.people[self.references]))
-        groups = np.split(faces, starts + 1)
-        counts = np.array(list(map(len, groups)))
-        squares = np.array([np.square(own.mean(axis=0) - centre).sum() for own in groups])
-        variances = [own.var(axis=0, ddof=1).sum() for own in groups if len(own) > 1]
-        has_enough = len(variances) >= MIN_CLASSES
-        within = float(np.median(variances) if has_enough else _WITHIN_SHARE * np.median(squares))
-        # The 1 keeps a gallery of identical faces from dividing by zero.
-        between = max(float(np.median(squares - within / counts)), 1)
-        return centre, between, within, float(np.median(counts))
+    def _population(self) -> Population:
+        return Population(self._fetch_described(self.references), self.people[self.references])
 
     @functools.cached_property
     def _counts(self) -> NDArray[np.intp]:

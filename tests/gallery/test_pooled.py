@@ -7,8 +7,10 @@ import pytest
 from scipy import ndimage
 
 from mpxface import Gallery
+from mpxface._estimators.fused.pooling import describe
 from mpxface.datasets import load, load_orl
 from mpxface.gallery import _crop_recogniser, _pooled_matching
+from mpxface.gallery._outliers import Population
 from mpxface.gallery._pooled_matching import PooledMatcher
 
 pytestmark = pytest.mark.slow
@@ -86,3 +88,18 @@ def test_faces_in_unseen_light_are_left_to_the_votes(benchmark_file, tmp_path):
     is_harsh = np.array(["085E" in name for name in faces.files])
     rows = gallery.identify(faces.images[is_harsh])
     assert np.mean([row.candidates[0].name for row in rows] == faces.target[is_harsh]) >= 0.8
+
+
+def test_an_odd_camera_is_noticed_in_a_gallery_of_mixed_origin(benchmark_file):
+    def people_of(name, n_people):
+        faces = load(benchmark_file(name), image_shape=(48, 48))
+        own = [faces.images[faces.target == p] for p in np.unique(faces.target)[:n_people]]
+        return [describe(each[:: len(each) // 6][:6], 1) for each in own]
+
+    usual = [
+        p for n in ("ORL_32x32", "YaleB_32x32", "PIE_pose27") for p in people_of(f"{n}.mat", 18)
+    ]
+    population = Population(np.concatenate(usual), np.arange(54).repeat(6))
+    assert np.median(population.typicality(list(range(54)), usual)) > 0.5
+    odd = people_of("Yale_32x32.mat", 15)
+    assert population.typicality([54] * 15, odd).mean() < 0.1
