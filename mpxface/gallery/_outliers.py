@@ -12,8 +12,8 @@ from mpxface.gallery._margins import MIN_CLASSES
 _WITHIN_SHARE = 0.7
 # Someone needs more neighbours than a few friends who share their camera.
 _N_NEIGHBOURS = 4
-# A gallery is of mixed origin if the squared distance that takes in the first share of its people is
-# below the second share of that between any two.
+# A gallery is of mixed origin if the squared distance that takes in the first share of its people
+# is below the second share of that between any two.
 _NEAR_SHARE, _MIXED_SHARE = 0.08, 0.62
 # Over these ranges of distance, where 1 is usual, someone goes from typical to an outlier: from
 # the mean face, and in a mixed gallery also from their neighbours.
