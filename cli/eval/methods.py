@@ -99,3 +99,9 @@ def run_each[Found](
     if not results:
         raise InputError(f"All {len(failures)} methods failed.")
     return results, failures
+
+
+def raise_if_failed(failures: dict[str, str], n_methods: int) -> None:
+    """End the command with an error if any method failed, once the others' results are out."""
+    if failures:
+        raise InputError(f"{len(failures)} of {n_methods} methods failed: {', '.join(failures)}.")

@@ -13,13 +13,20 @@ from click.core import ParameterSource
 
 from mpxface._utils.typing import Classifier
 from mpxface.evaluation._summary import FAR
-from mpxface.exceptions import InputError
 from mpxface.pairs import PairResult, Pairs, PairVerifier, evaluate_pairs, load_pairs
 
 from .. import output
-from .methods import make_estimators, merge_parameters, parameters_of, run_each
+from .methods import make_estimators, merge_parameters, parameters_of, raise_if_failed, run_each
 from .printing import check_report_path, print_tables
-from .tables import Row, Run, TextTable, describe_methods, list_failures, list_parameters
+from .tables import (
+    Row,
+    Run,
+    TextTable,
+    describe_methods,
+    describe_settings,
+    list_failures,
+    list_parameters,
+)
 
 _PARAMETERS = "stride", "patch_size", "shift", "weights", "n_jobs", "device"
 _OTHER_OPTIONS = (
@@ -92,10 +99,7 @@ def run_pairs(**options: Any) -> None:
     _print(run, options["output_format"])
     if report:
         _save_report(report, run, results)
-    if failures:
-        raise InputError(
-            f"{len(failures)} of {len(estimators)} methods failed: {', '.join(failures)}."
-        )
+    raise_if_failed(failures, len(estimators))
 
 
 def _count(pairs: Pairs) -> dict[str, object]:
@@ -184,7 +188,6 @@ def _csv_columns(run: Run, row: Row) -> Row:
 def _save_report(path: Path, run: Run, results: dict[str, PairResult]) -> None:
     from mpxface.plot.report import write_curves_report
 
-    versions = ", ".join(f"{name} {version}" for name, version in run["versions"].items())
     write_curves_report(
         path,
         {name: result.verification for name, result in results.items()},
@@ -193,5 +196,5 @@ def _save_report(path: Path, run: Run, results: dict[str, PairResult]) -> None:
         alerts=list_failures(run["failures"]),
         tables=[_table(run)],
         command=run["command"],
-        settings=[*describe_methods(run), versions],
+        settings=describe_settings(run),
     )

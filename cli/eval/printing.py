@@ -51,7 +51,6 @@ def save_report(
     from mpxface.plot.report import write_report
 
     images, labels, files = faces
-    versions = ", ".join(f"{name} {version}" for name, version in run["versions"].items())
     write_report(
         path,
         results,
@@ -63,7 +62,7 @@ def save_report(
         alerts=run["warnings"] + tables.list_failures(run["failures"]),
         tables=tables.make_tables(run, measures),
         command=run["command"],
-        settings=[*tables.describe_methods(run), versions],
+        settings=tables.describe_settings(run),
         over=measures.interval,
     )
 

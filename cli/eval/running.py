@@ -21,12 +21,18 @@ from mpxface.datasets import Faces, Split
 from mpxface.evaluation import Result, evaluate, summarise
 from mpxface.evaluation._export import saving_scores, score_file_kind
 from mpxface.evaluation._leaks import describe_blanks, describe_leaks
-from mpxface.exceptions import InputError
 
 from .. import output
 from .data import DataChoice
 from .measures import Measures
-from .methods import describe_devices, make_estimators, merge_parameters, parameters_of, run_each
+from .methods import (
+    describe_devices,
+    make_estimators,
+    merge_parameters,
+    parameters_of,
+    raise_if_failed,
+    run_each,
+)
 from .printing import check_report_path, print_results, save_report
 from .user_methods import send_local_modules
 
@@ -139,10 +145,7 @@ def run_eval(
     print_results(run, measures, output_format)
     if report:
         save_report(report, run, measures, results, (images, labels, files))
-    if failures:
-        raise InputError(
-            f"{len(failures)} of {len(estimators)} methods failed: {', '.join(failures)}."
-        )
+    raise_if_failed(failures, len(estimators))
 
 
 def _input_for_network(estimator: Classifier, faces: Faces, images: NDArray[Any]) -> NDArray[Any]:

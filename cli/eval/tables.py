@@ -58,6 +58,12 @@ def describe_methods(run: Run) -> list[str]:
     return [f"{method}: {listed or 'no parameters'}" for method, listed in methods.items()]
 
 
+def describe_settings(run: Run) -> list[str]:
+    """Return those lines, and then the versions that the results depend on."""
+    versions = ", ".join(f"{name} {version}" for name, version in run["versions"].items())
+    return [*describe_methods(run), versions]
+
+
 def list_parameters(row: Row) -> str:
     """Return the parameters that a result depends on."""
     return " ".join(

@@ -1,6 +1,6 @@
 """Rank the people of a large gallery by `fused`'s pooled channel alone.
 
-With enough faces to learn from, it names as many as all the channels together, or more.
+With enough faces to learn from, it names more faces in news photos than all the channels together.
 """
 
 import functools

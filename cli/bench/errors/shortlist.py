@@ -46,7 +46,8 @@ def shortlist_table(n_jobs: int | None, quick: bool, progress: ProgressCallback)
     known = random.permutation(famous)[: 12 if quick else _N_PEOPLE]
     strangers = random.permutation(loners)[: 10 if quick else _N_STRANGERS]
     if quick:
-        photos = [photo for photo in photos if photo.label in {*known, *strangers}]
+        wanted = {*known, *strangers}
+        photos = [photo for photo in photos if photo.label in wanted]
     found = read_all(
         FaceExtractor().central, photos, count_threads(n_jobs), progress, "Finding faces"
     )
