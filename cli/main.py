@@ -18,9 +18,15 @@ from .eval.command import eval_command
 from .gallery.compare import compare
 from .gallery.enroll import enroll
 from .gallery.explain import explain
+from .gallery.export import export
+from .gallery.find import find
+from .gallery.groups import groups
 from .gallery.identify import identify
 from .gallery.info import info
-from .gallery.remove import remove
+from .gallery.name import name, rename
+from .gallery.remove import forget, remove
+from .gallery.review import review
+from .gallery.scan import scan
 from .gallery.verify import verify
 from .options import Commands
 from .output import printable, warn
@@ -82,6 +88,14 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
         explain,
         remove,
         info,
+        scan,
+        groups,
+        review,
+        name,
+        rename,
+        find,
+        export,
+        forget,
         pose,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},

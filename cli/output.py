@@ -42,6 +42,12 @@ def print_json(document: object) -> None:
     click.echo(json.dumps(document, indent=2, default=str))
 
 
+def print_json_list(items: Iterable[object]) -> None:
+    """Print a long JSON list, an item to a line."""
+    lines = ",\n".join(map(json.dumps, items))
+    click.echo(f"[\n{lines}\n]")
+
+
 def print_csv(rows: Sequence[Mapping[str, object]]) -> None:
     """Print rows under a header of their keys."""
     table = [rows[0], *([row.get(key) for key in rows[0]] for row in rows)]

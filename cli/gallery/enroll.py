@@ -31,6 +31,11 @@ _POOR_SHARE = 0.75
 @click.option("--name", help="Who is in all the PHOTOS. [default: their paths or their list say]")
 @name_level_option
 @click.option(
+    "--regions/--no-regions",
+    default=None,
+    help="Take names from the face regions in the photos' XMP. [default: unless the paths say]",
+)
+@click.option(
     "--face",
     type=click.IntRange(1),
     help="Which face of each photo, counting from the largest. [default: the main one]",
@@ -60,6 +65,7 @@ def enroll(
     photos: tuple[str, ...],
     name: str | None,
     name_level: int | None,
+    regions: bool | None,
     face: int | None,
     cropped: bool | None,
     detector: str | None,
@@ -91,13 +97,14 @@ def enroll(
         raise click.UsageError("Give the gallery's file and then the photos to enroll.")
     report, failure = None, None
     with open_gallery(path, n_jobs, device) as gallery:
-        is_new = not gallery.people
+        is_new = not (gallery.people or gallery.has_scan)
         try:
             if photos:
                 report = gallery.enroll(
                     photos,
                     name,
                     name_level=name_level,
+                    regions=regions,
                     face=face,
                     cropped=cropped,
                     detector=detector,

@@ -42,7 +42,7 @@ def info(path: str, output_format: str) -> None:
     if found.is_erasing:
         output.warn(
             "A removal was cut short, and the file may still hold traces of those who were "
-            "removed. Run the same 'mpxface remove' again."
+            "removed. Run the same command again."
         )
 
 
@@ -56,6 +56,10 @@ def _describe(found: GalleryInfo) -> dict[str, str]:
         f"{count(len(found.people), 'person', 'people')}",
         "Method": " ".join([found.method, *parameters]),
     }
+    if found.scanned_photos:
+        lines["Scanned"] = (
+            f"{count(found.scanned_faces, 'face')} in {count(found.scanned_photos, 'photo')}"
+        )
     if found.threshold is None:
         return lines
     strangers = known = "not measured; that needs two "

@@ -27,6 +27,14 @@ cropped_option = click.option(
     default=None,
     help="Take each image as a cropped face, or search it for faces. [default: the gallery's way]",
 )
+face_ids_option = click.option(
+    "--face",
+    "faces",
+    metavar="ID",
+    type=click.IntRange(1),
+    multiple=True,
+    help="A face's id, as review, groups and find show it; repeatable.",
+)
 
 
 @contextlib.contextmanager

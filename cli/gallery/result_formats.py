@@ -25,12 +25,16 @@ class ResultEntry(NamedTuple):
 
 
 class ResultFormat:
-    """A file is the `head`, each photo's entry with a `separator` between, and the `foot`."""
+    """A file is the `head`, each photo's entry with a `separator` between, and the `foot`.
+
+    If it `has_ids`, the rows are `find`'s.
+    """
 
     head = separator = foot = ""
 
-    def __init__(self, top: int) -> None:
+    def __init__(self, top: int, has_ids: bool = False) -> None:
         self.top = top
+        self._extras = ("id", "confirmed") if has_ids else ()
 
     def write(self, rows: Sequence[Identification]) -> str:
         """Return a photo's entry."""
@@ -48,16 +52,18 @@ class ResultFormat:
 class TableFormat(ResultFormat):
     """Columns of fixed width, with those that can be long last."""
 
-    _ROW = "{:<8} {:<20} {:>7}  {:<22} {}"
-    head = _ROW.format("status", "name", "score", "box", "file") + "\n"
+    def __init__(self, top: int, has_ids: bool = False) -> None:
+        super().__init__(top, has_ids)
+        self._row = "{0:<8} {1:<20} {2:>7}  {3:<22} " + "{5:>7}  " * has_ids + "{4}"
+        self.head = self._row.format("status", "name", "score", "box", "file", "id") + "\n"
 
     def write(self, rows: Sequence[Identification]) -> str:
         """Return a line for each face, and one for its candidates if several are asked for."""
         lines = []
         for row in rows:
             score = "" if row.score is None else f"{row.score:.3f}"
-            box = describe_box(row.box)
-            lines.append(self._ROW.format(row.status, row.name or "", score, box, row.file))
+            cells = row.status, row.name or "", score, describe_box(row.box), row.file
+            lines.append(self._row.format(*cells, getattr(row, "id", None)))
             if self.top > 1 and row.candidates:
                 listed = ", ".join(f"{name} {value:.3f}" for name, value in row.candidates)
                 lines.append(f"{'':8} candidates: {listed}")
@@ -74,6 +80,7 @@ class JsonFormat(ResultFormat):
         records = [
             {name: getattr(row, name) for name in ("file", "status", "name", "score", "box")}
             | {"candidates": [candidate._asdict() for candidate in row.candidates]}
+            | {name: getattr(row, name) for name in ("size", *self._extras)}
             | ({"error": row.error} if row.error else {})
             for row in rows
         ]
@@ -97,20 +104,23 @@ class CsvFormat(ResultFormat):
 
     _COLUMNS = ("file", "status", "name", "score", "x", "y", "width", "height", "face", "faces")
 
-    def __init__(self, top: int) -> None:
-        super().__init__(top)
+    def __init__(self, top: int, has_ids: bool = False) -> None:
+        super().__init__(top, has_ids)
         pairs = ((f"candidate_{n}", f"score_{n}") for n in range(1, top + 1))
         self._columns = [*self._COLUMNS, *itertools.chain(*pairs), "error"]
+        self._columns += ["photo_width", "photo_height", *self._extras]
         self.head = csv_lines([self._columns])
 
     def write(self, rows: Sequence[Identification]) -> str:
         """Return the faces' rows."""
         table = []
         for number, row in enumerate(rows, 1):
-            place = [*row.box, number, len(rows)] if row.box else [None] * 5 + [0]
+            numbers = getattr(row, "place", (number, len(rows)))
+            place = [*row.box, *numbers] if row.box else [None] * 5 + [0]
             cells = [row.file, row.status, row.name, row.score, *place]
             cells += itertools.chain(*row.candidates)
-            cells += [None] * (len(self._columns) - len(cells) - 1) + [row.error]
+            cells += [None] * (self._columns.index("error") - len(cells)) + [row.error]
+            cells += [*(row.size or (None, None)), *(getattr(row, name) for name in self._extras)]
             table.append(map(for_spreadsheet, cells))
         return csv_lines(table)
 

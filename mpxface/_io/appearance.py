@@ -41,6 +41,13 @@ def as_shown(image: Image.Image, mode: str, factor: int) -> Image.Image:
     return shown if turn is None else shown.transpose(turn)
 
 
+def orientation_of(image: Image.Image) -> int:
+    """Return the EXIF orientation by which a file's pixels are turned to be shown."""
+    # HEIC's decoder turns them itself, and moves the tag.
+    stated = image.info.get("original_orientation") or _tags(image).get(ExifTags.Base.Orientation)
+    return int(stated) if stated in _TURNS else 1
+
+
 def _tags(image: Image.Image) -> dict[int, Any]:
     names = ExifTags.Base
     wanted = [names.Orientation]

@@ -24,12 +24,16 @@ def tidy_name(name: object) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
+def fold_name(name: str) -> str:
+    """Return what is the same for names that differ only in case or width."""
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
 def check_spellings(names: Iterable[str]) -> None:
     """Raise if two names differ only in case or width, since they may or may not be one person."""
     spellings: dict[str, str] = {}
     for name in names:
-        folded = unicodedata.normalize("NFKC", name).casefold()
-        if (first := spellings.setdefault(folded, name)) != name:
+        if (first := spellings.setdefault(fold_name(name), name)) != name:
             raise InputError(
                 f"{name!r} differs from {first!r} only in case or form. Use one spelling for one "
                 "person, and distinct names for two."

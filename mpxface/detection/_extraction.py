@@ -57,6 +57,8 @@ class Extraction(NamedTuple):
     photo: Photo
     faces: list[FoundFace]
     error: str | None = None
+    #: The width and height as it is shown.
+    size: tuple[int, int] | None = None
 
     def held_bytes(self) -> int:
         """Return the size of the file's copy in memory."""
@@ -91,18 +93,21 @@ class FaceExtractor:
         """Return a photo's faces, largest first. A flat image has none."""
         if isinstance(photo, ExtractedPhoto):
             return list(photo.faces)
-        image, size = photo.decode(self.detector.mode)
+        return self.faces_in(*photo.decode(self.detector.mode), photo.file)
+
+    def faces_in(self, image: Image.Image, size: tuple[int, int], file: str) -> list[FoundFace]:
+        """Do the same for what `Photo.decode` returned."""
         if not self.cropped:
             return search_image(image, size, self.detector, self.cut)
         if max(size) > _MAX_CROP_ASPECT * min(size):
             raise InputError(
-                f"{photo.file} is {describe_shape(size[::-1])}, which is no cropped face. Reshape "
+                f"{file} is {describe_shape(size[::-1])}, which is no cropped face. Reshape "
                 "flat rows of pixels to (n, height, width)."
             )
         is_suspect = self.checks_crops and math.prod(size) > _SMALLEST_PHOTO_PIXELS
         if is_suspect and _shows_more_than_a_face(image, size, self.detector):
             raise InputError(
-                f"{photo.file} looks like a whole photo, and this gallery is of cropped faces. "
+                f"{file} looks like a whole photo, and this gallery is of cropped faces. "
                 "Give `cropped=False` to search it, or `cropped=True` to take it as it is."
             )
         crop, aligned = resample(np.asarray(image.convert("L")), (self.side, self.side)), None
@@ -144,7 +149,10 @@ class FaceExtractor:
 
         def extract(photo: Photo) -> Extraction:
             try:
-                return Extraction(photo, self.faces(photo))
+                if isinstance(photo, ExtractedPhoto):
+                    return Extraction(photo, self.faces(photo))
+                image, size = photo.decode(self.detector.mode)
+                return Extraction(photo, self.faces_in(image, size, photo.file), size=size)
             except InputError as error:
                 return Extraction(photo, [], str(error))
 

@@ -11,6 +11,7 @@ from PIL import Image
 
 from mpxface._io.boxes import FaceChoice
 from mpxface._io.decoding import convert_reduced
+from mpxface._io.frames import pair_boxes
 from mpxface._networks.alignment import ALIGNED_SIDE, cut_frontal, template_square
 from mpxface.detection._cascade_search import Detection
 from mpxface.detection._detectors import Detector, make_detector
@@ -24,8 +25,6 @@ _CROP_SHARE = 0.8
 _LEAST_RANGE = 64
 # A face is the subject of a photo if it is this many times as wide as any other.
 _DOMINANCE = 1.5
-# Other programs draw tighter or wider boxes. This is the least intersection over union.
-_LEAST_OVERLAP = 0.25
 
 #: Given a photo's pixels and a detection in them, returns the crop.
 type CropCutter = Callable[[NDArray[np.uint8], Detection], NDArray[np.uint8]]
@@ -153,8 +152,8 @@ def chosen_face(faces: Sequence[FoundFace], choice: FaceChoice) -> FoundFace | N
     """Pick a face by its number, counting from 1, or by a box round it. None if there is none."""
     if isinstance(choice, int):
         return faces[choice - 1] if choice <= len(faces) else None
-    overlaps = [_overlap(face.box, Box(*choice)) for face in faces]
-    return faces[int(np.argmax(overlaps))] if max(overlaps, default=0) >= _LEAST_OVERLAP else None
+    paired = pair_boxes([choice], [face.box for face in faces])
+    return faces[paired[0]] if paired else None
 
 
 def nearest_face(faces: Sequence[FoundFace], point: tuple[float, float]) -> FoundFace | None:
@@ -165,10 +164,3 @@ def nearest_face(faces: Sequence[FoundFace], point: tuple[float, float]) -> Foun
         return math.dist((x + width / 2, y + height / 2), point)
 
     return min(faces, key=distance, default=None)
-
-
-def _overlap(first: Box, second: Box) -> float:
-    width = min(first.x + first.width, second.x + second.width) - max(first.x, second.x)
-    height = min(first.y + first.height, second.y + second.height) - max(first.y, second.y)
-    shared = max(width, 0) * max(height, 0)
-    return shared / (first.width * first.height + second.width * second.height - shared)

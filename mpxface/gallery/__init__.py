@@ -13,17 +13,24 @@ from mpxface.gallery._results import (
     Skipped,
     Verification,
 )
+from mpxface.gallery._scan.results import Finding, Group, Naming, ScannedFace, ScanReport, XmpExport
 
 __all__ = [
     "Candidate",
     "Doubt",
     "Enrolment",
     "EnrolmentError",
+    "Finding",
     "Gallery",
     "GalleryInfo",
+    "Group",
     "Identification",
+    "Naming",
     "PhotoComparison",
+    "ScanReport",
+    "ScannedFace",
     "Skipped",
     "Verification",
+    "XmpExport",
     "compare",
 ]

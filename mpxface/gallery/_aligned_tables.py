@@ -1,6 +1,7 @@
 """The tables that format 2 adds: aligned colour faces, and their embeddings."""
 
 import io
+import json
 import sqlite3
 import zlib
 from collections.abc import Iterable, Sequence
@@ -64,6 +65,12 @@ class AlignedTables:
     def add(self, face: int, aligned: AlignedFace) -> None:
         """Store an aligned face."""
         self._run("INSERT INTO aligned VALUES (?, ?, ?, ?)", [face, *aligned, _crc(face, *aligned)])
+
+    def jpegs(self, ids: Sequence[int]) -> dict[int, bytes]:
+        """Return some aligned faces as they are stored."""
+        query = "SELECT * FROM aligned WHERE face IN (SELECT value FROM json_each(?))"
+        rows = _checked(self._run(query, [json.dumps(ids)]), "an aligned face")
+        return {face: jpeg for face, jpeg, _ in rows}
 
     def pixels(self, ids: Sequence[int]) -> NDArray[np.uint8]:
         """Return some aligned faces. One that has been removed since is blank."""

@@ -12,7 +12,7 @@ from mpxface._networks.embedding import embed, embed_all, sums_by_person, unit_r
 from mpxface._networks.network import Network, registered_network
 from mpxface._networks.yunet import YuNet
 from mpxface._utils.batches import batch_slices
-from mpxface._utils.progress import Meter
+from mpxface._utils.progress import Meter, ProgressCallback
 from mpxface.detection import FoundFace
 from mpxface.exceptions import GalleryError
 from mpxface.gallery._cosine_calibration import (
@@ -26,6 +26,8 @@ from mpxface.gallery._cosines import CosineScorer
 from mpxface.gallery._mistakes import SuspectLabel
 from mpxface.gallery._recogniser import Recogniser
 from mpxface.gallery._results import Identification
+from mpxface.gallery._settings import Settings
+from mpxface.gallery._store import GalleryStore
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -38,7 +40,13 @@ _FALSE_DOUBT_RATE = 0.05
 
 
 class EmbeddingRecogniser(Recogniser):
-    """Needs the network only for new faces, so that people can be removed without it."""
+    """Needs the network only for new faces, so that people can be removed without it.
+
+    Attributes
+    ----------
+    means : ndarray of shape (n_people, n_dimensions)
+        Of length 1.
+    """
 
     calibration: CosineCalibration
 
@@ -46,7 +54,7 @@ class EmbeddingRecogniser(Recogniser):
         """Return what ranks people. It has only the CPU."""
         self.settings.estimator(device)
         return CosineScorer(
-            self._network, self._means, self._background.usual_length, self._n_threads
+            self._network, self.means, self._background.usual_length, self._n_threads
         )
 
     def explain(self, face: FoundFace, result: Identification, threshold: float) -> Figure:
@@ -60,7 +68,7 @@ class EmbeddingRecogniser(Recogniser):
             theirs = np.flatnonzero(self.people == self.names.index(name))
             nearest.append(theirs[np.argmax(unit_rows(self._vectors[theirs]) @ probe)])
         with self._store.reading() as file:
-            faces = file.aligned.pixels(self._ids[nearest].tolist())
+            faces = file.aligned.pixels(self.ids[nearest].tolist())
         return draw_explanation(
             face.aligned, result.candidates, faces, match=result.name, threshold=threshold
         )
@@ -69,8 +77,10 @@ class EmbeddingRecogniser(Recogniser):
         model = self.settings.model_digest()
         self._vectors = self._load_embeddings(model)
         self._sums = sums_by_person(self._vectors, self.people)
-        self._means = unit_rows(self._sums)
-        self._background = self._load_background([_TUNING_VERSION, model])
+        self.means = unit_rows(self._sums)
+        self._background = load_background(
+            self._store, self.settings, self._n_threads, self._progress
+        )
         if tuning.get("basis") != (basis := [_TUNING_VERSION, model, self.revision]):
             found = calibrate_cosines(self._vectors, self.people, self._sums, self._background)
             self._keep(
@@ -86,7 +96,7 @@ class EmbeddingRecogniser(Recogniser):
         """Read the embeddings, and make any that are missing or are another model's."""
         with self._store.reading() as file:
             stored = file.aligned.embeddings(model)
-        missing = [face for face in self._ids.tolist() if face not in stored]
+        missing = [face for face in self.ids.tolist() if face not in stored]
         meter = Meter(self._progress, "Embedding faces", len(missing))
         for rows in batch_slices(len(missing), _BATCH_FACES):
             with self._store.reading() as file:
@@ -102,17 +112,8 @@ class EmbeddingRecogniser(Recogniser):
             with contextlib.suppress(GalleryError), self._store.writing() as file:
                 for face, vector in made.items():
                     file.aligned.set_embedding(face, model, vector)
-        joined = b"".join(map(stored.__getitem__, self._ids.tolist()))
-        return np.frombuffer(joined, "<f4").reshape(len(self._ids), -1)
-
-    def _load_background(self, basis: list[object]) -> Background:
-        with self._store.reading() as file:
-            note = file.note("background", required=False)
-        if not note or note["basis"] != basis:
-            yunet = YuNet(registered_network("yunet", self._progress))
-            found = measure_background(self._network, yunet, self._n_threads)
-            self._keep("background", note := {"basis": basis, "measures": found})
-        return Background(*note["measures"])
+        joined = b"".join(map(stored.__getitem__, self.ids.tolist()))
+        return np.frombuffer(joined, "<f4").reshape(len(self.ids), -1)
 
     def _find_mistakes(self, faces: NDArray[np.intp]) -> list[SuspectLabel]:
         if len(self.names) < 2 or not len(faces):
@@ -133,3 +134,18 @@ class EmbeddingRecogniser(Recogniser):
         # One stray photo makes its owner look like the person in it.
         couples -= {(min(stray[:2]), max(stray[:2])) for stray in strays}
         return [*(SuspectLabel(*couple) for couple in sorted(couples)), *strays]
+
+
+def load_background(
+    store: GalleryStore, settings: Settings, n_threads: int, progress: ProgressCallback | None
+) -> Background:
+    """Return what the gallery's network makes of the background faces, measuring it only once."""
+    with store.reading() as file:
+        note = file.note("background", required=False)
+    if not note or note["basis"] != [_TUNING_VERSION, settings.model_digest()]:
+        yunet = YuNet(registered_network("yunet", progress))
+        found = measure_background(settings.network(progress), yunet, n_threads)
+        note = {"basis": [_TUNING_VERSION, settings.model_digest()], "measures": found}
+        with contextlib.suppress(GalleryError), store.writing() as file:
+            file.set_note("background", note)
+    return Background(*note["measures"])

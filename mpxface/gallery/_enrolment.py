@@ -1,26 +1,19 @@
 """Store labelled photos' faces, a batch at a time, so that an interruption loses little."""
 
-import dataclasses
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
-from pathlib import Path, PurePosixPath
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mpxface._compute.threads import in_batches
-from mpxface._io.archives import ArchiveReader
 from mpxface._io.digests import digest
-from mpxface._io.names import check_spellings, tidy_name
+from mpxface._io.names import check_spellings
 from mpxface._io.photo import Photo
 from mpxface._io.reading import read_each
-from mpxface._io.walking import PhotoLike, expand, is_collection, is_path, photos_in
 from mpxface._networks.embedding import embed
 from mpxface._utils.progress import Meter, ProgressCallback
-from mpxface._utils.typing import Label
-from mpxface.datasets._labels import list_people
-from mpxface.datasets._layouts import by_file_names
 from mpxface.detection._extraction import NO_FACE, ExtractedPhoto, FaceExtractor, SeveralFacesError
 from mpxface.detection._faces import FoundFace, possible_subjects
 from mpxface.exceptions import InputError
@@ -62,54 +55,6 @@ class _Reading(NamedTuple):
     new: _NewFace | None = None
     stored: StoredFace | None = None
     problem: str = ""
-
-
-def label_photos(
-    arguments: list[PhotoLike], name: Label | Iterable[Label] | None, name_level: int | None
-) -> list[Photo]:
-    """Label each photo with the name that was given for it, or else by its path or its list."""
-    archives = ArchiveReader()
-    if name is None:
-        return _label_by_paths(arguments, name_level, archives)
-    if name_level is not None:
-        raise InputError("Give either `name` or `name_level`.")
-    if isinstance(name, Set | Mapping):
-        raise InputError("Give the names as a list, in the order of the photos.")
-    if isinstance(name, Iterable) and not isinstance(name, str | bytes):
-        names = list(map(tidy_name, name))
-    else:
-        names = [tidy_name(name)] * len(arguments)
-    if len(names) != len(arguments):
-        raise InputError(f"There are {len(arguments)} photos but {len(names)} names.")
-    if not all(names):
-        raise InputError("A name is empty.")
-    photos = [
-        dataclasses.replace(photo, label=person)
-        for number, (argument, person) in enumerate(zip(arguments, names, strict=True))
-        for photo in photos_in(argument, number, archives)
-    ]
-    if without := sorted(set(names) - {photo.label for photo in photos}):
-        raise InputError(f"{arguments[names.index(without[0])]!s} holds no images.")
-    return photos
-
-
-def _label_by_paths(
-    arguments: list[PhotoLike], name_level: int | None, archives: ArchiveReader
-) -> list[Photo]:
-    paths = [Path(expand(each)) for each in arguments if is_path(each)]
-    if len(paths) < len(arguments):
-        raise InputError("Say who is in the images, with `name`.")
-    files = {path: PurePosixPath(path.as_posix()) for path in paths if not is_collection(path)}
-    people = by_file_names(list(files.values()), one_person_allowed=True)
-    photos = []
-    for path in paths:
-        if path not in files:
-            photos += list_people(path, archives, one_person_allowed=True, name_level=name_level)
-        elif person := people.get(files[path]):
-            photos.append(dataclasses.replace(Photo.on_disk(str(path), path.name), label=person))
-        else:
-            raise InputError(f"Say who is in {path} with `name`, or give a folder per person.")
-    return photos
 
 
 class Enroller:
@@ -207,13 +152,9 @@ class Enroller:
         signatures = make_signatures(np.stack([face.crop for face in faces.values()]))
         settings, batch = self._settings, batch.copy()
         with self._store.writing(settings.as_note()) as file:
-            # Another process may have added a name, or chosen a detector, since the first check.
-            if names := file.names():
-                Settings(**file.note("settings")).with_detector(settings.detector, is_empty=False)
-            else:
-                file.upgrade()
-                file.set_note("settings", settings.as_note())
-            check_spellings([*names, *(batch[number].name for number in faces)])
+            # Another process may have added a name since the first check.
+            settings.adopt_or_check(file)
+            check_spellings([*file.names(), *(batch[number].name for number in faces)])
             for (number, face), signature in zip(faces.items(), signatures, strict=True):
                 stored = file.add(batch[number].name, face.crop, face.file_digest, signature)
                 if stored.is_new and face.aligned:
@@ -247,7 +188,8 @@ def _record(reading: _Reading, report: Enrolment) -> None:
         report.n_known += 1
     elif owner or reading.problem:
         reason = reading.problem or (
-            f"{reading.file} is already enrolled as {owner}. If that is wrong, remove them first."
+            f"{reading.file} is already enrolled as {owner}. If that is wrong, correct it with "
+            "`Gallery.review`."
         )
         report.skipped.append(Skipped(reading.file, reading.name, reason))
         warnings.warn(f"Skipped a photo of {reading.name}. {reason}", stacklevel=5)

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mpxface._compute.devices import choose_device
-from mpxface._compute.threads import count_threads, stream
+from mpxface._compute.threads import stream
 from mpxface._io.archives import ArchiveReader
 from mpxface._io.names import tidy_name
 from mpxface._io.photo import Photo
@@ -24,20 +23,19 @@ from mpxface._io.walking import (
     photos_in,
     walk_photos,
 )
-from mpxface._utils.progress import Meter, ProgressCallback
+from mpxface._utils.progress import Meter
 from mpxface._utils.typing import DaskClient, Label
-from mpxface._utils.validation import check_device, check_integer
-from mpxface.detection._detectors import make_detector
-from mpxface.detection._extraction import NO_FACE, look_cropped
+from mpxface._utils.validation import check_integer
+from mpxface.detection._extraction import NO_FACE
 from mpxface.exceptions import InputError
-from mpxface.gallery._crop_recogniser import CropRecogniser
-from mpxface.gallery._embedding_recogniser import EmbeddingRecogniser
-from mpxface.gallery._enrolment import Enroller, check_everyone_has_a_face, label_photos
+from mpxface.gallery._enrolment import Enroller, check_everyone_has_a_face
 from mpxface.gallery._identification import Identifier, Rows, Snapshot, identify_while_enrolled
-from mpxface.gallery._recogniser import GalleryState, Recogniser, find_name
+from mpxface.gallery._labelling import label_photos
+from mpxface.gallery._recogniser import Recogniser, find_name
 from mpxface.gallery._results import Enrolment, GalleryInfo, Identification, Verification
-from mpxface.gallery._settings import MAX_FAR, Settings
-from mpxface.gallery._store import GalleryStore
+from mpxface.gallery._scan import decisions
+from mpxface.gallery._scan.methods import ScanMethods
+from mpxface.gallery._settings import MAX_FAR
 from mpxface.plot._annotation import save_annotated
 
 if TYPE_CHECKING:
@@ -47,11 +45,12 @@ if TYPE_CHECKING:
 _SUBJECT_FAR = 0.01
 
 
-class Gallery:
+class Gallery(ScanMethods):
     """Enrolled people, kept in one file, and the means to find them in photos.
 
     Every change is saved at once, and seen by other processes. A gallery is biometric data, and
-    its answers are no basis for access control or for accusing anyone. See ``docs/gallery.md``.
+    its answers are no basis for access control or for accusing anyone. See ``docs/gallery.md``,
+    and ``docs/archive.md`` for `scan` and the methods that work on a scan.
 
     Wherever *photos* are taken, they are a path, a PIL image, a grey, RGB or RGBA array, an image
     file's bytes or its open file, or a sequence of these. A path leads to an image file, a folder,
@@ -60,7 +59,7 @@ class Gallery:
     Parameters
     ----------
     path : path-like
-        The file, which the first `enroll` makes.
+        The file, which the first `enroll` or `scan` makes.
     n_jobs : int, optional
         The number of threads; by default, all the cores that the process is allowed.
     device : {"cpu", "cuda"}, default="cpu"
@@ -81,48 +80,13 @@ class Gallery:
     ['Ada', None]
     """
 
-    def __init__(
-        self,
-        path: str | os.PathLike[str],
-        *,
-        n_jobs: int | None = None,
-        device: str = "cpu",
-        progress: ProgressCallback | None = None,
-    ) -> None:
-        self.path = Path(path).expanduser()
-        self._store = GalleryStore(self.path)
-        self._n_threads = count_threads(n_jobs)
-        check_device(device)
-        self._device = device
-        self._progress = progress
-        self._loaded: Recogniser | None = None
-
-    def __repr__(self) -> str:
-        return f"Gallery({str(self.path)!r})"
-
-    def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_loaded": None}
-
-    @property
-    def revision(self) -> str:
-        """A token that is replaced whenever people, faces or settings change."""
-        with self._store.reading() as file:
-            return file.note("revision")
-
-    @property
-    def people(self) -> list[str]:
-        """The enrolled names, sorted."""
-        if not self._store.exists():
-            return []
-        with self._store.reading() as file:
-            return sorted(file.names())
-
     def enroll(
         self,
         photos: PhotosLike,
         name: Label | Iterable[Label] | None = None,
         *,
         name_level: int | None = None,
+        regions: bool | None = None,
         face: int | None = None,
         cropped: bool | None = None,
         detector: str | None = None,
@@ -144,6 +108,9 @@ class Gallery:
             list say.
         name_level : int, optional
             As in `mpxface.datasets.load`.
+        regions : bool, optional
+            Take names from the face regions in the photos' XMP (True), or never (False). By
+            default they are taken unless the paths say who the photos are of.
         face : int, optional
             Which face of each photo, counting from the largest. A list can instead give each row
             a box or a number.
@@ -165,23 +132,20 @@ class Gallery:
         EnrolmentError
             If someone ends up with no face at all. The others stay enrolled.
         """
-        settings = self._settings() if self._store.exists() else Settings()
-        is_empty = not self.people
-        settings = settings.changed(method, parameters, far).with_detector(detector, is_empty)
-        settings.estimator(choose_device(self._device).name)
-        labelled = label_photos(as_arguments(photos), name, name_level)
+        settings = self._settings_for(method, parameters, far, detector)
+        labelled = label_photos(as_arguments(photos), name, name_level, regions)
         if not labelled:
             raise InputError("There are no photos to enroll.")
         if face is not None:
             if any(photo.face for photo in labelled):
-                raise InputError("The list says which faces to enroll. Leave out `face`.")
+                raise InputError(
+                    "The list or the XMP says which faces to enroll. Leave out `face`."
+                )
             number = check_integer("face", face, 1)
             labelled = [dataclasses.replace(photo, face=number) for photo in labelled]
-        if is_empty:
-            if cropped is None:
-                finder = make_detector(settings.detector, self._progress)
-                cropped = look_cropped(labelled, finder, self._n_threads)
-            settings = dataclasses.replace(settings, cropped=bool(cropped))
+        if self._is_empty():
+            settings = self._with_kind(settings, cropped, labelled)
+            cropped = settings.cropped
         extractor = settings.extractor(cropped, self._progress)
         enroller = Enroller(self._store, settings, extractor, self._progress)
         groups, report = enroller.add(labelled, self._n_threads), enroller.report
@@ -196,38 +160,10 @@ class Gallery:
         check_everyone_has_a_face(report, enrolled)
         return report
 
-    def configure(
-        self,
-        *,
-        method: str | None = None,
-        parameters: Mapping[str, Any] | None = None,
-        far: float | None = None,
-    ) -> None:
-        """Change stored settings. The faces are kept, so no photo is needed again.
-
-        Parameters
-        ----------
-        method : str, optional
-            As for ``--method``; "fused" to begin with. A change drops the old parameters.
-        parameters : dict, optional
-            Parameters of the method's estimator.
-        far : float, optional
-            The share of strangers' faces that may be given a name; 0.01 to begin with.
-        """
-        old = self._settings()
-        if (
-            new := old.changed(method, parameters, far).with_detector(None, not self.people)
-        ) != old:
-            new.estimator(choose_device(self._device).name)
-            with self._store.writing() as file:
-                if not file.names():
-                    file.upgrade()
-                file.set_note("settings", new.as_note())
-                file.mark_changed()
-        self._refresh()
-
     def remove(self, name: Label, *more_names: Label) -> int:
         """Erase people from the file: their names, their faces, and what was learned from them.
+
+        That includes the scanned faces that have their names, which later scans pass over.
 
         Parameters
         ----------
@@ -239,15 +175,17 @@ class Gallery:
         int
             How many faces were erased: none if this only finished a removal that was cut short.
         """
+        known, typed = self._all_names(), (name, *more_names)
+        with self._store.reading() as file:
+            is_erasing = file.note("erasing", required=False)
+        folded = {tidy_name(each).casefold() for each in typed}
+        n_faces = 0
+        if not (is_erasing and folded.isdisjoint(map(str.casefold, known))):
+            names = sorted({find_name(each, known) for each in typed})
+            scanned = self._scanned_faces_of(names)
+            with self._store.writing() as file:
+                n_faces = decisions.erase_people(file, names, scanned)
         self._loaded = None
-        with self._store.writing() as file:
-            enrolled, typed = file.index().names, (name, *more_names)
-            folded = {tidy_name(each).casefold() for each in typed}
-            is_gone = folded.isdisjoint(map(str.casefold, enrolled))
-            n_faces = 0
-            if not (is_gone and file.note("erasing", required=False)):
-                n_faces = sum(map(file.remove, {find_name(n, enrolled) for n in typed}))
-                file.mark_changed()
         self._refresh()
         return n_faces
 
@@ -435,16 +373,20 @@ class Gallery:
             if check:
                 file.check()
             is_erasing, version = bool(file.note("erasing", required=False)), file.version()
+            counts = (
+                (file.scan.count_files(), file.scan.count_faces()) if file.has_scan() else (0, 0)
+            )
         settings = dataclasses.asdict(self._settings())
         info = GalleryInfo({}, format_version=version, is_erasing=is_erasing, **settings)
+        info = dataclasses.replace(info, scanned_photos=counts[0], scanned_faces=counts[1])
         if not self.people:
             return info
         recogniser = self._recogniser(self._device)
         threshold = recogniser.threshold()
-        counts, trials = np.bincount(recogniser.people).tolist(), recogniser.calibration
+        n_faces, trials = np.bincount(recogniser.people).tolist(), recogniser.calibration
         return dataclasses.replace(
             info,
-            people=dict(zip(recogniser.names, counts, strict=True)),
+            people=dict(zip(recogniser.names, n_faces, strict=True)),
             threshold=threshold,
             own_share=trials.own_share,
             stranger_people=trials.n_strangers,
@@ -461,25 +403,6 @@ class Gallery:
         return self._identifier(
             recogniser, min(MAX_FAR, _SUBJECT_FAR * len(recogniser.names)), None
         )
-
-    def _settings(self) -> Settings:
-        with self._store.reading() as file:
-            return Settings(**file.note("settings"))
-
-    def _refresh(self) -> None:
-        """Do the work that a change calls for now, so that the next reader need not."""
-        self._store.finish_erasing()
-        if self.people:
-            self._recogniser(self._device)
-
-    def _recogniser(self, device: str) -> Recogniser:
-        revision, loaded = self.revision, self._loaded
-        if loaded is None or (loaded.revision, loaded.device) != (revision, device):
-            state = GalleryState.read(self._store)
-            kind = EmbeddingRecogniser if state.settings.uses_network else CropRecogniser
-            loaded = kind(self._store, state, self._n_threads, device, self._progress)
-            self._loaded = loaded
-        return loaded
 
     def _identifier(
         self, recogniser: Recogniser, far: float | None, cropped: bool | None, top: int = 1

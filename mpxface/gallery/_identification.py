@@ -18,7 +18,8 @@ from mpxface.gallery._results import Candidate, Identification
 
 # The kernels match a vector of faces in the time of one, but results should not wait long.
 _BATCH_PHOTOS, _BATCH_SECONDS = 64, 1
-_TASK_PHOTOS, _TASK_BYTES = 32, 2**25
+#: The most that is sent to a cluster as one task.
+TASK_PHOTOS, TASK_BYTES = 32, 2**25
 
 #: A row for each of a photo's faces, or one that says why it has none.
 type Rows = list[Identification]
@@ -57,12 +58,12 @@ class Identifier:
         """Yield each photo in order, with its rows."""
         extractions = self.extractor.extract_each(photos, self.scorer.n_threads)
         for batch in in_batches(extractions, _BATCH_PHOTOS, _BATCH_SECONDS, Extraction.held_bytes):
-            found = [face for _, faces, _ in batch for face in faces]
+            found = [face for each in batch for face in each.faces]
             rankings = iter(self.scorer.rank_faces(found, self.top) if found else ())
-            for photo, faces, error in batch:
+            for photo, faces, error, size in batch:
                 rows = [self.decide(photo.file, face.box, next(rankings)) for face in faces]
                 lack = Identification(photo.file, "error" if error else "no-face", error=error)
-                yield photo, rows or [lack]
+                yield photo, [replace(row, size=size) for row in rows or [lack]]
 
     def identify_on(
         self, client: DaskClient, photos: Iterable[Photo]
@@ -70,7 +71,7 @@ class Identifier:
         """Do the same on a Dask cluster, which is sent the files and so need not see the disk."""
         work = replace(self, scorer=self.scorer.portable())._identify_batch
         buffered = map(Photo.buffered, photos)
-        batches = in_batches(buffered, _TASK_PHOTOS, math.inf, Photo.count_bytes, _TASK_BYTES)
+        batches = in_batches(buffered, TASK_PHOTOS, math.inf, Photo.count_bytes, TASK_BYTES)
         for batch, found in map_on(client, work, batches):
             yield from zip(batch, found, strict=True)
 

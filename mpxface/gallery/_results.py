@@ -31,6 +31,8 @@ class Identification:
         Best first.
     error : str or None
         Why the photo could not be read.
+    size : (int, int) or None
+        The photo's width and height as a viewer shows it.
     """
 
     file: str
@@ -40,6 +42,7 @@ class Identification:
     box: Box | None = None
     candidates: tuple[Candidate, ...] = ()
     error: str | None = None
+    size: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True)
@@ -117,16 +120,12 @@ class Doubt(NamedTuple):
     def __str__(self) -> str:
         if self.kind == "person":
             return (
-                f"{self.name} and {self.other} look like one person. If they are, remove one name "
-                "and enroll its photos under the other."
+                f"{self.name} and {self.other} look like one person. If they are, merge them with "
+                "`Gallery.rename`."
             )
-        remedy = (
-            f"If it is, remove {self.name} and enroll them without it."
-            if self.file
-            else f"Enroll {self.name}'s photos again to see which."
-        )
         return (
-            f"{self.file or 'A photo'}, enrolled as {self.name}, looks like {self.other}. {remedy}"
+            f"{self.file or 'A photo'}, enrolled as {self.name}, looks like {self.other}. "
+            "`Gallery.review` shows their faces, and lets you correct them."
         )
 
 
@@ -184,6 +183,8 @@ class GalleryInfo:
     is_erasing : bool
         Whether a removal was cut short, so that the file may still hold traces of someone.
     detector : {"cascade", "yunet"}
+    scanned_photos, scanned_faces : int
+        What `Gallery.scan` has stored.
     """
 
     people: dict[str, int]
@@ -202,3 +203,5 @@ class GalleryInfo:
     doubts: tuple[Doubt, ...] = ()
     is_erasing: bool = False
     detector: str = "cascade"
+    scanned_photos: int = 0
+    scanned_faces: int = 0

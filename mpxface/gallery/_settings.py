@@ -22,6 +22,7 @@ from mpxface.detection._extraction import FaceExtractor
 from mpxface.exceptions import DeviceError, InputError
 from mpxface.gallery._background import background_faces
 from mpxface.gallery._margins import MarginModel
+from mpxface.gallery._store import Transaction
 
 #: The threshold is extrapolated from the highest 30% of strangers' scores.
 MAX_FAR = 0.25
@@ -71,9 +72,17 @@ class Settings:
             raise InputError(
                 f"This gallery's faces were cut with the {self.detector} detector, and cannot be "
                 f"used with {self.method if self.uses_network else wanted}. The photos must be "
-                "enrolled again, in a new file."
+                "enrolled again, in a new file, or scanned into one."
             )
         return dataclasses.replace(self, detector=wanted)
+
+    def adopt_or_check(self, file: Transaction) -> None:
+        """Store them if the gallery is empty, or raise if it has come to use another detector."""
+        if file.is_empty():
+            file.upgrade()
+            file.set_note("settings", self.as_note())
+        else:
+            Settings(**file.note("settings")).with_detector(self.detector, is_empty=False)
 
     def network(self, progress: ProgressCallback | None = None) -> Network:
         """Return the network that embeds faces."""

@@ -20,9 +20,12 @@ from mpxface.detection import FACE_SIDE
 from mpxface.exceptions import GalleryError
 from mpxface.gallery import _aligned_tables
 from mpxface.gallery._aligned_tables import AlignedTables, DamageError
+from mpxface.gallery._scan.tables import ScanTables
 from mpxface.gallery._signatures import N_WORDS
 
-FORMAT_VERSION = 2
+#: The newest that can be read. A gallery has it only while it holds a scan.
+FORMAT_VERSION = 3
+_VERSION_WITHOUT_SCAN = 2
 
 _APPLICATION_ID = int.from_bytes(b"MPXF")
 _WAIT_SECONDS, _RETRY_SECONDS = 300, 0.1
@@ -90,17 +93,39 @@ class Transaction:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._run = connection.execute
         self._checksum_change = 0
-        self.aligned = AlignedTables(connection)
+        self.aligned, self.scan = AlignedTables(connection), ScanTables(connection)
 
     def version(self) -> int:
         """Return the file's format version."""
         return self._run("PRAGMA user_version").fetchone()[0]
 
     def upgrade(self) -> None:
-        """Add what the current format has beyond the file's."""
-        if self.version() < FORMAT_VERSION:
-            for statement in (*_aligned_tables.SCHEMA, f"PRAGMA user_version = {FORMAT_VERSION}"):
+        """Add the tables that format 1 lacks."""
+        if self.version() < _VERSION_WITHOUT_SCAN:
+            for statement in _aligned_tables.SCHEMA:
                 self._run(statement)
+            self._run(f"PRAGMA user_version = {_VERSION_WITHOUT_SCAN}")
+
+    def has_scan(self) -> bool:
+        """Tell whether `scan` can be used."""
+        return self.version() > _VERSION_WITHOUT_SCAN
+
+    def begin_scan(self) -> None:
+        """Add a scan's tables, if they are not there."""
+        if not self.has_scan():
+            self.upgrade()
+            self.scan.create()
+            self._run(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+    def forget_scan(self) -> None:
+        """Delete a scan's tables."""
+        self.scan.drop()
+        self._run(f"PRAGMA user_version = {_VERSION_WITHOUT_SCAN}")
+        self.set_note("erasing", True)
+
+    def is_empty(self) -> bool:
+        """Tell whether it holds no face, enrolled or scanned."""
+        return not (self.names() or (self.has_scan() and self.scan.count_files()))
 
     def note(self, key: str, required: bool = True) -> Any:
         """Return a stored JSON value."""
@@ -179,45 +204,67 @@ class Transaction:
             (owner,) = self._run(query, [face]).fetchone() or ["someone"]
             raise DamageError(f"a face of {owner} has changed since it was stored")
 
-    def count_faces(self, last_id: int) -> int:
-        """Count the faces that were added no later than one."""
-        return self._run("SELECT count(*) FROM faces WHERE id <= ?", [last_id]).fetchone()[0]
-
     def faces_of_files(self) -> dict[bytes, StoredFace]:
         """Return the face that came from each file, by the file's digest."""
-        query = "SELECT file_digest, faces.id, name FROM faces JOIN people ON people.id = person"
-        return {file: StoredFace(face, owner) for file, face, owner in self._run(query)}
+        return self._faces_by("file_digest")
+
+    def faces_of_crops(self) -> dict[bytes, StoredFace]:
+        """Return every face, by its crop's digest."""
+        return self._faces_by("crop_digest")
+
+    def _faces_by(self, column: str) -> dict[bytes, StoredFace]:
+        query = f"SELECT {column}, faces.id, name FROM faces JOIN people ON people.id = person"
+        return {key: StoredFace(face, owner) for key, face, owner in self._run(query)}
 
     def add(
-        self, name: str, crop: NDArray[np.uint8], file_digest: bytes, signature: NDArray[np.int64]
+        self,
+        name: str,
+        crop: NDArray[np.uint8],
+        file_digest: bytes,
+        signature: NDArray[np.int64],
+        scanned_id: int | None = None,
     ) -> StoredFace:
-        """Store a face, unless it is there already."""
+        """Store a face, unless it is there already. A scanned one keeps its id."""
         digests = digest(crop.tobytes()), file_digest
         for row in self._run(
             "SELECT faces.id, name FROM faces JOIN people ON people.id = person "
-            "WHERE crop_digest = ? OR file_digest = ?",
-            digests,
+            "WHERE crop_digest = ? OR file_digest = ? OR faces.id = ?",
+            [*digests, scanned_id],
         ):
             return StoredFace(*row)
-        self._run("INSERT OR IGNORE INTO people (name) VALUES (?)", [name])
-        ((face, person),) = self._run(
-            "INSERT INTO faces SELECT NULL, id, ?, ?, ? FROM people WHERE name = ? "
-            "RETURNING id, person",
-            [*digests, signature.tobytes(), name],
+        person = self._ensure_person(name)
+        ((face,),) = self._run(
+            "INSERT INTO faces VALUES (?, ?, ?, ?, ?) RETURNING id",
+            [scanned_id, person, *digests, signature.tobytes()],
         )
         self._run("INSERT INTO crops VALUES (?, ?)", [face, crop.tobytes()])
         self._checksum_change += _checksum([(face, person, *digests, signature.tobytes())])
         return StoredFace(face, name, is_new=True)
 
-    def remove(self, name: str) -> int:
-        """Delete a person and all that was learned with them, and count their faces."""
-        query = f"{_FACE_ROWS} WHERE person = (SELECT id FROM people WHERE name = ?)"
-        rows = self._run(query, [name]).fetchall()
-        self._checksum_change -= _checksum(rows)
-        self._run("DELETE FROM people WHERE name = ?", [name])
+    def reassign(self, faces: Iterable[int], name: str | None) -> None:
+        """Give faces to a person, or delete them for None. Whoever is left with none goes too."""
+        for face in faces:
+            query = f"{_FACE_ROWS} WHERE id = ?"
+            self._checksum_change -= _checksum(self._run(query, [face]))
+            if name is None:
+                self._run("DELETE FROM faces WHERE id = ?", [face])
+            else:
+                person = self._ensure_person(name)
+                self._run("UPDATE faces SET person = ? WHERE id = ?", [person, face])
+                self._checksum_change += _checksum(self._run(query, [face]))
+        self._run(
+            "DELETE FROM people WHERE NOT EXISTS (SELECT 1 FROM faces WHERE person = people.id)"
+        )
         self._run("DELETE FROM notes WHERE key = 'tuning'")
-        self.set_note("erasing", True)
-        return len(rows)
+
+    def faces_of(self, name: str) -> list[int]:
+        """Return the ids of someone's faces."""
+        query = "SELECT id FROM faces WHERE person = (SELECT id FROM people WHERE name = ?)"
+        return [face for (face,) in self._run(query, [name])]
+
+    def _ensure_person(self, name: str) -> int:
+        self._run("INSERT OR IGNORE INTO people (name) VALUES (?)", [name])
+        return self._run("SELECT id FROM people WHERE name = ?", [name]).fetchone()[0]
 
     def mark_changed(self) -> None:
         """Tell readers that what they have loaded is out of date."""
@@ -246,6 +293,8 @@ class Transaction:
             self._check_crop(*row)
         if self.note("settings").get("detector") == "yunet":
             self.aligned.check()
+        if self.has_scan():
+            self.scan.check()
 
 
 class _Connection(sqlite3.Connection):
@@ -326,9 +375,9 @@ class GalleryStore:
             except sqlite3.OperationalError as error:
                 megabytes = math.ceil(2 * self._absolute.stat().st_size / 1e6)
                 raise GalleryError(
-                    f"Those who were removed are no longer named, but {self.path} may still hold "
-                    f"traces of them, since it could not be rewritten ({error}). That needs "
-                    f"{megabytes} MB free. Run the same `Gallery.remove` again when it has that."
+                    f"What was erased is no longer used, but {self.path} may still hold "
+                    f"traces of it, since it could not be rewritten ({error}). That needs "
+                    f"{megabytes} MB free. Do the same again when it has that."
                 ) from error
 
     def _is_gallery(self, connection: sqlite3.Connection) -> bool:

@@ -30,8 +30,7 @@ def save_annotated(photo: Photo, rows: Sequence[Identification], folder: Path) -
     picture, size = photo.decode("RGB")
     if (zoom := _LEAST_SIDE / max(picture.size)) > 1:
         picture = picture.resize((round(zoom * picture.width), round(zoom * picture.height)))
-    for row in rows:
-        _draw(picture, np.multiply(row.box or 0, max(picture.size) / max(size)), row)
+    _draw(picture, np.multiply([row.box or 0 for row in rows], max(picture.size) / max(size)), rows)
 
     # Members of archives and rows of lists can be absolute, or climb with "..".
     *folders, name = [part for part in re.split(r"[/\\:]", photo.within) if part.strip(".")]
@@ -44,18 +43,40 @@ def save_annotated(photo: Photo, rows: Sequence[Identification], folder: Path) -
             return
 
 
-def _draw(picture: Image.Image, box: np.ndarray, row: Identification) -> None:
-    left, top, width, height = box.tolist()
-    pen, colour = ImageDraw.Draw(picture), STATUS_COLOURS[row.status]
-    font_size = max(12, max(picture.size) // 70, min(width, height) / 9)
-    pen.rectangle((left, top, left + width, top + height), None, colour, round(font_size / 6))
-    text, font = f" {row.name or 'unknown'} ", ImageFont.truetype(_font_file(), font_size)
-    *_, text_width, text_height = font.getbbox(text)
-    text_height += font_size / 5
-    x = max(0, min(left, picture.width - text_width))
-    y = min(top + height, picture.height - text_height)
-    pen.rectangle((x, y, x + text_width, y + text_height), colour)
-    pen.text((x, y), text, "white", font)
+def _draw(picture: Image.Image, boxes: np.ndarray, rows: Sequence[Identification]) -> None:
+    """Draw each face's box, and a label with its number, as ``--face`` counts, and its name."""
+    pen, faces = ImageDraw.Draw(picture), np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]])
+    font_sizes = np.maximum(max(12, max(picture.size) // 70), boxes[:, 2:].min(axis=1) / 9).tolist()
+    for face, row, font_size in zip(faces.tolist(), rows, font_sizes, strict=True):
+        pen.rectangle(face, None, STATUS_COLOURS[row.status], round(font_size / 6))
+    labels = np.empty((0, 4))
+    for place, (row, font_size) in enumerate(zip(rows, font_sizes, strict=True)):
+        font = ImageFont.truetype(_font_file(), font_size)
+        others, number = np.vstack([np.delete(faces, place, axis=0), labels]), f" {place + 1} "
+        # In a crowd, there may be room for the number alone.
+        for text in f"{number}{row.name or 'unknown'} ", number:
+            *_, width, height = font.getbbox(text)
+            spots = _spots(faces[place], (width, height + font_size / 5), picture.size)
+            if not (covered := _covered_areas(spots, others)).all():
+                break
+        labels = np.vstack([labels, spot := spots[covered.argmin()]])
+        pen.rectangle(spot.tolist(), STATUS_COLOURS[row.status])
+        pen.text(spot[:2].tolist(), text, "white", font)
+
+
+def _spots(face: np.ndarray, size: tuple[float, float], limits: tuple[int, int]) -> np.ndarray:
+    """Return the corners of places for a label: under a face, over it, and then within its box."""
+    (left, top, right, bottom), (width, height) = face, size
+    downs = bottom, top - height, bottom - height, top
+    starts = np.array([(x, y) for y in downs for x in (left, right - width)])
+    starts = np.maximum(0, np.minimum(starts, np.subtract(limits, size)))
+    return np.hstack([starts, starts + size])
+
+
+def _covered_areas(spots: np.ndarray, others: np.ndarray) -> np.ndarray:
+    starts = np.maximum(spots[:, None, :2], others[:, :2])
+    ends = np.minimum(spots[:, None, 2:], others[:, 2:])
+    return (ends - starts).clip(0).prod(axis=2).sum(axis=1)
 
 
 def _font_file() -> Path:

@@ -6,11 +6,9 @@ import functools
 import io
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from importlib import resources
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-import jinja2
 import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -20,13 +18,13 @@ from PIL import Image
 
 from mpxface._io.saving import replacing
 from mpxface._utils.grey import to_8_bit, to_grey_levels
-from mpxface._utils.text import printable
 from mpxface._utils.typing import StrPath
 from mpxface._utils.validation import as_array, check_labels
 from mpxface.evaluation import MeanRoc, Result
 from mpxface.evaluation._mistakes import worst_mistakes
 from mpxface.plot import _curves, _palette
 from mpxface.plot._confusion import plot_confusion
+from mpxface.plot._pages import load_template
 from mpxface.plot._style import literal
 
 #: Near the start of every report, to tell it from a page that must not be overwritten.
@@ -145,25 +143,11 @@ def _own_style() -> Iterator[None]:
 
 
 def _write_page(path: StrPath, **parts: object) -> None:
-    page = _template().render(mark=MARK, palette=_palette, most_listed=_MOST_LISTED, **parts)
+    page = load_template("report.html").render(
+        mark=MARK, palette=_palette, most_listed=_MOST_LISTED, **parts
+    )
     with replacing(Path(path)) as draft:
         draft.write_text(page, encoding="utf-8")
-
-
-def _template() -> jinja2.Template:
-    # Asking for the context keeps Jinja from passing the template's own text through this.
-    @jinja2.pass_context
-    def finalize(_: object, value: object) -> object:
-        return value if hasattr(value, "__html__") else printable(str(value))
-
-    return jinja2.Template(
-        resources.files("mpxface.plot").joinpath("report.html").read_text("utf-8"),
-        autoescape=True,
-        finalize=finalize,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
 
 
 def _draw_curves(results: Mapping[str, Sequence[Result]], over: str) -> list[_CaptionedPlot]:

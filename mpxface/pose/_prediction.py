@@ -70,11 +70,11 @@ def predict_poses(
     )
     extractions = extractor.extract_each(walk_photos(as_arguments(photos)), n_threads)
     for batch in in_batches(extractions, _BATCH_PHOTOS, _BATCH_SECONDS, Extraction.held_bytes):
-        found = [face for _, faces, _ in batch for face in faces]
+        found = [face for each in batch for face in each.faces]
         squares = [resample(face.crop, model.image_shape_) for face in found]
         labels, angles = model.predict_all(np.array(squares))[:2] if squares else np.empty((2, 0))
         answers = zip(labels.tolist(), angles.tolist(), strict=True)
-        for photo, faces, error in batch:
+        for photo, faces, error, _ in batch:
             if not faces:
                 yield Pose(photo.file, "error" if error else "no-face", error=error)
             for face, (label, angle) in zip(faces, answers, strict=False):

@@ -8,6 +8,7 @@ type Row = dict[str, str | float | None]
 TABLES = {
     "accuracy": "accuracy:accuracy_table",
     "ablation": "accuracy:ablation_table",
+    "groups": "groups:group_table",
     "networks": "accuracy:network_table",
     "news": "news:news_table",
     "open-set": "open_set:open_set_table",

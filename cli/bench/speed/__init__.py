@@ -26,6 +26,7 @@ SUITES = {
     "photos": Suite("galleries:time_photos", "identify against OpenCV's cascade and LBPH", True),
     "networks": Suite("galleries:time_networks", "identify with sface against a script", True),
     "gallery": Suite("galleries:time_large_gallery", "using a gallery of 100,000 faces", True),
+    "archive": Suite("archives:time_archive", "using a scan of 100,000 faces", True),
     "methods": Suite("methods:time_methods", "every method's fit and predict against its peer"),
     "commands": Suite("commands:time_commands", "the main commands' time and memory", True),
 }

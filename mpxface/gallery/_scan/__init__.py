@@ -1,0 +1,1 @@
+"""A scanned archive of photos: its faces, their groups and their names."""

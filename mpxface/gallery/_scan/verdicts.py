@@ -1,0 +1,41 @@
+"""What people have said about scanned faces, here or in a photo's XMP."""
+
+import collections
+from collections.abc import Iterable
+
+from mpxface.gallery._scan.tables import VerdictRow
+
+
+class Verdicts:
+    """Some rows of verdicts, by the ids of their faces.
+
+    Attributes
+    ----------
+    names : dict of int to str
+        Confirmed or imported.
+    confirmed, erased : set of int
+    rejected : dict of int to set of str
+    tagged : dict of int to str
+    """
+
+    def __init__(self, rows: Iterable[VerdictRow]) -> None:
+        self.names, self.tagged = dict[int, str](), dict[int, str]()
+        self.confirmed, self.erased = set[int](), set[int]()
+        self.rejected = collections.defaultdict[int, set[str]](set)
+        for face, kind, name in rows:
+            match kind:
+                case "confirmed":
+                    self.names[face] = name
+                    self.confirmed.add(face)
+                case "imported":
+                    self.names[face] = name
+                case "rejected":
+                    self.rejected[face].add(name)
+                case "tagged":
+                    self.tagged[face] = name
+                case "erased":
+                    self.erased.add(face)
+
+    def allows(self, face: int, name: str) -> bool:
+        """Tell whether nobody has said that a face is not of this person."""
+        return name not in self.rejected.get(face, ())
