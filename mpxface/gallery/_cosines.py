@@ -55,9 +55,18 @@ class CosineScorer:
 
     def rank(self, vectors: NDArray[np.float32], top: int, claimed: int | None) -> list[Ranking]:
         """Do the same for embeddings."""
-        return rank_by_cosine(
-            weigh_by_quality(vectors, self.usual_length), self.means, top, claimed
-        )
+        probes, rankings = weigh_by_quality(vectors, self.usual_length), []
+        place = -min(top, len(self.means))
+        for rows in batch_slices(len(probes), _BATCH_SCORES // len(self.means)):
+            for probe, rough in zip(probes[rows], probes[rows] @ self.means.T, strict=True):
+                least = rough.max() if top == 1 else np.partition(rough, place)[place]
+                people = np.flatnonzero(rough >= least - _ROUNDING)
+                people = people if claimed is None else np.union1d(people, [claimed])
+                # A matrix product's last bits depend on the batch and on the threads.
+                scores = (self.means[people] * probe.astype(float)).sum(axis=1)
+                order = np.argsort(-scores, kind="stable")
+                rankings.append(Ranking(people[order], scores[order]))
+        return rankings
 
     def portable(self) -> Self:
         """Return a scorer that works away from the gallery's file."""
@@ -66,20 +75,3 @@ class CosineScorer:
     def with_threads(self, n_threads: int) -> Self:
         """Return a scorer that uses this many threads."""
         return replace(self, n_threads=n_threads)
-
-
-def rank_by_cosine(
-    probes: NDArray[Any], means: NDArray[np.float32], top: int, claimed: int | None = None
-) -> list[Ranking]:
-    """Return at least the `top` people for each weighed embedding, and anyone `claimed`."""
-    rankings, place = [], -min(top, len(means))
-    for rows in batch_slices(len(probes), _BATCH_SCORES // len(means)):
-        for probe, rough in zip(probes[rows], probes[rows] @ means.T, strict=True):
-            least = rough.max() if top == 1 else np.partition(rough, place)[place]
-            people = np.flatnonzero(rough >= least - _ROUNDING)
-            people = people if claimed is None else np.union1d(people, [claimed])
-            # A matrix product's last bits depend on the batch and on the threads.
-            scores = (means[people] * probe.astype(float)).sum(axis=1)
-            order = np.argsort(-scores, kind="stable")
-            rankings.append(Ranking(people[order], scores[order]))
-    return rankings

@@ -1,33 +1,37 @@
 """Name scanned faces by the enrolled ones, or suggest a name, without opening a photo."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from mpxface._utils.batches import batch_slices
-from mpxface._utils.progress import Meter
-from mpxface._utils.typing import Indices
+from mpxface._utils.sampling import place_within_people
 from mpxface.detection import Box, FoundFace
-from mpxface.gallery._cosines import rank_by_cosine
 from mpxface.gallery._embedding_recogniser import EmbeddingRecogniser
-from mpxface.gallery._matching import Ranking
 from mpxface.gallery._recogniser import Recogniser
+from mpxface.gallery._scan.clustering import Vectors
 from mpxface.gallery._scan.snapshot import ScanSnapshot, reading_scan
-from mpxface.gallery._scan.spaces import crop_of
+from mpxface.gallery._scan.spaces import crop_of, pooled_vectors
 from mpxface.gallery._scan.tables import PixelRow
+from mpxface.gallery._scan.whitening import Whitening
 
-# At the gallery's own rate, a large archive's strangers would outnumber a person's faces. So it is
-# lowered until each person can expect this many wrong faces, but by no more than this factor.
-_WRONG_FACES, _MOST_LOWERING = 0.2, 100
-# Suggestions reach down to where this share of strangers does.
-_SUGGESTING_FAR = 0.05
-# How many people a face can be rejected as, and still be given to the next.
-_RUNNERS_UP = 3
-# With more faces than this, a method without a network tries those most like each person, a batch
-# at a time, until a batch has this few of theirs.
-_MOST_UNLISTED, _BATCH_FACES, _FEW_NAMED = 1000, 128, 1
-_BATCH_SCORES, _EXAMPLES_PER_PERSON = 2**23, 100
+#: Beyond so many faces, a method without a network gives way to the pooled vectors. They are
+#: whitened by the archive itself, which names more faces and takes a thousandth of the time.
+MOST_MATCHED_FACES = 500
+
+# At a fixed rate, a large archive's strangers would outnumber a person's own faces. So it is
+# lowered until each person can expect this many wrong names, and this many wrong suggestions.
+_WRONG_NAMES, _WRONG_SUGGESTIONS = 0.2, 5
+# In a small archive, suggestions reach down to where this share of strangers does.
+_SUGGESTING_FAR = 0.1
+# A recogniser's threshold is extrapolated no further than this factor.
+_MOST_LOWERING = 100
+# This share of strangers reaches this many spreads with a person's pooled vector, and it thins by
+# e over this many more.
+_TAIL_SHARE, _TAIL_START, _TAIL_LENGTH = 0.0135, 2.5, 0.5
+_BATCH_SCORES, _BATCH_FACES, _MOST_EXAMPLES = 2**22, 4096, 100
 
 
 class FaceLabel(NamedTuple):
@@ -38,105 +42,98 @@ class FaceLabel(NamedTuple):
     score: float | None = None
 
 
-def label_faces(
-    scan: ScanSnapshot, recogniser: Recogniser | None, names: Sequence[str] | None = None
-) -> dict[int, FaceLabel]:
-    """Return, by their ids, the faces that are or may be of some people, or of anyone."""
+class _Scoring(NamedTuple):
+    """The enrolled names, their scores for some rows of the scan, and the threshold for a rate."""
+
+    names: list[str]
+    score: Callable[[np.ndarray], np.ndarray]
+    threshold: Callable[[float], float]
+
+
+def label_faces(scan: ScanSnapshot, load: Callable[[], Recogniser]) -> dict[int, FaceLabel]:
+    """Return, by their ids, the faces that are or may be of anyone."""
     labels = {face: FaceLabel("confirmed", name) for face, name in scan.verdicts.names.items()}
     undecided = np.flatnonzero(~np.isin(scan.ids, list(labels)))
-    if recogniser and len(undecided):
-        people = [n for n, name in enumerate(recogniser.names) if names is None or name in names]
-        judge = _Judge(scan, recogniser)
-        if people and isinstance(recogniser, EmbeddingRecogniser):
-            labels |= judge.by_embeddings(undecided, recogniser.means, people)
-        elif people:
-            labels |= judge.by_crops(undecided, people)
-    return {face: label for face, label in labels.items() if names is None or label.name in names}
-
-
-def naming_threshold(recogniser: Recogniser, n_faces: int) -> float:
-    """Return the score above which a face among so many is named."""
-    far = recogniser.settings.far
-    lowered = _WRONG_FACES * len(recogniser.names) / max(1, n_faces)
-    return recogniser.threshold(min(far, max(lowered, far / _MOST_LOWERING)))
-
-
-class _Judge:
-    """Scores faces, which are given by their places in the scan, as `Gallery.identify` would."""
-
-    def __init__(self, scan: ScanSnapshot, recogniser: Recogniser) -> None:
-        self._scan, self._recogniser = scan, recogniser
-        self._naming = naming_threshold(recogniser, len(scan.ids))
-        self._suggesting = recogniser.threshold(max(_SUGGESTING_FAR, recogniser.settings.far))
-
-    def by_embeddings(
-        self, faces: Indices, means: np.ndarray, people: list[int]
-    ) -> dict[int, FaceLabel]:
-        scan, wanted = self._scan, means[people].T
-        probes, close = scan.comparable(scan.vectors), []
-        for rows in batch_slices(len(faces), _BATCH_SCORES // max(len(people), probes.shape[1])):
-            close.append(faces[rows][(probes[faces[rows]] @ wanted).max(axis=1) > self._suggesting])
-        faces = np.concatenate(close)
-        rankings = rank_by_cosine(probes[faces], means, _RUNNERS_UP)
-        return dict(self._labels(scan.ids[faces].tolist(), rankings))
-
-    def by_crops(self, faces: Indices, people: list[int]) -> dict[int, FaceLabel]:
-        scan, judged = self._scan, dict[int, FaceLabel | None]()
-
-        def judge(some: Indices) -> dict[int, FaceLabel]:
-            ids = scan.ids[some].tolist()
-            judged.update(self._judge_crops([face for face in ids if face not in judged]))
-            return {face: label for face in ids if (label := judged.get(face))}
-
-        labels: dict[int, FaceLabel] = {}
-        if len(faces) <= _MOST_UNLISTED:
-            for rows in batch_slices(len(faces), _BATCH_FACES):
-                labels |= judge(faces[rows])
+    with scan.store.reading() as file:
+        if not (len(undecided) and file.names()):
             return labels
-        meter = Meter(scan.progress, "Naming faces", len(people))
-        for person, resemblance in zip(people, self._resemblances(people), strict=True):
-            name, order = self._recogniser.names[person], faces[np.argsort(-resemblance[faces])]
-            for rows in batch_slices(len(order), _BATCH_FACES):
-                own = {face: each for face, each in judge(order[rows]).items() if each.name == name}
-                labels |= own
-                if sum(each.status == "automatic" for each in own.values()) <= _FEW_NAMED:
-                    break
-            meter.advance(1)
-        return labels
+    is_pooled = not scan.settings.uses_network and len(scan.ids) > MOST_MATCHED_FACES
+    scoring = _by_pooled_vectors(scan) if is_pooled else _by_recogniser(scan, load())
+    return labels | dict(_judge(scan, undecided, scoring))
 
-    def _resemblances(self, people: list[int]) -> Iterator[np.ndarray]:
-        scan, recogniser = self._scan, self._recogniser
 
-        def example(person: int) -> np.ndarray:
-            with scan.store.reading() as file:
-                crops = file.crops(
-                    recogniser.ids[recogniser.people == person][:_EXAMPLES_PER_PERSON].tolist()
-                )
-            vectors = [scan.space.describe(PixelRow(0, crop.tobytes(), b"", b"")) for crop in crops]
-            return scan.comparable(scan.space.stack(vectors)).mean(axis=0)
+def _judge(
+    scan: ScanSnapshot, rows: np.ndarray, scoring: _Scoring
+) -> Iterator[tuple[int, FaceLabel]]:
+    names, far, rejected = scoring.names, scan.settings.far, scan.verdicts.rejected
+    per_face, numbers = len(names) / len(scan.ids), {name: n for n, name in enumerate(names)}
+    naming = scoring.threshold(min(far, _WRONG_NAMES * per_face))
+    suggesting = scoring.threshold(min(max(far, _SUGGESTING_FAR), _WRONG_SUGGESTIONS * per_face))
+    for part in batch_slices(len(rows), min(_BATCH_FACES, _BATCH_SCORES // len(names))):
+        ids, scores = scan.ids[rows[part]], scoring.score(rows[part])
+        for place in np.flatnonzero(np.isin(ids, list(rejected))):
+            scores[
+                place, [numbers[name] for name in rejected[ids[place]] if name in numbers]
+            ] = -np.inf
+        people, best = scores.argmax(axis=1), scores.max(axis=1)
+        close = best > suggesting
+        for face, person, score in zip(
+            *(each[close].tolist() for each in (ids, people, best)), strict=True
+        ):
+            yield (
+                face,
+                FaceLabel("automatic" if score > naming else "suggested", names[person], score),
+            )
 
-        for rows in batch_slices(len(people), _BATCH_SCORES // len(scan.ids)):
-            examples = np.array(list(map(example, people[rows])))
-            yield from scan.whitening.resemblance(scan.vectors, examples)
 
-    def _judge_crops(self, ids: list[int]) -> dict[int, FaceLabel | None]:
-        with reading_scan(self._scan.store) as file:
-            rows = list(file.scan.rows(PixelRow, id=ids))
-        faces = [FoundFace(crop_of(row), Box(0, 0, 0, 0)) for row in rows]
-        scorer = self._recogniser.scorer_on(self._recogniser.device)
-        rankings = scorer.rank_faces(faces, _RUNNERS_UP) if faces else []
-        return dict.fromkeys(ids) | dict(self._labels([row.id for row in rows], rankings))
+def _by_recogniser(scan: ScanSnapshot, recogniser: Recogniser) -> _Scoring:
+    """Score faces as `Gallery.identify` would."""
 
-    def _labels(self, ids: list[int], rankings: list[Ranking]) -> Iterator[tuple[int, FaceLabel]]:
-        names, verdicts = self._recogniser.names, self._scan.verdicts
-        for face, (people, scores) in zip(ids, rankings, strict=True):
-            for person, score in zip(people[:_RUNNERS_UP].tolist(), scores.tolist(), strict=False):
-                if score <= self._suggesting:
-                    break
-                if verdicts.allows(face, names[person]):
-                    label = FaceLabel("automatic", names[person], score)
-                    yield (
-                        face,
-                        label if score > self._naming else label._replace(status="suggested"),
-                    )
-                    break
+    def by_crops(rows: np.ndarray) -> np.ndarray:
+        with reading_scan(scan.store) as file:
+            crops = {
+                row.id: crop_of(row) for row in file.scan.rows(PixelRow, id=scan.ids[rows].tolist())
+            }
+        scores = np.full((len(rows), len(recogniser.names)), -np.inf)
+        faces = [FoundFace(crop, Box(0, 0, 0, 0)) for crop in crops.values()]
+        rankings = recogniser.scorer_on(recogniser.device).rank_faces(faces, 1) if faces else []
+        for place, (people, own) in zip(
+            scan.ids[rows].searchsorted(list(crops)), rankings, strict=True
+        ):
+            scores[place, people] = own
+        return scores
+
+    def threshold(far: float) -> float:
+        return recogniser.threshold(max(far, recogniser.settings.far / _MOST_LOWERING))
+
+    if isinstance(recogniser, EmbeddingRecogniser):
+        probes, means = scan.comparable(scan.vectors), recogniser.means
+        return _Scoring(recogniser.names, lambda rows: probes[rows] @ means.T, threshold)
+    return _Scoring(recogniser.names, by_crops, threshold)
+
+
+def _by_pooled_vectors(scan: ScanSnapshot) -> _Scoring:
+    """Score faces by their whitened cosines with each person's mean."""
+    names, means = _enrolled_means(scan)
+    whitening = Whitening.fit(scan.vectors, means)
+    means = whitening.apply(means)
+
+    def threshold(far: float) -> float:
+        rarity = math.log(_TAIL_SHARE * len(names) / far)
+        return whitening.spread * (_TAIL_START + _TAIL_LENGTH * max(0, rarity))
+
+    return _Scoring(names, lambda rows: whitening.apply(scan.vectors[rows]) @ means.T, threshold)
+
+
+def _enrolled_means(scan: ScanSnapshot) -> tuple[list[str], Vectors]:
+    with scan.store.reading() as file:
+        names, people, ids, _ = file.index()
+        is_example = place_within_people(people) < _MOST_EXAMPLES
+        people, ids = people[is_example], ids[is_example]
+        vectors = scan.vectors[scan.ids.searchsorted(ids).clip(max=len(scan.ids) - 1)]
+        # Those that were enrolled from photos have no stored vector.
+        others = np.flatnonzero(~np.isin(ids, scan.ids))
+        for part in batch_slices(len(others), _BATCH_FACES):
+            vectors[others[part]] = pooled_vectors(file.crops(ids[others[part]].tolist()))
+    own = np.split(vectors, people.searchsorted(range(1, len(names))))
+    return names, np.array([each.mean(axis=0) for each in own], np.float32)

@@ -227,7 +227,7 @@ class ScanMethods(GalleryBase):
             photo, settings = only_photo(like), self._settings()
             face = settings.extractor(None, self._progress).subject(photo)
             alike = faces_like(scan, describe(face, scan.space).vector)
-        labels = self._labels(scan, wanted if alike is None else None)
+        labels = self._labels(scan)
         return find_faces_of(scan, labels if suggested else _named(labels), wanted, alike)
 
     def review(self, output: StrPath, *, most_faces: int = 5000) -> int:
@@ -312,13 +312,12 @@ class ScanMethods(GalleryBase):
             self._store, settings, self._space(settings), self._n_threads, self._progress
         )
 
-    def _labels(
-        self, scan: ScanSnapshot, names: Sequence[str] | None = None
-    ) -> dict[int, FaceLabel]:
-        return label_faces(scan, self._recogniser(self._device) if self.people else None, names)
+    def _labels(self, scan: ScanSnapshot) -> dict[int, FaceLabel]:
+        return label_faces(scan, lambda: self._recogniser(self._device))
 
     def _scanned_faces_of(self, names: Sequence[str]) -> list[int]:
-        return list(_named(self._labels(self._snapshot(), names))) if self.has_scan else []
+        named = _named(self._labels(self._snapshot())) if self.has_scan else {}
+        return [face for face, label in named.items() if label.name in names]
 
 
 def _named(labels: dict[int, FaceLabel]) -> dict[int, FaceLabel]:

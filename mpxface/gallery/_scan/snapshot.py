@@ -15,9 +15,10 @@ from mpxface.exceptions import GalleryError
 from mpxface.gallery._cosines import weigh_by_quality
 from mpxface.gallery._embedding_recogniser import load_background
 from mpxface.gallery._scan.clustering import Vectors
-from mpxface.gallery._scan.spaces import FaceSpace, Whitening
+from mpxface.gallery._scan.spaces import FaceSpace
 from mpxface.gallery._scan.tables import PixelRow, VectorRow, VerdictRow
 from mpxface.gallery._scan.verdicts import Verdicts
+from mpxface.gallery._scan.whitening import Whitening
 from mpxface.gallery._settings import Settings
 from mpxface.gallery._store import GalleryStore, Transaction
 
@@ -30,6 +31,7 @@ class ScanSnapshot:
     Attributes
     ----------
     store : GalleryStore
+    settings : Settings
     space : FaceSpace
     ids : ndarray of shape (n_faces,)
         Ascending.
@@ -46,7 +48,7 @@ class ScanSnapshot:
         n_threads: int,
         progress: ProgressCallback | None,
     ) -> None:
-        self.store, self._settings, self.space = store, settings, space
+        self.store, self.settings, self.space = store, settings, space
         self._n_threads, self.progress = n_threads, progress
         with reading_scan(store) as file:
             rows = file.scan.rows(VectorRow)
@@ -61,15 +63,14 @@ class ScanSnapshot:
 
     def comparable(self, vectors: NDArray[Any]) -> Vectors:
         """Turn stored vectors into those whose products are compared with the space's bars."""
-        if not self._settings.uses_network:
-            return self.whitening.apply(vectors)
-        background = load_background(self.store, self._settings, self._n_threads, self.progress)
+        if not self.settings.uses_network:
+            return self._whitening.apply(vectors)
+        background = load_background(self.store, self.settings, self._n_threads, self.progress)
         return weigh_by_quality(vectors, background.usual_length)
 
     @functools.cached_property
-    def whitening(self) -> Whitening:
-        """For a method without a network."""
-        return Whitening(self.vectors)
+    def _whitening(self) -> Whitening:
+        return Whitening.fit(self.vectors)
 
     def _describe(self, faces: list[int]) -> dict[int, bytes]:
         """Make the vectors that were another method's."""

@@ -9,25 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mpxface._estimators.fused.pooling import LENGTH, N_CELLS, describe
-from mpxface._networks.embedding import embed, unit_rows
+from mpxface._networks.embedding import embed
 from mpxface._networks.network import Network
-from mpxface._utils.batches import batch_slices
 from mpxface.detection import FACE_SIDE
 from mpxface.gallery._aligned_tables import AlignedFace
 from mpxface.gallery._background import background_faces
 from mpxface.gallery._margins import to_match_shape
-from mpxface.gallery._scan.clustering import Vectors
 from mpxface.gallery._scan.tables import PixelRow
 from mpxface.gallery._settings import Settings
 from mpxface.gallery._similarity import Crops
 
-_CELL_AXES, _WHITENED_AXES, _SAMPLE_FACES = 32, 512, 4096
+_CELL_AXES = 32
 # Each cell's coordinates just fit a signed byte when they are divided by this.
 _QUANTUM = 2
-# Whitening a few faces fully would leave them all equally far apart. So variances are raised by
-# their mean, and by as much again for each time that this is the number of faces.
-_FEW_FACES = 3000
-_BATCH_FACES = 4096
 
 
 class Bars(NamedTuple):
@@ -95,35 +89,8 @@ class PooledSpace(FaceSpace):
     bars = Bars(average=0.45, between_centroids=0.47, alike=0.3, same=0.7)
 
     def describe(self, face: PixelRow) -> bytes:
-        """Return the coordinates of the cells in one half, since mirroring merges the halves."""
-        mean, axes = _cell_axes()
-        cells = (_cells(crop_of(face)[None])[0] - mean)[:, : N_CELLS // 2]
-        return np.rint(cells @ axes / _QUANTUM).clip(-127, 127).astype(self.dtype).tobytes()
-
-
-class Whitening:
-    """Evens out the ways in which an archive's pooled vectors vary, of which pose is the chief."""
-
-    def __init__(self, vectors: NDArray[np.int8]) -> None:
-        sample = vectors[:: -(-len(vectors) // _SAMPLE_FACES)].astype(np.float32)
-        self._mean = sample.mean(axis=0)
-        sample -= self._mean
-        variances, axes = np.linalg.eigh(sample.T @ sample)
-        floor = max(variances.mean(), 1) * (1 + _FEW_FACES / len(vectors))
-        self._axes = (axes / np.sqrt(variances + floor))[:, -_WHITENED_AXES:].astype(np.float32)
-
-    def apply(self, vectors: NDArray[np.int8]) -> Vectors:
-        """Return whitened vectors of length 1."""
-        whitened = np.empty((len(vectors), _WHITENED_AXES), np.float32)
-        for rows in batch_slices(len(vectors), _BATCH_FACES):
-            whitened[rows] = unit_rows((vectors[rows] - self._mean) @ self._axes)
-        return whitened
-
-    def resemblance(self, vectors: NDArray[np.int8], examples: Vectors) -> Vectors:
-        """Rank vectors for each whitened example, without the cost of whitening them."""
-        directions = examples @ self._axes.T
-        parts = batch_slices(len(vectors), _BATCH_FACES // 8)
-        return np.hstack([directions @ vectors[rows].astype(np.float32).T for rows in parts])
+        """Return the face's `pooled_vectors`."""
+        return pooled_vectors(crop_of(face)[None]).tobytes()
 
 
 def space_of(settings: Settings, load_network: Callable[[], Network]) -> FaceSpace:
@@ -131,6 +98,13 @@ def space_of(settings: Settings, load_network: Callable[[], Network]) -> FaceSpa
     if settings.uses_network:
         return EmbeddingSpace(settings.model_digest(), load_network)
     return PooledSpace()
+
+
+def pooled_vectors(crops: Crops) -> NDArray[np.int8]:
+    """Return the coordinates of the cells in one half, since mirroring has merged the halves."""
+    mean, axes = _cell_axes()
+    cells = (_cells(crops) - mean)[:, :, : N_CELLS // 2]
+    return np.rint(cells @ axes / _QUANTUM).clip(-127, 127).astype(np.int8).reshape(len(crops), -1)
 
 
 def crop_of(face: PixelRow) -> Crops:
