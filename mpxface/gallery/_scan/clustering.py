@@ -20,6 +20,9 @@ type Vectors = NDArray[np.float32]
 # So many clusters are linked from one matrix, and so many rows are searched from one.
 _LINKED_AT_ONCE, _SEARCHED_AT_ONCE = 4096, 1024
 _CENTROID_ROUNDS = 3
+# Longer vectors are searched by their last dimensions, which must be the largest. Two that are
+# near have at least this share of their product there.
+_SEARCHED_DIMENSIONS, _SEARCHED_SHARE = 192, 0.4
 
 
 def cluster(
@@ -77,6 +80,12 @@ def _nearest(
     means: Vectors, least: float, n_new: int, progress: ProgressCallback | None
 ) -> tuple[Indices, Vectors]:
     """Return each row's nearest other and their product, or itself if none reaches `least`."""
+    if means.shape[1] > _SEARCHED_DIMENSIONS:
+        rough = means[:, -_SEARCHED_DIMENSIONS:].copy()
+        nearest, best = _nearest(rough, _SEARCHED_SHARE * least, n_new, progress)
+        for rows in batch_slices(len(means), _SEARCHED_AT_ONCE):
+            best[rows] = np.vecdot(means[rows], means[nearest[rows]])
+        return np.where(best >= least, nearest, np.arange(len(means))), best
     nearest, best = np.arange(len(means)), np.full(len(means), least, np.float32)
     blocks = batch_slices(len(means), _SEARCHED_AT_ONCE)
     pairs = [(a, b) for a in blocks if a.start < n_new for b in blocks if a.start <= b.start]

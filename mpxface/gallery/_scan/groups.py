@@ -33,7 +33,7 @@ def list_groups(scan: ScanSnapshot, named: Collection[int]) -> list[Group]:
         bars, vectors = scan.space.bars, scan.comparable(scan.vectors)
         clusters = cluster(vectors, bars.average, bars.between_centroids, scan.progress)
         is_unnamed = np.array([face not in named for face in ids])
-        numbers = _number(clusters, numbers, is_unnamed, note["last"])
+        numbers = _number(clusters, numbers, is_unnamed, max(note["last"], numbers.max()))
     number_of = dict(zip(ids, numbers.tolist(), strict=True))
     groups = collections.defaultdict[int, list[ScannedFace]](list)
     for photo in photos:

@@ -43,10 +43,13 @@ class FaceLabel(NamedTuple):
 
 
 class _Scoring(NamedTuple):
-    """The enrolled names, their scores for some rows of the scan, and the threshold for a rate."""
+    """The enrolled names, their scores for some rows of the scan, and the threshold for a rate.
+
+    `score` is also given the least score that matters.
+    """
 
     names: list[str]
-    score: Callable[[np.ndarray], np.ndarray]
+    score: Callable[[np.ndarray, float], np.ndarray]
     threshold: Callable[[float], float]
 
 
@@ -70,7 +73,7 @@ def _judge(
     naming = scoring.threshold(min(far, _WRONG_NAMES * per_face))
     suggesting = scoring.threshold(min(max(far, _SUGGESTING_FAR), _WRONG_SUGGESTIONS * per_face))
     for part in batch_slices(len(rows), min(_BATCH_FACES, _BATCH_SCORES // len(names))):
-        ids, scores = scan.ids[rows[part]], scoring.score(rows[part])
+        ids, scores = scan.ids[rows[part]], scoring.score(rows[part], suggesting)
         for place in np.flatnonzero(np.isin(ids, list(rejected))):
             scores[
                 place, [numbers[name] for name in rejected[ids[place]] if name in numbers]
@@ -89,7 +92,7 @@ def _judge(
 def _by_recogniser(scan: ScanSnapshot, recogniser: Recogniser) -> _Scoring:
     """Score faces as `Gallery.identify` would."""
 
-    def by_crops(rows: np.ndarray) -> np.ndarray:
+    def by_crops(rows: np.ndarray, _: float) -> np.ndarray:
         with reading_scan(scan.store) as file:
             crops = {
                 row.id: crop_of(row) for row in file.scan.rows(PixelRow, id=scan.ids[rows].tolist())
@@ -108,7 +111,7 @@ def _by_recogniser(scan: ScanSnapshot, recogniser: Recogniser) -> _Scoring:
 
     if isinstance(recogniser, EmbeddingRecogniser):
         probes, means = scan.comparable(scan.vectors), recogniser.means
-        return _Scoring(recogniser.names, lambda rows: probes[rows] @ means.T, threshold)
+        return _Scoring(recogniser.names, lambda rows, _: probes[rows] @ means.T, threshold)
     return _Scoring(recogniser.names, by_crops, threshold)
 
 
@@ -122,7 +125,9 @@ def _by_pooled_vectors(scan: ScanSnapshot) -> _Scoring:
         rarity = math.log(_TAIL_SHARE * len(names) / far)
         return whitening.spread * (_TAIL_START + _TAIL_LENGTH * max(0, rarity))
 
-    return _Scoring(names, lambda rows: whitening.apply(scan.vectors[rows]) @ means.T, threshold)
+    return _Scoring(
+        names, lambda rows, least: whitening.cosines(scan.vectors[rows], means, least), threshold
+    )
 
 
 def _enrolled_means(scan: ScanSnapshot) -> tuple[list[str], Vectors]:

@@ -26,8 +26,14 @@ def choose_sections(
     """Return sections with about `most` faces in all, and how many sections are left out."""
     enrolled = {face.id: crop for crop, face in file.faces_of_crops().items()}
     by_person = collections.defaultdict[tuple[str, str], list[int]](list)
+    # Where a group is mostly not suggested as someone, its faces are better seen together.
+    together = set()
+    for _, members in groups:
+        if 2 * sum(face.id in labels for face in members) < len(members):
+            together |= {face.id for face in members}
     for face, label in sorted(labels.items(), key=lambda each: -(each[1].score or 0)):
-        by_person[label.status, label.name].append(face)
+        if face not in together:
+            by_person[label.status, label.name].append(face)
     names = sorted(file.names())
     # The likeliest suggestions come first, and the least likely automatic names.
     people = [

@@ -11,7 +11,9 @@ from mpxface._networks.embedding import unit_rows
 from mpxface._utils.batches import batch_slices
 from mpxface.gallery._scan.clustering import Vectors
 
-_N_AXES, _SAMPLE_FACES, _BATCH_FACES = 512, 4096, 2048
+_N_AXES, _BATCH_FACES = 512, 2048
+# With a quarter as many, the errors in the axes make several times as many strangers look alike.
+_SAMPLE_FACES = 16384
 # Whitening a few faces fully would leave them all equally far apart. So variances are raised by
 # their mean, and by as much again for each time that this is the number of faces.
 _FEW_FACES = 3000
@@ -29,11 +31,14 @@ class Whitening:
     axes : ndarray of shape (n_dimensions, n_axes)
     spread : float
         The deviation of the cosine between two of its faces, once they are whitened.
+    shortest : float
+        Hardly any face's whitened vector is shorter than this before it is scaled.
     """
 
     mean: Vectors
     axes: Vectors
     spread: float
+    shortest: float
 
     @classmethod
     def fit(cls, vectors: NDArray[np.int8], people: Vectors | None = None) -> Self:
@@ -46,8 +51,9 @@ class Whitening:
         whitening = cls._of_offsets(mean, sample - mean, len(vectors))
         for _ in range(0 if people is None else _COMMON_ROUNDS):
             assert people is not None
-            cosines = whitening.apply(sample) @ whitening.apply(people).T
-            is_alike = cosines.max(axis=1) > _COMMON_SPREADS * whitening.spread
+            least = _COMMON_SPREADS * whitening.spread
+            cosines = whitening.cosines(sample, whitening.apply(people), least)
+            is_alike = cosines.max(axis=1) > least
             owners = np.where(is_alike, 1 + cosines.argmax(axis=1), 0)
             owners[np.bincount(owners)[owners] < _COMMON_SHARE * len(sample)] = 0
             if not owners.any():
@@ -65,12 +71,30 @@ class Whitening:
             whitened[rows] = unit_rows((vectors[rows] - self.mean) @ self.axes)
         return whitened
 
+    def cosines(
+        self, vectors: NDArray[np.int8] | Vectors, others: Vectors, least: float
+    ) -> Vectors:
+        """Return the cosines with some whitened vectors, or 0 for a face that reaches no `least`.
+
+        That spares whitening most faces.
+        """
+        directions = self.axes @ others.T
+        cosines = np.zeros((len(vectors), len(others)), np.float32)
+        for rows in batch_slices(len(vectors), _BATCH_FACES):
+            offsets = vectors[rows] - self.mean
+            products = offsets @ directions
+            close = products.max(axis=1) > least * self.shortest
+            lengths = np.linalg.norm(offsets[close] @ self.axes, axis=1, keepdims=True)
+            cosines[rows][close] = products[close] / lengths
+        return cosines
+
     @classmethod
     def _of_offsets(cls, mean: Vectors, offsets: Vectors, n_faces: int) -> Self:
         variances, axes = np.linalg.eigh(offsets.T @ offsets)
         floor = max(float(variances.mean()), 1) * (1 + _FEW_FACES / n_faces)
         axes = (axes / np.sqrt(variances + floor))[:, -_N_AXES:].astype(np.float32)
-        units = unit_rows(offsets @ axes)
+        some = offsets[:: math.ceil(len(offsets) / _BATCH_FACES)] @ axes
+        units, shortest = unit_rows(some), float(np.quantile(np.linalg.norm(some, axis=1), 0.01))
         # The mean squared cosine of all pairs, less that of each face with itself.
         variance = np.square(units.T @ units / len(units)).sum() - 1 / len(units)
-        return cls(mean, axes, math.sqrt(max(variance, 1 / _N_AXES)))
+        return cls(mean, axes, math.sqrt(max(variance, 1 / _N_AXES)), shortest)
