@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import numba
@@ -66,3 +67,9 @@ def noise():
     images = np.random.default_rng(0).integers(0, 256, (70, 10, 13), np.uint8)
     images[:5], images[5:10] = 0, images[10:15]
     return images, np.array(list("gfedcba") * 10)
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Return a function that finds a program on the PATH, or skips the test."""
+    return lambda name: shutil.which(name) or pytest.skip(f"{name} is not installed")

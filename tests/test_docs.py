@@ -55,18 +55,21 @@ def test_links_lead_to_files_and_headings(page):
 
 
 @pytest.mark.slow
-def test_the_gallery_walk_through_prints_what_it_shows(tmp_path, monkeypatch):
-    page = ROOT / "docs/gallery.md"
+@pytest.mark.parametrize(("name", "n_steps"), [("gallery.md", 6), ("archive.md", 8)])
+def test_a_walk_through_prints_what_it_shows(name, n_steps, tmp_path, monkeypatch, request):
+    if name == "archive.md":
+        request.getfixturevalue("networks")
+    page = ROOT / "docs" / name
     monkeypatch.chdir(tmp_path)
     exec(python_blocks(page)[0], {})
     steps = re.findall(
         r"^\$ mpxface (.*)\n((?:[^`\n].*\n)*)", page.read_text("utf-8"), re.MULTILINE
     )
-    assert len(steps) == 6
+    assert len(steps) == n_steps
     for command, shown in steps:
         # Scores and boxes move a little with OpenCV's and Pillow's versions.
         printed, shown = (
-            re.sub(r"\d+[.x]\d+( at [\d,]+)?| ", "", text)
+            re.sub(r"\d+[.x]\d+( at [\d,]+)?| ", "", text.replace(str(tmp_path), "~"))
             for text in (CliRunner().invoke(main, command).output, shown)
         )
         assert printed.startswith(shown.removesuffix("...\n"))

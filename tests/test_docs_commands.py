@@ -23,6 +23,7 @@ FILES = {
     "Yale_splits.zip": "Yale_splits.zip",
     "yale": "yalefaces.zip",
     "lfw": "lfw_subset.zip",
+    "--errors groups": "lfw_subset.zip",
     "news": "lfw_subset.zip",
     "shortlist": "lfw_subset.zip",
     "pairs.txt": "lfw_pairs.txt",

@@ -14,11 +14,13 @@ from distributed import Client, LocalCluster
 from PIL import Image
 from sklearn.model_selection import GridSearchCV
 
-from mpxface import EigenfaceClassifier, MacropixelClassifier
+from mpxface import EigenfaceClassifier, Gallery, MacropixelClassifier
 from mpxface._compute import distributed
+from mpxface._io.photo import Photo
 from mpxface.evaluation import evaluate
 from mpxface.exceptions import ClusterError, InputError
 from mpxface.gallery import _identification as identification
+from mpxface.gallery._scan import reading
 from tests.cli.conftest import mpxface  # noqa: F401
 from tests.gallery.conftest import enrolled_file, gallery  # noqa: F401
 from tests.gallery.people import heads
@@ -189,3 +191,25 @@ def test_a_missing_scheduler_gets_one_line(mpxface, monkeypatch, address):
         result = mpxface(["eval", "--scheduler", address], fails=True)
     (line,) = result.stderr.splitlines()
     assert f"No Dask scheduler answers at {address!r}" in line
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_shared", [True, False])
+def test_a_scan_equals_a_local_one_and_sends_only_what_workers_cannot_see(
+    client, inbox, tmp_path, monkeypatch, is_shared
+):
+    local, spread = Gallery(tmp_path / "local.db"), Gallery(tmp_path / "spread.db")
+    expected = local.scan(inbox)
+    sent, buffered = [], Photo.buffered
+    monkeypatch.setattr(Photo, "buffered", lambda photo: sent.append(photo.file) or buffered(photo))
+    if not is_shared:
+        # To the workers, whose own code is not patched, other files now lie at these paths.
+        monkeypatch.setattr(reading, "_size_and_time", lambda file: (1, 1))
+    assert spread.scan(inbox, client=client) == expected
+    assert (expected.n_faces, len(expected.errors)) == (40, 1)
+    assert len(sent) == (1 if is_shared else 42)
+    places = [
+        {frozenset(face[1:] for face in faces) for _, faces in each.groups()}
+        for each in (local, spread)
+    ]
+    assert places[0] == places[1]

@@ -220,7 +220,7 @@ def flip_a_name(path):
         (lambda path: query(path, "UPDATE faces SET signature = randomblob(512)"), "is damaged"),
         (lambda path: query(path, "UPDATE notes SET json = '{}'"), "is damaged"),
         (lambda path: query(path, "DROP TABLE crops"), "is damaged"),
-        (lambda path: query(path, "PRAGMA user_version = 3"), "format version 3"),
+        (lambda path: query(path, "PRAGMA user_version = 4"), "format version 4"),
         (lambda path: query(path, "PRAGMA application_id = 0"), "not an mpxface gallery"),
         (lambda path: path.write_text("path,name\n" * 99), "not an mpxface gallery"),
         (lambda path: path.write_text("x"), "not an mpxface gallery"),
