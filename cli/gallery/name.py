@@ -34,6 +34,10 @@ def name(path: str, words: tuple[str, ...], faces: tuple[int, ...], reject: bool
     if reject and not faces:
         raise click.UsageError("--reject is for single faces. Give their ids with --face.")
     with open_gallery(path) as gallery:
+        if (faces or numbers) and last.isdecimal() and last not in gallery.people:
+            raise click.UsageError(
+                f"The name comes last, and {last} looks like a number. Add the name."
+            )
         if faces:
             report = gallery.reject(faces, last) if reject else gallery.confirm(faces, last)
         else:

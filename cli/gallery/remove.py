@@ -16,9 +16,11 @@ def remove(path: str, names: tuple[str, ...], faces: tuple[int, ...]) -> None:
         raise click.UsageError("Give either the names to erase, or --face.")
     with open_gallery(path) as gallery:
         n_faces = gallery.remove_faces(faces) if faces else gallery.remove(*names)
-        n_left = len(gallery.people)
+        n_left, has_scan = len(gallery.people), gallery.has_scan
     done = f"Erased {count(n_faces, 'face')}" if n_faces else "Finished an earlier removal"
     click.echo(f"{done}; {count(n_left, 'person', 'people')} left.")
+    if has_scan:
+        click.echo("If you have exported names, export again to update the sidecars.", err=True)
 
 
 @click.command()

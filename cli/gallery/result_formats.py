@@ -62,7 +62,8 @@ class TableFormat(ResultFormat):
         lines = []
         for row in rows:
             score = "" if row.score is None else f"{row.score:.3f}"
-            cells = row.status, row.name or "", score, describe_box(row.box), row.file
+            name = row.name or "".join(f"{each.name}?" for each in row.candidates if self._extras)
+            cells = row.status, name, score, describe_box(row.box), row.file
             lines.append(self._row.format(*cells, getattr(row, "id", None)))
             if self.top > 1 and row.candidates:
                 listed = ", ".join(f"{name} {value:.3f}" for name, value in row.candidates)

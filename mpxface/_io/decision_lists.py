@@ -19,6 +19,8 @@ _HEADINGS = {
     "name": r"(full |person )?name|person",
     "decision": r"decision",
     "check": r"check",
+    "candidate": r"candidate 1",
+    "confirmed": r"confirmed",
 }
 _ACTIONS: dict[str, Action] = {
     "": "confirm",
@@ -100,7 +102,11 @@ def _read_rows(
         if any("\n" in cells[key] or "\r" in cells[key] for key in cells):
             raise InputError(f"Line {row.line} has a line break within quotes. Remove them.")
         name = tidy_name(from_spreadsheet(cells["name"]))
-        if not (name or cells["decision"]):
+        # In a list from `find`, an automatic name that has been left as it was is no decision.
+        is_guess = name == tidy_name(from_spreadsheet(cells["candidate"]))
+        if not cells["decision"] and (
+            not name or (is_guess and cells["confirmed"].lower() != "true")
+        ):
             continue
         if (action := _ACTIONS.get(cells["decision"].lower())) is None:
             raise InputError(
@@ -111,7 +117,9 @@ def _read_rows(
             raise InputError(
                 f"Line {row.line} has no name to {action}. Fill it in, or delete the row."
             )
-        is_group = not cells["id"] and action == "confirm"
+        is_group = not cells["id"]
+        if is_group and action != "confirm":
+            raise InputError(f"Line {row.line} needs a face's id. A whole group can only be named.")
         written = cells["group" if is_group else "id"]
         if not (number := _WHOLE_NUMBER.fullmatch(written)):
             raise InputError(

@@ -127,8 +127,12 @@ def items_of(array: Node) -> Iterator[Node]:
 
 def add_item(array: Node) -> Node:
     """Append an item to a property that is an array, or is empty."""
-    bag = array.find("*")
-    return add_child(add_child(array, "rdf:Bag") if bag is None else bag, "rdf:li")
+    if (bag := array.find("*")) is None:
+        bag, text, array.text = add_child(array, "rdf:Bag"), (array.text or "").strip(), None
+        # Some programs write an array of one as plain text.
+        if text:
+            add_child(bag, "rdf:li").text = text
+    return add_child(bag, "rdf:li")
 
 
 def _fields(structure: Node) -> Node:

@@ -5,6 +5,7 @@ of the stored image, before any EXIF orientation is applied.
 """
 
 import math
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -21,13 +22,14 @@ type Source = Literal["Automatic", "Confirmed"]
 _SOURCES: tuple[Source, ...] = "Automatic", "Confirmed"
 _PEOPLE = "Iptc4xmpExt:PersonInImage"
 _NAME_FIELDS = {True: "mwg-rs:Name", False: "MPReg:PersonDisplayName"}
+_NO_NAME = re.compile(r"unknown( person| face)?|unnamed|unconfirmed|ignored|\?+", re.IGNORECASE)
 # A RAW file's size differs by a few rows from one program to the next.
 _ASPECT_TOLERANCE = 0.02
 
 
 @dataclass(frozen=True, eq=False)
 class Region:
-    """A named face.
+    """A face, whose name is empty if it has none.
 
     Attributes
     ----------
@@ -35,7 +37,9 @@ class Region:
     box : (int, int, int, int)
         In the photo as it is shown.
     source : {"Automatic", "Confirmed"} or None
-        None unless we wrote the name, and no other program has changed it.
+        None unless mpxface wrote the name, and no other program has changed it.
+    is_own : bool
+        Whether that was the `writer` who is now reading it.
     is_mwg : bool
     node : element
     """
@@ -43,6 +47,7 @@ class Region:
     name: str
     box: PixelBox
     source: Source | None
+    is_own: bool
     is_mwg: bool
     node: rdf.Node
 
@@ -58,6 +63,8 @@ class FaceTags:
     frame : Frame
     faces : sequence of (int, int, int, int)
         Where the photo is known to have faces.
+    writer : str
+        Marks the regions that are written, so that they are known again.
 
     Attributes
     ----------
@@ -66,7 +73,10 @@ class FaceTags:
     is_changed : bool
     """
 
-    def __init__(self, data: bytes, where: str, frame: Frame, faces: Sequence[PixelBox]) -> None:
+    def __init__(
+        self, data: bytes, where: str, frame: Frame, faces: Sequence[PixelBox], writer: str = ""
+    ) -> None:
+        self._writer = writer
         self._packet, self._where, self.is_changed = rdf.Packet(data, where), where, False
         self._info = self._packet.find("mwg-rs:Regions")
         # Some programs place regions in the photo as it is shown, whatever size they state.
@@ -76,8 +86,10 @@ class FaceTags:
         self.regions = readings[self._frame]
 
     def faces(self) -> list[Region]:
-        """Return each face once, since some programs write it in both forms."""
-        return [region for region in self.regions if region.is_mwg] or self.regions
+        """Return the faces that a person has named elsewhere, each in one of the two forms."""
+        named = [each for each in self.regions if each.name]
+        once = [each for each in named if each.is_mwg] or named
+        return [each for each in once if not each.is_own and each.source != "Automatic"]
 
     def add(self, name: str, box: PixelBox, source: Source) -> None:
         """Add a region."""
@@ -95,7 +107,7 @@ class FaceTags:
             rdf.set_text(area, f"stArea:{key}", f"{share:.6f}")
         rdf.set_text(area, "stArea:unit", "normalized")
         rdf.set_text(item, "mwg-rs:Type", "Face")
-        self.rename(Region("", box, None, True, item), name, source)
+        self.rename(Region("", box, None, False, True, item), name, source)
 
     def rename(self, region: Region, name: str, source: Source) -> None:
         """Change a region's name."""
@@ -103,13 +115,14 @@ class FaceTags:
         rdf.set_text(region.node, _NAME_FIELDS[region.is_mwg], name)
         if region.is_mwg:
             extensions = rdf.ensure_field(region.node, "mwg-rs:Extensions")
+            rdf.set_text(extensions, "mpxface:Writer", self._writer)
             for each in _SOURCES:
                 rdf.set_text(extensions, f"mpxface:{each}", name if each == source else None)
 
     def unname(self, region: Region) -> None:
         """Delete a region of ours, or the name from another program's."""
         self.is_changed = True
-        if region.source:
+        if region.is_own:
             region.node.getparent().remove(region.node)
         else:
             rdf.set_text(region.node, _NAME_FIELDS[region.is_mwg], None)
@@ -128,7 +141,11 @@ class FaceTags:
             rdf.add_item(people).text = name
 
     def to_bytes(self) -> bytes:
-        """Return the whole packet."""
+        """Return the whole packet, without a list of faces or people that has been emptied."""
+        people = self._packet.find(_PEOPLE)
+        for node, items in (self._info, self._items()), (people, list(rdf.items_of(people))):
+            if node is not None and not items and len(node):
+                node.getparent().remove(node)
         return self._packet.to_bytes()
 
     def _items(self) -> list[rdf.Node]:
@@ -144,7 +161,7 @@ class FaceTags:
             own_width, own_height = fitting.stored_size
             if math.isclose(width / height, own_width / own_height, rel_tol=_ASPECT_TOLERANCE):
                 return fitting
-        if all(_source_of(item) for item in self._items()):
+        if all(map(self._is_own, self._items())):
             for item in self._items():
                 item.getparent().remove(item)
             self.is_changed = True
@@ -165,7 +182,7 @@ class FaceTags:
                     each / (side or math.nan) for each, side in zip(shares, sides, strict=True)
                 ]
             if rdf.text_of(item, "mwg-rs:Type").lower() in ("face", ""):
-                yield from _region(item, Area(*shares), frame, is_mwg=True)
+                yield from self._region(item, Area(*shares), frame, is_mwg=True)
 
     def _read_microsoft(self, frame: Frame) -> Iterator[Region]:
         for item in rdf.items_of(rdf.field(self._packet.find("MP:RegionInfo"), "MPRI:Regions")):
@@ -173,13 +190,17 @@ class FaceTags:
             if len(shares) == 4:
                 left, top, w, h = shares
                 area = Area(left + w / 2, top + h / 2, w, h)
-                yield from _region(item, area, frame, is_mwg=False)
+                yield from self._region(item, area, frame, is_mwg=False)
 
+    def _region(self, item: rdf.Node, area: Area, frame: Frame, is_mwg: bool) -> Iterator[Region]:
+        name = tidy_name(rdf.text_of(item, _NAME_FIELDS[is_mwg]))
+        if math.isfinite(sum(area)) and min((box := frame.box_of(area))[2:]) > 0:
+            name = "" if _NO_NAME.fullmatch(name) and not _source_of(item) else name
+            yield Region(name, box, _source_of(item), self._is_own(item), is_mwg, item)
 
-def _region(item: rdf.Node, area: Area, frame: Frame, is_mwg: bool) -> Iterator[Region]:
-    name = tidy_name(rdf.text_of(item, _NAME_FIELDS[is_mwg]))
-    if name and math.isfinite(sum(area)) and min((box := frame.box_of(area))[2:]) > 0:
-        yield Region(name, box, _source_of(item), is_mwg, item)
+    def _is_own(self, item: rdf.Node) -> bool:
+        writer = rdf.text_of(rdf.field(item, "mwg-rs:Extensions"), "mpxface:Writer")
+        return writer == self._writer and _source_of(item) is not None
 
 
 def _count_on_faces(regions: Sequence[Region], faces: Sequence[PixelBox]) -> int:

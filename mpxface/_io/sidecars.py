@@ -87,14 +87,19 @@ def read_regions(photo: Photo, sidecar: str | None) -> list[Region]:
 
 
 def named_regions(
-    file: str, frame: Frame, sidecar: str | None, embedded: bytes, faces: Sequence[PixelBox] = ()
+    file: str,
+    frame: Frame,
+    sidecar: str | None,
+    embedded: bytes,
+    faces: Sequence[PixelBox] = (),
+    writer: str = "",
 ) -> list[Region]:
-    """Return a sidecar's faces or, if it has none, the photo's own. A fault is a warning."""
+    """Return a sidecar's `FaceTags.faces` or, failing those, the photo's. A fault is a warning."""
     for where in filter(None, (sidecar, file)):
         try:
             data = embedded if where is file else read_sidecar(where)
             if (where is sidecar or _mentions_regions(data)) and (
-                found := FaceTags(data, where, frame, faces).faces()
+                found := FaceTags(data, where, frame, faces, writer).faces()
             ):
                 return found
         except InputError as error:

@@ -94,7 +94,7 @@ def only_photos(files: Iterable[Photo]) -> Iterator[Photo]:
             pass_over(file.file, Omission.VIDEO if kind is Content.VIDEO else Omission.OTHER)
 
 
-def as_arguments(photos: PhotosLike) -> list[PhotoLike]:
+def as_arguments(photos: PhotosLike, must_exist: bool = True) -> list[PhotoLike]:
     """Return a list of paths and single images, and raise if a path leads nowhere."""
     is_one_array = isinstance(photos, np.ndarray) and photos.dtype.kind in "biuf"
     is_one_array = is_one_array and np.shape(photos)[2:] in ((), (1,), (3,), (4,))  # type: ignore[arg-type]
@@ -103,7 +103,7 @@ def as_arguments(photos: PhotosLike) -> list[PhotoLike]:
     )
     arguments = list(map(_read_if_open, photos if is_several else [photos]))  # type: ignore[arg-type]
     for path in filter(is_path, arguments):
-        if not os.path.lexists(expand(path)):
+        if must_exist and not os.path.lexists(expand(path)):
             raise InputError(f"{os.fspath(path)!r} does not exist.")
     return arguments
 

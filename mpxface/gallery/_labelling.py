@@ -107,7 +107,7 @@ def _label_by_paths_or_regions(
             stacklevel=4,
         )
         return _label_by_paths(arguments, None, archives)
-    if len(tagged) < n_photos:
+    if len(tagged) < n_photos and not regions:
         warnings.warn(
             f"The names in the photos' XMP were used, and {n_photos - len(tagged)} photo(s) have "
             "none. To go by the paths instead, give `regions=False`.",
@@ -128,10 +128,9 @@ def _read_tags(paths: Sequence[str]) -> tuple[dict[str, list[Photo]], int]:
     for file in files:
         photo = Photo.on_disk(file, Path(file).name)
         for region in read_regions(photo, sidecars.find(file)):
-            if region.source != "Automatic":
-                name = spellings.setdefault(fold_name(region.name), region.name)
-                face = dataclasses.replace(photo, label=name, face=region.box)
-                tagged.setdefault(file, []).append(face)
+            name = spellings.setdefault(fold_name(region.name), region.name)
+            face = dataclasses.replace(photo, label=name, face=region.box)
+            tagged.setdefault(file, []).append(face)
     return tagged, len(files)
 
 

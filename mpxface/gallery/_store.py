@@ -115,6 +115,7 @@ class Transaction:
         if not self.has_scan():
             self.upgrade()
             self.scan.create()
+            self.set_note("scan", secrets.token_hex(8))
             self._run(f"PRAGMA user_version = {FORMAT_VERSION}")
 
     def forget_scan(self) -> None:
@@ -403,7 +404,8 @@ class GalleryStore:
             raise GalleryError(
                 f"{self.path} is not a file. Name the gallery's file first, and then the photos."
                 if self._absolute.exists()
-                else f"The gallery {self.path} does not exist. `Gallery.enroll` makes one."
+                else f"The gallery {self.path} does not exist. `Gallery.enroll` or "
+                "`Gallery.scan` makes one."
             )
         try:
             connection = _Connection(self._absolute, timeout=_RETRY_SECONDS, isolation_level=None)

@@ -4,7 +4,7 @@ const element = (id) => document.getElementById(id);
 const { sections, names } = JSON.parse(element("data").textContent);
 const [list, grid, nameField] = ["sections", "faces", "name"].map(element);
 const KINDS = {
-  group: ["Unnamed groups", (title) => `Group ${title}`, "Mark any face that does not belong, and type a name."],
+  group: ["Unnamed groups", (title) => `Group ${title}`, "Mark any face that does not belong, and type a name. The marks count once you have."],
   suggested: ["Suggestions", (title) => `Is this ${title}?`, "The likeliest come first."],
   automatic: ["Named automatically", (title) => `Named ${title}`, "The least likely come first."],
   enrolled: ["Enrolled faces", (title) => `Enrolled as ${title}`, "Other faces are named by these."],
@@ -79,7 +79,7 @@ function drawFace([id, , file, jpeg], place) {
 function drawMarks() {
   section.faces.forEach((face, place) => {
     const { action = "", name } = decisionOn(section, face) ?? {};
-    const captions = { confirm: `✓ ${name}`, reject: `✗ not ${name || "one of these"}`, erase: "erase" };
+    const captions = { confirm: `✓ ${name}`, reject: name ? `✗ not ${name}` : "✗ once named", erase: "erase" };
     grid.children[place].className = action;
     grid.children[place].lastChild.textContent = captions[action] ?? face[0];
   });

@@ -3,6 +3,7 @@ import io
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from mpxface import Gallery
@@ -10,6 +11,7 @@ from mpxface._io.photo import Photo
 from mpxface.exceptions import GalleryError, InputError
 from mpxface.gallery._scan import decisions, labels
 from tests.archive.conftest import ids_of, save, scan_pair, stems
+from tests.detection.scenes import portraits
 from tests.gallery.people import heads, photo
 from tests.gallery.test_storage import query
 
@@ -45,10 +47,13 @@ def test_a_small_scan_is_scored_as_identify_scores_it(named):
 
 
 @pytest.mark.slow
-def test_a_large_scan_is_named_by_its_vectors(tmp_path, monkeypatch):
-    monkeypatch.setattr(labels, "MOST_MATCHED_FACES", 100)
-    for person, shot in ((person, shot) for person in range(19) for shot in range(10)):
-        save(tmp_path / f"heap/{person}-{shot}.png", heads()[person, shot])
+def test_a_large_scan_is_named_by_its_vectors(tmp_path):
+    faces = portraits().reshape(40, 10, 112, 92)
+    for person, shot in np.ndindex(40, 10):
+        save(tmp_path / f"heap/{person - 1}-{shot}.png", faces[person, shot])
+        if person > 25:
+            save(tmp_path / f"heap/{person - 1}-{shot}b.png", faces[person, shot, 9:, 7:])
+    assert len(list(tmp_path.glob("heap/*"))) > labels.MOST_MATCHED_FACES
     gallery = Gallery(tmp_path / "people.db")
     gallery.scan(tmp_path / "heap", cropped=True)
     gallery.confirm([ids_of(gallery)[f"3-{shot}"] for shot in range(4)], "Ada")
@@ -77,6 +82,22 @@ def test_naming_a_group_again_corrects_it_but_spares_a_face_set_apart(scanned):
     scanned.groups()
     assert scanned.name(1, "Ada").confirmed == {"Ada": len(rest)}
     assert scanned.info().people == {"Ada": len(rest), "Cleo": 1}
+
+
+def test_correcting_a_groups_name_leaves_out_a_face_that_did_not_belong(scanned):
+    odd = (group := scanned.groups()[0]).faces[0]
+    scanned.name(group, "Wrong")
+    scanned.reject(odd.id, "Wrong")
+    assert scanned.name(1, "Ada").confirmed == {"Ada": len(group.faces) - 1}
+
+
+def test_only_the_rows_that_were_changed_in_a_list_from_find_are_decisions(named, mpxface):
+    header, *rows = csv.reader(io.StringIO(mpxface("find people.db Ada --format csv").stdout))
+    first, _, *_ = (row for row in rows if row[-1] == "False")
+    first[header.index("name")] = "Cleo"
+    with Path("found.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([header, *rows])
+    assert named.name("found.csv").confirmed == {"Ada": 3, "Cleo": 1}
 
 
 def test_a_rejection_outlasts_scans_and_more_training(named, heap):
@@ -126,7 +147,8 @@ def test_remove_erases_scanned_faces_for_good_unless_restored(named, heap):
     theirs = [row.id for row in named.find("Ada")]
     rows = query(
         named.path,
-        f"SELECT crop, vector FROM scanned_pixels JOIN scanned_vectors USING (id) WHERE id IN {tuple(theirs)}",
+        "SELECT crop, vector FROM scanned_pixels JOIN scanned_vectors USING (id) "
+        f"WHERE id IN {tuple(theirs)}",
     )
     traces = [blob[500:532] for row in rows for blob in row]
     named.rename("Ada", "Ada Lovelace")
@@ -183,18 +205,14 @@ def test_find_like_a_photo_that_was_never_scanned(scanned):
     "text",
     [
         "id,name\n{a},Zoë\n{b},Zoë\n",
-        "\ufeffName;Face ID;Decision;note\r\n Zoe\u0308 ;{a}.0;Confirm;x\r\n\r\nZoë;{b};;\r\n;999;;\r\n",
+        "Name;Face ID;Decision;note\r\n Zoe\u0308 ;{a}.0;Confirm;x\r\n\r\nZoë;{b};;\r\n;9;;\r\n",
         'My faces\nid\tname\n{a}\t"Zoë"\n{b}\tZoë\n{b}\tZoë\n',
     ],
 )
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_decisions_as_spreadsheets_save_them(scanned, text, encoding):
     ids = ids_of(scanned)
-    Path("d.csv").write_bytes(
-        text.format(a=ids["0-0"], b=ids["0-1"])
-        .lstrip("\ufeff" * (encoding != "utf-8"))
-        .encode(encoding)
-    )
+    Path("d.csv").write_bytes(text.format(a=ids["0-0"], b=ids["0-1"]).encode(encoding))
     assert scanned.name("d.csv").confirmed == {"Zoë": 2}
     assert stems(row for row in scanned.find("Zoë") if row.confirmed) == ["0-0", "0-1"]
 
@@ -260,6 +278,7 @@ def test_the_commands_from_a_heap_to_a_search(heap, mpxface):
     [
         ("name people.db 1 Ada Lovelace", "in quotes"),
         ("name people.db 1", "give its number and a name"),
+        ("name people.db 1 2", "looks like a number"),
         ("name people.db 1 ' '", "name is empty"),
         ("name people.db 99999999999999999999 Ada", "group"),
         ("find people.db", "--like"),

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 from mpxface import Gallery
 from mpxface._io.photo import Photo
@@ -143,10 +144,29 @@ def test_an_edited_photo_keeps_its_decisions(pair, edit):
     gallery, (left, right) = scan_pair()
     gallery.confirm(left.id, "Ada")
     gallery.confirm(right.id, "Ben")
+    original = pair.read_bytes()
     edit(Image.open(pair)).save(pair, quality=80)
     assert gallery.scan("album").n_changed == 1
     rows = sorted(gallery.find("Ada", "Ben"), key=lambda row: row.box)
-    assert [(row.name, row.confirmed) for row in rows] == [("Ada", True), ("Ben", True)]
+    assert [(row.id, row.name, row.confirmed) for row in rows] == [
+        (left.id, "Ada", True),
+        (right.id, "Ben", True),
+    ]
+    gallery.confirm(left.id, "Cleo")
+    pair.write_bytes(original)
+    gallery.scan("album")
+    assert (gallery._all_names(), confirmed(gallery, "Cleo")) == (["Ben", "Cleo"], ["pair"])
+
+
+@pytest.mark.slow
+def test_an_original_that_is_kept_beside_its_edit_keeps_its_decisions_too(pair):
+    gallery, (left, right) = scan_pair()
+    gallery.confirm(left.id, "Ada")
+    gallery.remove_faces(right.id)
+    shutil.copy(pair, "album/z.jpg")
+    Image.open(pair).save(pair, quality=80)
+    gallery.scan("album")
+    assert (confirmed(gallery, "Ada"), gallery.groups()) == (["pair", "z"], [])
 
 
 @pytest.mark.slow
@@ -156,6 +176,32 @@ def test_other_people_in_the_same_places_do_not_inherit_names(pair):
     save(pair, photo((5, 0), (6, 0)))
     gallery.scan("album")
     assert (gallery.find("Ada"), len(gallery.groups())) == ([], 2)
+
+
+def test_a_photo_that_is_renamed_and_captioned_keeps_its_decisions(named, heap, monkeypatch):
+    (caption := PngInfo()).add_text("Title", "At the sea")
+    Image.open(heap / "even/0-0.png").save(heap / "sea.png", pnginfo=caption)
+    (heap / "even/0-0.png").unlink()
+    forbid(monkeypatch, FaceExtractor, "faces_in")
+    assert named.scan(heap).n_moved == 1
+    assert confirmed(named, "Ada") == ["0-1", "0-2", "sea"]
+
+
+@pytest.mark.slow
+def test_an_erasure_follows_a_resized_photo_but_not_another_one(pair):
+    gallery, (left, _) = scan_pair()
+    gallery.remove_faces(left.id)
+    Image.open(pair).resize((432, 240)).save(pair)
+    gallery.scan("album")
+    assert gallery.info().scanned_faces == 1
+    Image.fromarray(photo((5, 0), (6, 0))).resize((432, 240)).save(pair)
+    gallery.scan("album")
+    assert gallery.info().scanned_faces == 2
+
+
+def test_a_folder_that_is_gone_can_be_pruned(scanned, heap):
+    shutil.rmtree(heap / "odd")
+    assert scanned.scan(heap / "odd", prune=True).n_deleted == 12
 
 
 def test_an_interrupted_scan_goes_on_where_it_stopped(heap, monkeypatch):

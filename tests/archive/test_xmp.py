@@ -46,10 +46,12 @@ DIGIKAM = """<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>
     <r:AppliedToDimensions stDim:w="540" stDim:h="300" stDim:unit="pixel"/>
     <r:RegionList><rdf:Bag>
      <rdf:li><rdf:Description r:Name="Jon Smiht" r:Type="Face" r:Description="Uncle">
-      <r:Area stArea:x="0.296" stArea:y="0.52" stArea:w="0.24" stArea:h="0.45" stArea:unit="normalized"/>
+      <r:Area stArea:x="0.296" stArea:y="0.52" stArea:w="0.24" stArea:h="0.45"
+        stArea:unit="normalized"/>
      </rdf:Description></rdf:li>
      <rdf:li><rdf:Description r:Name="Rex" r:Type="Pet">
-      <r:Area stArea:x="0.704" stArea:y="0.52" stArea:w="0.24" stArea:h="0.45" stArea:unit="normalized"/>
+      <r:Area stArea:x="0.704" stArea:y="0.52" stArea:w="0.24" stArea:h="0.45"
+        stArea:unit="normalized"/>
      </rdf:Description></rdf:li>
     </rdf:Bag></r:RegionList>
    </r:Regions>
@@ -63,7 +65,8 @@ def regions(*faces, size=(540, 300)):
     listed = ",".join(
         f"{{Name={name},Type=Face,Area={{{area},Unit=normalized}}}}" for name, area in faces
     )
-    return f"-RegionInfo={{AppliedToDimensions={{W={size[0]},H={size[1]},Unit=pixel}},RegionList=[{listed}]}}"
+    dimensions = f"W={size[0]},H={size[1]},Unit=pixel"
+    return f"-RegionInfo={{AppliedToDimensions={{{dimensions}}},RegionList=[{listed}]}}"
 
 
 def names_in(tags):
@@ -114,7 +117,8 @@ def test_regions_are_in_the_stored_image_and_come_back_through_exiftool(
     original = file.read_bytes()
     gallery, (left, _) = scan_pair()
     gallery.confirm(left.id, ODD_NAME)
-    assert gallery.export_xmp().created == [sidecar := f"{file}.xmp"]
+    sidecar = f"{file}.xmp"
+    assert gallery.export_xmp().created == [sidecar]
     assert file.read_bytes() == original
 
     tags = exiftool(sidecar, "-Rating=3")
@@ -210,6 +214,72 @@ def test_a_tag_follows_the_other_program_until_it_is_decided_here(pair, exiftool
     with pytest.warns(UserWarning, match="Dora, not Cleo"):
         gallery.export_xmp()
     assert (confirmed_names(gallery), names_in(exiftool(sidecar))) == (["Cleo"], ["Dora"])
+
+
+def test_a_name_that_is_corrected_within_the_photo_moves_the_enrolled_face(pair, exiftool):
+    exiftool(pair, regions(("Ada", LEFT)))
+    gallery, _ = scan_pair()
+    exiftool(pair, regions(("Bea", LEFT)))
+    gallery.scan("album")
+    assert (gallery.info().people, gallery._all_names()) == ({"Bea": 1}, ["Bea"])
+
+
+def test_our_region_is_not_given_to_whoever_lies_there_after_an_edit(pair, exiftool):
+    gallery, (left, _) = scan_pair()
+    gallery.confirm(left.id, "Ada")
+    gallery.export_xmp()
+    ImageOps.mirror(Image.open(pair)).save(pair)
+    for _ in range(2):
+        assert gallery.scan("album").n_imported == 0
+        Path(f"{pair}.xmp").touch()
+    gallery.export_xmp()
+    (region,) = exiftool(f"{pair}.xmp")["RegionInfo"]["RegionList"]
+    assert (region["Name"], region["Area"]["X"] > 0.5) == ("Ada", True)
+
+
+def test_a_removed_name_neither_stays_nor_returns_by_way_of_a_rejected_face(named, heap):
+    named.export_xmp()
+    named.reject(named.ids["0-0"], "Ada")
+    named.remove("Ada")
+    (heap / "even/0-0.png.xmp").touch()
+    named.scan(heap, restore=True)
+    named.export_xmp()
+    assert named.people == ["Ben"]
+    assert not [file for file in heap.rglob("*.xmp") if b"Ada" in file.read_bytes()]
+
+
+def test_an_automatic_name_is_not_taken_from_the_photo_but_another_is(named, heap, exiftool):
+    first, second, *_ = (row.file for row in named.find("Ada") if not row.confirmed)
+    named.export_xmp()
+    for file, name in (first, "Ada"), (second, "Her sister"):
+        exiftool(file, regions((name, "X=0.5,Y=0.5,W=1,H=1"), size=(92, 112)))
+    Path(first).rename(heap / "moved.png")
+    assert named.scan(heap).n_imported == 1
+    assert named.info().people == {"Ada": 3, "Ben": 3, "Her sister": 1}
+    named.export_xmp()
+    assert exiftool(f"{second}.xmp")["PersonInImage"] == ["Her sister"]
+
+
+def test_a_correction_in_one_copy_reaches_the_other(pair, exiftool):
+    shutil.copy(pair, copy := pair.with_stem("copy"))
+    for file in pair, copy:
+        exiftool(f"{file}.xmp", regions(("Adda", LEFT)))
+    gallery, _ = scan_pair()
+    exiftool(f"{pair}.xmp", regions(("Ada", LEFT)))
+    gallery.scan("album")
+    Path(f"{copy}.xmp").touch()
+    gallery.scan("album")
+    gallery.export_xmp()
+    assert gallery.people == names_in(exiftool(f"{copy}.xmp")) == ["Ada"]
+
+
+def test_a_region_without_a_real_name_is_given_ours(pair, exiftool):
+    exiftool(sidecar := f"{pair}.xmp", regions(("Unknown", LEFT), ("", RIGHT)))
+    gallery, (left, right) = scan_pair()
+    gallery.confirm(left.id, "Ada")
+    gallery.confirm(right.id, "Ben")
+    gallery.export_xmp()
+    assert names_in(exiftool(sidecar)) == ["Ada", "Ben"]
 
 
 def test_someone_whose_face_is_not_found_can_be_found_and_is_not_enrolled(pair, exiftool):

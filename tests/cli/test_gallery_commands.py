@@ -100,7 +100,7 @@ def test_identify_gives_a_row_for_every_face_and_goes_past_a_corrupt_photo(mpxfa
         ("inbox/deeper/a", "unknown", None),
         ("inbox/wall.jpg", "no-face", None),
     ]
-    assert list(rows[1]) == ["file", "status", "name", "score", "box", "candidates"]
+    assert list(rows[1]) == ["file", "status", "name", "score", "box", "candidates", "size"]
     assert [candidate["name"] for candidate in rows[1]["candidates"]] == NAMES
     assert "1 photo could not be used" in result.stderr
 

@@ -115,11 +115,18 @@ def fill_scan(gallery: Path, photos: Path, method: str, n_faces: int) -> None:
             path = photos / str(number // _PHOTOS_PER_FOLDER) / f"{number}.jpg"
             path.parent.mkdir(parents=True, exist_ok=True)
             path.touch()
-            content = PhotoContent(digest(bytes(path)), Frame(100 * len(own), 100), own)
+            content = PhotoContent(
+                key := digest(bytes(path)), key, bytes(32), Frame(100 * len(own), 100), own
+            )
             picture = recorder.add_picture(content, None, restore=False)
             file.scan.put(
                 FileRow(
-                    os.fsencode(path), picture.id, stamp_of(str(path)), "", volume_of(str(path))
+                    os.fsencode(path),
+                    key,
+                    picture.id,
+                    stamp_of(str(path)),
+                    "",
+                    volume_of(str(path)),
                 )
             )
 

@@ -38,7 +38,12 @@ def faces_to_name(file: Transaction, number: int, name: str) -> list[int]:
     # Naming a group again corrects the first name.
     ((usual, _),) = collections.Counter(map(verdicts.names.get, faces)).most_common(1)
     faces = [face for face in faces if verdicts.names.get(face) in (None, usual)]
-    return [face for face in faces if verdicts.allows(face, name)] or faces
+    allowed = [
+        face
+        for face in faces
+        if verdicts.allows(face, name) and verdicts.allows(face, usual or name)
+    ]
+    return allowed or faces
 
 
 def apply_decisions(file: Transaction, decisions: Sequence[Decision]) -> Naming:
@@ -146,23 +151,27 @@ def rename(file: Transaction, old: str, new: str) -> int:
 def _checked(
     decisions: Sequence[Decision], known: Collection[int], digests: dict[int, bytes]
 ) -> list[Decision]:
-    """Leave out the faces that have gone since they were reviewed. Raise at any other stranger."""
-    for face, _, _, check in decisions:
-        if check and face in digests and check != check_code(digests[face]):
-            raise InputError(
-                f"Face {face} is not the one that was reviewed. These decisions are for another "
-                "gallery."
-            )
-    gone = [each for each in decisions if each.face not in known]
-    if gone and (len(gone) == len(decisions) or not all(each.check for each in gone)):
-        raise InputError(f"There is no face {gone[0].face}. `Gallery.review` shows faces' ids.")
-    if gone:
+    """Leave out the faces that have changed or gone since a review. Raise at any other stranger."""
+    if unknown := [each for each in decisions if each.face not in known and not each.check]:
+        raise InputError(f"There is no face {unknown[0].face}. `Gallery.review` shows faces' ids.")
+    stale = {
+        each.face
+        for each in decisions
+        if each.check and each.check != check_code(digests.get(each.face, b""))
+    }
+    usable = [each for each in dict.fromkeys(decisions) if each.face not in stale]
+    if stale and not usable:
+        raise InputError(
+            "None of these faces is here as it was reviewed. The decisions may be for another "
+            "gallery."
+        )
+    if stale:
         warnings.warn(
-            f"Skipped {len(gone)} decision(s) on faces that are no longer in the gallery, such as "
-            f"{gone[0].face}.",
+            f"Skipped {len(stale)} face(s) that have changed or gone since they were reviewed, "
+            f"such as {min(stale)}.",
             stacklevel=5,
         )
-    return [each for each in dict.fromkeys(decisions) if each.face in known]
+    return usable
 
 
 def _record(file: Transaction, action: Action, name: str, faces: Sequence[FaceRow]) -> None:

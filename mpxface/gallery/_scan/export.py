@@ -3,7 +3,7 @@
 import os
 import stat
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from mpxface._io.frames import pair_boxes
@@ -30,36 +30,37 @@ def export_xmp(
     """Bring up to date the sidecar of each photo that has named faces, or once had."""
     verdicts, report, sidecars = scan.verdicts, XmpExport(), SidecarFinder()
     with reading_scan(scan.store) as file:
-        photos = photos_with(file.scan, {*named, *verdicts.tagged, *verdicts.erased})
+        photos, writer = photos_with(file.scan, None), file.note("scan")
     meter, written = Meter(scan.progress, "Writing sidecars", len(photos)), dict[int, str | None]()
     try:
         for photo in photos:
             meter.advance(1)
-            existing = sidecars.find(photo.file)
-            if not (existing or any(face.id in named for face in photo.faces)):
+            existing, ids = sidecars.find(photo.file), {face.id for face in photo.faces}
+            has_names = any(face in named for face in ids)
+            if not (existing or has_names):
                 continue
             is_short = short_names and sidecars.owns_stem(photo.file)
             path = existing or f"{Path(photo.file).with_suffix('') if is_short else photo.file}.xmp"
             try:
+                data = read_sidecar(path) if existing else b""
+                is_known = any(face in verdicts.tagged or face in verdicts.exported for face in ids)
+                if not (has_names or is_known or writer.encode() in data):
+                    continue
                 _check_unchanged(photo)
-                boxes = [face.box for face in photo.faces]
-                tags = FaceTags(read_sidecar(path) if existing else b"", path, photo.frame, boxes)
-                tagged = _update(tags, photo, named, verdicts, path)
+                tags = FaceTags(data, path, photo.frame, [face.box for face in photo.faces], writer)
+                exported = _update(tags, photo, named, verdicts, path)
                 if tags.is_changed and not dry_run:
                     _write(path, tags, photo.file)
             except (InputError, OSError) as error:
                 report.problems.append(str(error))
                 continue
-            written |= tagged
+            written |= {f: name for f, name in exported.items() if name != verdicts.exported.get(f)}
             report.n_unchanged += not tags.is_changed
             if tags.is_changed:
                 (report.updated if existing else report.created).append(path)
     finally:
-        if not dry_run:
-            _remember(
-                scan,
-                {face: name for face, name in written.items() if name != verdicts.tagged.get(face)},
-            )
+        if written and not dry_run:
+            _remember(scan, written)
     return report
 
 
@@ -80,55 +81,60 @@ def _update(
     verdicts: Verdicts,
     path: str,
 ) -> dict[int, str | None]:
-    """Make the regions say what the gallery does, and return each face's name in them."""
-    faces, dropped = photo.faces, set[str]()
-    tagged: dict[int, str | None] = {}
-    kept = {region: region.name for region in tags.regions}
-    ours = {verdicts.tagged.get(face.id) for face in faces}
+    """Make the regions say what the gallery does, and return the name that each face now has."""
+    exported: dict[int, str | None] = {}
+    names = {region: region.name for region in tags.regions}
     for is_mwg in True, False:
         regions = [region for region in tags.regions if region.is_mwg == is_mwg]
-        paired = pair_boxes([face.box for face in faces], [region.box for region in regions])
-        for place, face in enumerate(faces):
-            label, region = named.get(face.id), regions[paired[place]] if place in paired else None
+        paired = _pair(photo.faces, regions)
+        for face in photo.faces:
+            label, region = named.get(face.id), paired.get(face.id)
             source: Source = "Confirmed" if label and label.status == "confirmed" else "Automatic"
+            name = label.name if label else ""
             if region is None:
-                if is_mwg:
-                    tagged[face.id] = label and label.name
-                    if label:
-                        tags.add(label.name, face.box, source)
-                continue
-            if label and region.name == label.name:
-                if region.source == "Automatic" != source:
-                    tags.rename(region, label.name, source)
-            elif not _may_change(region, face, label, verdicts):
-                if label and is_mwg:
+                if name and is_mwg:
+                    tags.add(name, face.box, source)
+            elif region.name == name and region.source in (None, source):
+                pass
+            elif _may_change(region, face.id, bool(name), verdicts):
+                names[region] = name
+                tags.rename(region, name, source) if name else tags.unname(region)
+            elif region.name != name:
+                if name and is_mwg:
                     warnings.warn(
-                        f"{path} calls face {face.id} {region.name}, not {label.name}, and that "
-                        "was left as it is.",
+                        f"{path} calls face {face.id} {region.name}, not {name}, and that was left "
+                        "as it is. Correct whichever is wrong.",
                         stacklevel=4,
                     )
                 continue
-            else:
-                dropped.add(kept.pop(region))
-                tags.rename(region, label.name, source) if label else tags.unname(region)
-            tagged[face.id] = label and label.name
+            if is_mwg:
+                exported[face.id] = name or None
         # Where the photo has been edited, what we wrote before may no longer lie on a face.
-        for place, region in enumerate(regions):
-            if place not in paired.values() and region.source and region.name in ours:
-                dropped.add(kept.pop(region))
+        for region in set(regions) - set(paired.values()):
+            if region.is_own:
+                names[region] = ""
                 tags.unname(region)
-    present = {name for name in tagged.values() if name}
-    tags.list_people(present, dropped - present - set(kept.values()))
-    return tagged
+    present = {name for name in exported.values() if name}
+    earlier = {verdicts.exported.get(face.id, "") for face in photo.faces}
+    earlier |= {region.name for region in tags.regions}
+    tags.list_people(present, earlier - present - {*names.values(), ""})
+    return exported
 
 
-def _may_change(region: Region, face: FaceRow, label: FaceLabel | None, verdicts: Verdicts) -> bool:
+def _pair(faces: Sequence[FaceRow], regions: Sequence[Region]) -> dict[int, Region]:
+    """Return the region on each face, by its id. One with a name comes before one without."""
+    paired: dict[int, Region] = {}
+    for has_name in False, True:
+        some = [region for region in regions if bool(region.name) == has_name]
+        places = pair_boxes([face.box for face in faces], [region.box for region in some])
+        paired |= {faces[face].id: some[region] for face, region in places.items()}
+    return paired
+
+
+def _may_change(region: Region, face: int, has_name: bool, verdicts: Verdicts) -> bool:
     """Tell a name that the gallery has since thought better of from one that it has not seen."""
-    if face.id in verdicts.erased:
-        return region.source is not None
-    return region.name == verdicts.tagged.get(face.id) or bool(
-        label and region.source == "Automatic"
-    )
+    is_guess = has_name and (region.source == "Automatic" or not region.name)
+    return region.is_own or is_guess or verdicts.has_seen(face, region.name)
 
 
 def _write(path: str, tags: FaceTags, photo: str) -> None:
@@ -139,14 +145,12 @@ def _write(path: str, tags: FaceTags, photo: str) -> None:
         draft.chmod(mode & 0o666 | 0o200)
 
 
-def _remember(scan: ScanSnapshot, tagged: Mapping[int, str | None]) -> None:
-    """Note what was written, so that a scan does not take our own names for a person's."""
-    if tagged:
-        with scan.store.writing() as file:
-            ids = [face.id for face in file.scan.rows(FaceRow, id=list(tagged))]
-            erased = {row.id for row in file.scan.rows(VerdictRow, id=ids, kind="erased")}
-            file.scan.delete(VerdictRow, id=ids, kind="tagged")
-            names = {face: tagged[face] for face in ids if face not in erased}
-            file.scan.put(
-                *(VerdictRow(face, "tagged", name) for face, name in names.items() if name)
-            )
+def _remember(scan: ScanSnapshot, exported: Mapping[int, str | None]) -> None:
+    """Note what was written, since a program that rewrites a region drops our mark on it."""
+    with scan.store.writing() as file:
+        ids = {face.id for face in file.scan.rows(FaceRow, id=list(exported))}
+        ids -= {row.id for row in file.scan.rows(VerdictRow, id=list(ids), kind="erased")}
+        file.scan.delete(VerdictRow, id=list(ids), kind="exported")
+        file.scan.put(
+            *(VerdictRow(face, "exported", name) for face in ids if (name := exported[face]))
+        )

@@ -61,7 +61,7 @@ def stamp_of(file: str) -> str:
 def list_photos(roots: Sequence[str], stored: dict[str, FileRow]) -> dict[str, ListedPhoto]:
     """Return each photo once. None that was scanned before is opened."""
     archives, sidecars, listed = ArchiveReader(), SidecarFinder(), dict[str, ListedPhoto]()
-    for root in roots:
+    for root in filter(os.path.lexists, roots):
         if os.path.isdir(root):
             photos = _in_folder(root, stored)
         elif is_archive(Path(root)):

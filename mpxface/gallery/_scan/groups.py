@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 import numpy as np
 
+from mpxface._compute.threads import limit_blas
 from mpxface._io.digests import digest
 from mpxface._utils.typing import Indices
 from mpxface.exceptions import GalleryError
@@ -31,7 +32,8 @@ def list_groups(scan: ScanSnapshot, named: Collection[int]) -> list[Group]:
     numbers = np.array([stored[face].number if face in stored else 0 for face in ids])
     if note["basis"] != basis or not numbers.all():
         bars, vectors = scan.space.bars, scan.comparable(scan.vectors)
-        clusters = cluster(vectors, bars.average, bars.between_centroids, scan.progress)
+        with limit_blas(scan.n_threads):
+            clusters = cluster(vectors, bars.average, bars.between_centroids, scan.progress)
         is_unnamed = np.array([face not in named for face in ids])
         numbers = _number(clusters, numbers, is_unnamed, max(note["last"], numbers.max()))
     number_of = dict(zip(ids, numbers.tolist(), strict=True))

@@ -9,6 +9,7 @@ from mpxface._io.names import check_spellings, tidy_name
 from mpxface._io.walking import PhotoLike, as_arguments, is_path, only_photo
 from mpxface._utils.typing import DaskClient, Label, StrPath
 from mpxface._utils.validation import check_integer
+from mpxface.detection._extraction import SeveralFacesError
 from mpxface.exceptions import InputError
 from mpxface.gallery._base import GalleryBase
 from mpxface.gallery._recogniser import find_name
@@ -74,7 +75,8 @@ class ScanMethods(GalleryBase):
         -------
         ScanReport
         """
-        arguments = as_arguments(photos)
+        # A folder that is gone can still be pruned.
+        arguments = as_arguments(photos, must_exist=not prune)
         if not all(map(is_path, arguments)):
             raise InputError("A scan keeps each photo's path, so give paths and not images.")
         settings = self._settings_for(method, None, None, detector)
@@ -102,14 +104,16 @@ class ScanMethods(GalleryBase):
         scan = self._snapshot()
         return list_groups(scan, _named(self._labels(scan)))
 
-    def name(self, group: int | Iterable[int] | StrPath, name: Label | None = None) -> Naming:
+    def name(
+        self, group: int | Iterable[int] | Group | StrPath, name: Label | None = None
+    ) -> Naming:
         """Confirm that whole groups are of one person, or apply a file of decisions.
 
         Some of the faces are enrolled, and others in the scan are then named by them.
 
         Parameters
         ----------
-        group : int, sequence of int, or path-like
+        group : int, sequence of int, Group or path-like
             Numbers from `groups`, or the file that the page from `review` saves.
         name : str, optional
             For groups.
@@ -119,6 +123,7 @@ class ScanMethods(GalleryBase):
         Naming
         """
         if not is_path(group):
+            group = group.number if isinstance(group, Group) else group
             listed = DecisionList([], dict.fromkeys(_as_ids("group", group), _as_name(name)))
         elif name is None:
             listed = read_decisions(Path(group).expanduser())
@@ -225,7 +230,10 @@ class ScanMethods(GalleryBase):
         wanted = sorted({find_name(name, known) for name in names})
         if like is not None:
             photo, settings = only_photo(like), self._settings()
-            face = settings.extractor(None, self._progress).subject(photo)
+            try:
+                face = settings.extractor(None, self._progress).subject(photo)
+            except SeveralFacesError as error:
+                raise InputError(f"{photo.file} shows several faces. Crop it to one.") from error
             alike = faces_like(scan, describe(face, scan.space).vector)
         labels = self._labels(scan)
         return find_faces_of(scan, labels if suggested else _named(labels), wanted, alike)

@@ -18,9 +18,13 @@ class ScannedPhoto(NamedTuple):
     faces: list[FaceRow]
 
 
-def photos_with(scan: ScanTables, faces: Iterable[int]) -> list[ScannedPhoto]:
-    """Return the files that have any of some faces, in the order of their paths."""
-    pictures = scan.pictures_of(list(faces))
+def photos_with(scan: ScanTables, faces: Iterable[int] | None) -> list[ScannedPhoto]:
+    """Return the files that have any of some faces, or all files, in the order of their paths."""
+    pictures = (
+        [row.id for row in scan.rows(PictureRow)]
+        if faces is None
+        else scan.pictures_of(list(faces))
+    )
     by_picture = collections.defaultdict[int, list[FaceRow]](list)
     for row in sorted(scan.rows(FaceRow, picture=pictures), key=_largest_first):
         by_picture[row.picture].append(row)

@@ -1,13 +1,18 @@
 """Read a scan's photos, here or on a cluster: their digests, their faces and their own XMP."""
 
+import functools
 import math
 import os
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+from PIL import Image
+
 from mpxface._compute.distributed import map_on
 from mpxface._compute.threads import in_batches
+from mpxface._io.digests import digest
 from mpxface._io.frames import Frame
 from mpxface._io.photo import Photo
 from mpxface._io.reading import read_all, read_each
@@ -32,9 +37,14 @@ class DescribedFace(NamedTuple):
 
 
 class PhotoContent(NamedTuple):
-    """What a file holds. A picture that is stored already has only its digest."""
+    """What a file holds: its digest, and then its picture's, which is not searched if it is known.
+
+    `outline` is 256 bits that are much the same after the picture is resized or brightened.
+    """
 
     digest: bytes = b""
+    picture_digest: bytes = b""
+    outline: bytes = b""
     frame: Frame | None = None
     faces: Sequence[DescribedFace] = ()
     xmp: bytes = b""
@@ -43,24 +53,28 @@ class PhotoContent(NamedTuple):
 
 @dataclass(frozen=True)
 class PhotoReader:
-    """Reads photos, and searches those whose digests are not `known`."""
+    """Reads photos, given the known pictures' digests by those of their files."""
 
     extractor: FaceExtractor
     space: FaceSpace
-    known: Set[bytes]
+    known: Mapping[bytes, bytes]
 
     def read(self, photo: Photo) -> PhotoContent:
         """Read one photo. A failure is part of the result."""
-        if (digest := photo.digest()) is not None and digest in self.known:
-            return PhotoContent(digest)
+        if (file_digest := photo.digest()) and file_digest in self.known:
+            return PhotoContent(file_digest, self.known[file_digest])
         try:
             image, frame, xmp = decode_with_metadata(photo, self.extractor.detector.mode)
+            if file_digest is None:
+                raise InputError(f"Cannot read all of {photo.file}.")
+            picture_digest = digest(b"%d %d %d %b" % (*frame, digest(image.tobytes())))
+            if picture_digest in self._known_pictures:
+                return PhotoContent(file_digest, picture_digest, xmp=xmp)
             faces = self.extractor.faces_in(image, (frame.width, frame.height), photo.file)
         except InputError as error:
             return PhotoContent(error=str(error))
-        if digest is None:
-            return PhotoContent(error=f"Cannot read all of {photo.file}.")
-        return PhotoContent(digest, frame, [describe(face, self.space) for face in faces], xmp)
+        described = [describe(face, self.space) for face in faces]
+        return PhotoContent(file_digest, picture_digest, _outline(image), frame, described, xmp)
 
     def read_here(
         self, photos: Sequence[Photo], n_threads: int
@@ -89,6 +103,10 @@ class PhotoReader:
         for batch, contents in map_on(client, self._read_sent, batches, in_order=False):
             yield from zip((photo.file for photo in batch), contents, strict=True)
 
+    @functools.cached_property
+    def _known_pictures(self) -> set[bytes]:
+        return set(self.known.values())
+
     def _read_shared(
         self, files: list[tuple[str, tuple[int, int] | None]], n_threads: int
     ) -> list[tuple[str, PhotoContent]]:
@@ -103,6 +121,13 @@ def describe(face: FoundFace, space: FaceSpace) -> DescribedFace:
     """Encode a face, and make its vector."""
     pixels = PixelRow(0, face.crop.tobytes(), *(AlignedFace.of(face) or (b"", b"")))
     return DescribedFace(face.box, pixels, space.describe(pixels))
+
+
+def _outline(image: Image.Image) -> bytes:
+    levels = np.asarray(
+        image.resize((17, 16), Image.Resampling.BOX, reducing_gap=2).convert("L"), int
+    )
+    return np.packbits(np.diff(levels) > 1).tobytes()
 
 
 def _size_and_time(file: str) -> tuple[int, int] | None:

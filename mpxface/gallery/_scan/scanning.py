@@ -24,7 +24,7 @@ from mpxface.gallery._scan.results import ScanReport
 from mpxface.gallery._scan.spaces import FaceSpace
 from mpxface.gallery._scan.tables import FaceRow, FileRow, PictureRow, ScanTables, VerdictRow
 from mpxface.gallery._settings import Settings
-from mpxface.gallery._store import GalleryStore, Transaction
+from mpxface.gallery._store import GalleryStore
 
 _BATCH_PHOTOS, _BATCH_SECONDS = 1024, 2
 
@@ -55,6 +55,7 @@ class Scanner:
         self._found: dict[str, FileRow] = {}
         self._arrived: dict[int, int] = {}
         self._failed: list[str] = []
+        self._superseded: set[int] = set()
 
     def read(
         self,
@@ -71,14 +72,19 @@ class Scanner:
             if not (each.stored and each.is_unchanged and each.stored.picture in self._digests):
                 unread.append(each.photo)
             elif each.sidecar_stamp != each.stored.sidecar_stamp:
-                retagged.append((path, PhotoContent(self._digests[each.stored.picture])))
+                retagged.append(
+                    (path, PhotoContent(each.stored.digest, self._digests[each.stored.picture]))
+                )
             else:
                 self._found[path] = each.stored
                 self.report.n_unchanged += 1
         if (unread or retagged) and self._store.exists():
             with self._store.reading() as file:
                 file.check()
-        reader = PhotoReader(extractor, space, frozenset(self._digests.values()))
+        rows = (row for row in self._stored.values() if row.picture in self._digests)
+        reader = PhotoReader(
+            extractor, space, {row.digest: self._digests[row.picture] for row in rows}
+        )
         contents: Iterator[tuple[str, PhotoContent]] = iter(())
         if unread:
             contents = (
@@ -95,6 +101,7 @@ class Scanner:
                     recorder = Recorder(file, space)
                     for path, content in usable:
                         self._record(file.scan, recorder, self.listed[path], content)
+                    self._superseded.update(recorder.superseded)
             meter.advance(len(batch))
 
     def finish(self, prune: bool) -> None:
@@ -128,7 +135,7 @@ class Scanner:
             if file.has_scan():
                 for row in *moved.values(), *deleted:
                     file.scan.delete(FileRow, path=row.path)
-                _release_pictures(file)
+                _release_pictures(file.scan, self._superseded)
                 if top_up(file, file.scan.names()):
                     file.mark_changed()
 
@@ -156,18 +163,29 @@ class Scanner:
         if content.frame:
             picture = recorder.add_picture(content, stored and stored.picture, self._restore)
             report.n_faces += len(content.faces)
-        elif known := scan.row(PictureRow, digest=content.digest, has_pixels=1):
+        elif known := scan.row(PictureRow, digest=content.picture_digest, has_pixels=1):
             picture = known
         else:
             report.errors.append(f"{path} was forgotten by another program meanwhile. Scan again.")
             return
-        if listed.sidecar or content.xmp:
+        stamps = listed.stamp, listed.sidecar_stamp
+        scan.put(
+            row := FileRow(
+                os.fsencode(path), content.digest, picture.id, *stamps, self._volume_of(path)
+            )
+        )
+        # A sidecar that stayed as it was while the picture changed is of the earlier picture.
+        is_stale = (
+            stored and stored.picture != picture.id and stored.sidecar_stamp == listed.sidecar_stamp
+        )
+        sidecar = None if is_stale else listed.sidecar
+        if sidecar or content.xmp:
             faces = list(scan.rows(FaceRow, picture=picture.id))
             boxes = [face.box for face in faces]
-            if regions := named_regions(path, picture.frame, listed.sidecar, content.xmp, boxes):
+            if regions := named_regions(
+                path, picture.frame, sidecar, content.xmp, boxes, recorder.writer
+            ):
                 report.n_imported += recorder.import_names(regions, faces, picture.id, path)
-        stamps = listed.stamp, listed.sidecar_stamp
-        scan.put(row := FileRow(os.fsencode(path), picture.id, *stamps, self._volume_of(path)))
         self._found[path] = row
         if not stored:
             report.n_new += 1
@@ -178,14 +196,17 @@ class Scanner:
             report.n_changed += 1
 
 
-def _release_pictures(file: Transaction) -> None:
-    """Delete the pictures that no file has, but keep any verdicts in case they come back."""
-    scan = file.scan
+def _release_pictures(scan: ScanTables, superseded: set[int]) -> None:
+    """Delete the pictures that no file has, but keep any decisions in case they come back."""
     if pictures := scan.pictures_without_files():
         faces = list(scan.rows(FaceRow, picture=pictures))
         scan.drop_pixels(faces)
-        judged = {row.id for row in scan.rows(VerdictRow, id=[face.id for face in faces])}
-        scan.delete(FaceRow, id=[face.id for face in faces if face.id not in judged])
+        decided = scan.rows(
+            VerdictRow, id=[face.id for face in faces], kind=["confirmed", "rejected", "erased"]
+        )
+        judged = {row.id for row in decided} - superseded
+        for table in FaceRow, VerdictRow:
+            scan.delete(table, id=[face.id for face in faces if face.id not in judged])
         kept = {face.picture for face in faces if face.id in judged}
         rows = list(scan.rows(PictureRow, id=list(kept)))
         scan.delete(PictureRow, id=pictures)

@@ -49,7 +49,7 @@ class ScanSnapshot:
         progress: ProgressCallback | None,
     ) -> None:
         self.store, self.settings, self.space = store, settings, space
-        self._n_threads, self.progress = n_threads, progress
+        self.n_threads, self.progress = n_threads, progress
         with reading_scan(store) as file:
             rows = file.scan.rows(VectorRow)
             vectors = {
@@ -65,7 +65,7 @@ class ScanSnapshot:
         """Turn stored vectors into those whose products are compared with the space's bars."""
         if not self.settings.uses_network:
             return self._whitening.apply(vectors)
-        background = load_background(self.store, self.settings, self._n_threads, self.progress)
+        background = load_background(self.store, self.settings, self.n_threads, self.progress)
         return weigh_by_quality(vectors, background.usual_length)
 
     @functools.cached_property
@@ -79,7 +79,7 @@ class ScanSnapshot:
         for part in batch_slices(len(faces), _BATCH_FACES):
             with reading_scan(self.store) as file:
                 rows = list(file.scan.rows(PixelRow, id=faces[part]))
-            described = stream(space.describe, rows, self._n_threads)
+            described = stream(space.describe, rows, self.n_threads)
             made |= zip((row.id for row in rows), described, strict=True)
             with contextlib.suppress(GalleryError), self.store.writing() as file:
                 # Not for a face that has been erased meanwhile.

@@ -1,7 +1,7 @@
 """The tables that format 3 adds. ``docs/gallery-format.md`` describes them.
 
-Faces belong to a picture, which is a file's content, so that moves and copies change nothing about
-them. Each row ends in a checksum of the rest.
+Faces belong to a picture, which is known by its pixels, so that moves, copies and new captions
+change nothing about them. Each row ends in a checksum of the rest.
 """
 
 import json
@@ -15,14 +15,15 @@ from mpxface.detection import Box
 from mpxface.gallery._aligned_tables import DamageError
 
 #: A person "confirmed" or "rejected" a name, or "erased" the face. A name was "imported" from the
-#: photo's XMP, and "tagged" is the one that was last read there or written there.
-type VerdictKind = Literal["confirmed", "rejected", "erased", "imported", "tagged"]
+#: photo's XMP, was seen "tagged" there, or was the last to be "exported" there.
+type VerdictKind = Literal["confirmed", "rejected", "erased", "imported", "tagged", "exported"]
 
 
 class FileRow(NamedTuple):
     """A path, what it holds, the states of it and its sidecar, and where its disk is mounted."""
 
     path: bytes
+    digest: bytes
     picture: int
     stamp: str
     sidecar_stamp: str
@@ -30,10 +31,11 @@ class FileRow(NamedTuple):
 
 
 class PictureRow(NamedTuple):
-    """A file's content. Once no file has it, only the boxes of faces with verdicts are kept."""
+    """An image. Once no file has it, only the boxes of faces with decisions are kept."""
 
     id: int
     digest: bytes
+    outline: bytes
     width: int
     height: int
     orientation: int

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from mpxface._networks.embedding import unit_rows
 from mpxface._utils.batches import batch_slices
+from mpxface._utils.typing import Indices
 from mpxface.gallery._scan.clustering import Vectors
 
 _N_AXES, _BATCH_FACES = 512, 2048
@@ -17,8 +18,9 @@ _SAMPLE_FACES = 16384
 # Whitening a few faces fully would leave them all equally far apart. So variances are raised by
 # their mean, and by as much again for each time that this is the number of faces.
 _FEW_FACES = 3000
-# Someone is common if this share of the faces is more like them than this many spreads.
-_COMMON_SHARE, _COMMON_SPREADS, _COMMON_ROUNDS = 0.02, 2.5, 2
+# Someone is common if this share of the faces, and this many, reach so many spreads with them.
+_COMMON_SHARE, _COMMON_FACES, _COMMON_SPREADS = 0.02, 50, 2.5
+_MEANS_ROUNDS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,20 +51,11 @@ class Whitening:
         sample = vectors[:: math.ceil(len(vectors) / _SAMPLE_FACES)].astype(np.float32)
         mean = sample.mean(axis=0)
         whitening = cls._of_offsets(mean, sample - mean, len(vectors))
-        for _ in range(0 if people is None else _COMMON_ROUNDS):
-            assert people is not None
-            least = _COMMON_SPREADS * whitening.spread
-            cosines = whitening.cosines(sample, whitening.apply(people), least)
-            is_alike = cosines.max(axis=1) > least
-            owners = np.where(is_alike, 1 + cosines.argmax(axis=1), 0)
-            owners[np.bincount(owners)[owners] < _COMMON_SHARE * len(sample)] = 0
-            if not owners.any():
-                break
-            offsets = sample.copy()
-            for owner in np.unique(owners):
-                offsets[owners == owner] -= sample[owners == owner].mean(axis=0)
-            whitening = cls._of_offsets(mean, offsets, len(vectors))
-        return whitening
+        if people is None or not (owners := whitening._common_owners(sample, people)).any():
+            return whitening
+        for owner in np.unique(owners):
+            sample[owners == owner] -= sample[owners == owner].mean(axis=0)
+        return cls._of_offsets(mean, sample, len(vectors))
 
     def apply(self, vectors: NDArray[np.int8] | Vectors) -> Vectors:
         """Return whitened vectors of length 1."""
@@ -87,6 +80,24 @@ class Whitening:
             lengths = np.linalg.norm(offsets[close] @ self.axes, axis=1, keepdims=True)
             cosines[rows][close] = products[close] / lengths
         return cosines
+
+    def _common_owners(self, sample: Vectors, people: Vectors) -> Indices:
+        """Say roughly which faces are of each common person, counting from 1. The rest get 0."""
+        least = _COMMON_SPREADS * self.spread
+        cosines = self.cosines(sample, self.apply(people), least)
+        owners = np.where(cosines.max(axis=1) > least, 1 + cosines.argmax(axis=1), 0)
+        owners[np.bincount(owners)[owners] < max(_COMMON_SHARE * len(sample), _COMMON_FACES)] = 0
+        if owners.any():
+            # Few of a common person's faces stand out, but k-means finds the rest from them.
+            units = self.apply(sample)
+            for _ in range(_MEANS_ROUNDS):
+                present = np.unique(owners)
+                members = (owners == present[:, None]).astype(np.float32)
+                centres = members @ units / members.sum(axis=1, keepdims=True)
+                owners = present[
+                    (units @ centres.T - np.vecdot(centres, centres) / 2).argmax(axis=1)
+                ]
+        return owners
 
     @classmethod
     def _of_offsets(cls, mean: Vectors, offsets: Vectors, n_faces: int) -> Self:
