@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 from scipy.cluster import hierarchy
 from sklearn.metrics import adjusted_rand_score
 
-from mpxface import Gallery
 from mpxface._io.digests import digest
 from mpxface._io.frames import Frame
 from mpxface._networks.alignment import ALIGNED_SIDE
@@ -33,15 +32,26 @@ from mpxface.gallery._store import GalleryStore
 
 from ..errors import networks_are_here
 from ..inputs import spliced_faces
-from ..timing import Job, Measurement, Peer, Rounds, Runner
+from ..timing import Measurement, Peer, Rounds, Runner
+from .commands import run_command
 
+_COMMANDS = {
+    "scan again, unchanged": "scan people.db photos",
+    "groups": "groups people.db",
+    "name the largest group": "name people.db 1 Ada",
+    "find that person": "find people.db Ada",
+    "groups again": "groups people.db",
+    "review": "review people.db",
+    "export": "export people.db --xmp",
+    "remove that person": "remove people.db Ada",
+}
 _FACES_PER_PHOTO, _PHOTOS_PER_FOLDER = 2, 200
 # As for SFace on news photos: one person's faces have a cosine of about 0.65.
 _EMBEDDING_LENGTH, _OWN_SHARE = 12, 0.65
 
 
 def time_archive(runner: Runner) -> Iterator[Measurement]:
-    """Time clustering beside SciPy's, and then each command's work, opening the file every time."""
+    """Time clustering beside SciPy's, and then each command in a process of its own."""
     n_faces = 200 if runner.quick else 100_000
     vectors, least = unit_rows(_embeddings(n_faces // 5)), EmbeddingSpace.bars.average
 
@@ -62,28 +72,11 @@ def time_archive(runner: Runner) -> Iterator[Measurement]:
 def _time_commands(
     runner: Runner, folder: Path, method: str, n_faces: int
 ) -> Iterator[Measurement]:
-    open_gallery = partial(Gallery, folder / "people.db", n_jobs=runner.n_threads)
     fill_scan(folder / "people.db", folder / "photos", method, n_faces)
-    jobs: dict[str, Job] = {
-        f"rescan {n_faces // _FACES_PER_PHOTO:,} unchanged files": lambda: open_gallery().scan(
-            folder / "photos"
-        ),
-        "groups": lambda: open_gallery().groups(),
-        "name the largest group": lambda: open_gallery().name(1, "Ada"),
-        "find that person": lambda: open_gallery().find("Ada"),
-        "find them again": lambda: open_gallery().find("Ada"),
-        "groups again": lambda: open_gallery().groups(),
-        "review": lambda: open_gallery().review(folder / "review.html"),
-    }
-    for step, job in runner.track(jobs.items()):
-        row, (answer,) = runner.measure_with_answers(
-            f"{method}, {n_faces:,} faces: {step}", job, None, Rounds(1)
-        )
-        if step == "groups":
-            row.note = (
-                f"there are {len(answer):,}, and the largest has {len(answer[0].faces):,} faces."
-            )
-        yield row
+    for step, command in runner.track(list(_COMMANDS.items())[: 2 if runner.quick else None]):
+        seconds, megabytes = run_command(command, str(folder), runner.n_threads)
+        title = f"{method}, {n_faces:,} faces: {step}"
+        yield Measurement("archive", title, runner.n_threads, seconds, peak_megabytes=megabytes)
 
 
 def fill_scan(gallery: Path, photos: Path, method: str, n_faces: int) -> None:

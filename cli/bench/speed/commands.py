@@ -37,8 +37,6 @@ _PHOTOS_PER_PERSON = 5
 
 def time_commands(runner: Runner) -> Iterator[Measurement]:
     """Time the commands on 20 people and 100 probes, and for their growth on ten times as many."""
-    if sys.platform == "win32":
-        raise MpxfaceError("The commands suite measures memory in a way that Windows lacks.")
     quick, n_threads = runner.quick, runner.n_threads
     commands = _QUICK if quick else _COMMANDS
     # The small inputs go more than once, since a first run may have to compile.
@@ -48,7 +46,7 @@ def time_commands(runner: Runner) -> Iterator[Measurement]:
         with tempfile.TemporaryDirectory() as folder:
             _write_inputs(Path(folder), scale * (2 if quick else 20))
             for command in commands:
-                runs[command].append(_run(command, folder, n_threads))
+                runs[command].append(run_command(command, folder, n_threads))
     for command, (*small_runs, large_run) in runs.items():
         seconds, peak_megabytes = min(small_runs)
         growth = large_run[0] / seconds
@@ -75,8 +73,10 @@ def _write_inputs(folder: Path, n_people: int) -> None:
     save_photo(folder / "photo.jpg", 100, (1632, 1224))
 
 
-def _run(command: str, folder: str, n_threads: int) -> tuple[float, float]:
+def run_command(command: str, folder: str, n_threads: int) -> tuple[float, float]:
     """Return the seconds and the peak resident megabytes."""
+    if sys.platform == "win32":
+        raise MpxfaceError("This suite measures memory in a way that Windows lacks.")
     # A child's peak starts at its parent's size, so a small process starts the command.
     measure = (
         "import os, sys, time; start = time.perf_counter(); "
