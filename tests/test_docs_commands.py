@@ -58,7 +58,7 @@ def parse(words):
 def skip_unless_runnable(words, request):
     if {"cuda", "--scheduler"} & set(words):
         pytest.skip("Only parsed: tests/cuda and tests/compute run it on what it needs")
-    if {"sface", "yunet", "news", "networks", "news.db"} & set(words):
+    if {"sface", "yunet", "news", "networks", "news.db", "archive.db"} & set(words):
         request.getfixturevalue("networks")
     for marker, file in FILES.items():
         if f" {marker} " in f" {' '.join(words)} ":

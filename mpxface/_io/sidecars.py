@@ -42,7 +42,10 @@ class SidecarFinder:
         """Tell whether ``a.xmp`` would be this photo's. Beside a JPEG, it is the RAW file's."""
         folder, name = os.path.split(photo)
         _, stems = self._list(folder)
-        return stems[Path(name).stem] <= 1 or format_by_name(name) == CAMERA_RAW
+        stem = Path(name).stem
+        if not has_image_suffix(name) or has_image_suffix(stem):
+            return False
+        return stems[stem] <= 1 or format_by_name(name) == CAMERA_RAW
 
 
 def _list_folder(folder: str) -> tuple[dict[str, str], collections.Counter[str]]:

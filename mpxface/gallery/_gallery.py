@@ -176,11 +176,9 @@ class Gallery(ScanMethods):
             How many faces were erased: none if this only finished a removal that was cut short.
         """
         known, typed = self._all_names(), (name, *more_names)
-        with self._store.reading() as file:
-            is_erasing = file.note("erasing", required=False)
         folded = {tidy_name(each).casefold() for each in typed}
         n_faces = 0
-        if not (is_erasing and folded.isdisjoint(map(str.casefold, known))):
+        if not (self._is_erasing() and folded.isdisjoint(map(str.casefold, known))):
             names = sorted({find_name(each, known) for each in typed})
             scanned = self._scanned_faces_of(names)
             with self._store.writing() as file:

@@ -175,6 +175,14 @@ def test_one_face_can_be_erased_from_a_gallery_without_a_scan(tmp_path):
         gallery.groups()
 
 
+def test_an_erasure_that_was_cut_short_is_finished_by_the_same_call(scanned, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(scanned._store, "finish_erasing", lambda: None)
+        scanned.remove_faces(1)
+    assert scanned.info().is_erasing
+    assert (scanned.remove_faces(1), scanned.info().is_erasing) == (0, False)
+
+
 def test_forget_leaves_only_the_enrolled(named):
     ((crop,),) = query(named.path, f"SELECT crop FROM scanned_pixels WHERE id = {named.ids['3-0']}")
     assert named.forget_scan() == 24

@@ -370,6 +370,12 @@ def test_a_short_sidecar_belongs_to_one_photo(tmp_path):
     ]
 
 
+def test_a_sidecar_is_not_taken_for_the_short_one_of_a_converted_copy(tmp_path):
+    for name in "a.jpg", "a.jpg.xmp", "a.jpg.png":
+        (tmp_path / name).touch()
+    assert SidecarFinder().find(str(tmp_path / "a.jpg.png")) is None
+
+
 def test_enroll_keeps_to_folders_that_agree_and_takes_the_tagged_face(pair, exiftool):
     exiftool(pair, regions(("Ada Lovelace", LEFT), ("Ben", RIGHT)))
     for name in "ada", "ben":

@@ -42,6 +42,8 @@ def export_xmp(
             is_short = short_names and sidecars.owns_stem(photo.file)
             path = existing or f"{Path(photo.file).with_suffix('') if is_short else photo.file}.xmp"
             try:
+                # A disk that ignores case may have it under another spelling.
+                existing = path if os.path.lexists(path) else None
                 data = read_sidecar(path) if existing else b""
                 is_known = any(face in verdicts.tagged or face in verdicts.exported for face in ids)
                 if not (has_names or is_known or writer.encode() in data):

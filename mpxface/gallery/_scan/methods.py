@@ -181,9 +181,16 @@ class ScanMethods(GalleryBase):
         Returns
         -------
         int
-            How many were erased.
+            How many were erased: none if this only finished an erasure that was cut short.
         """
-        return self._decide(faces, "erase", "").n_erased
+        was_erasing = self._is_erasing()
+        try:
+            return self._decide(faces, "erase", "").n_erased
+        except InputError:
+            if not was_erasing:
+                raise
+        self._store.finish_erasing()
+        return 0
 
     def rename(self, old: Label, new: Label) -> int:
         """Change someone's name. If another person has the new one, the two become one.
@@ -306,6 +313,10 @@ class ScanMethods(GalleryBase):
             report = decisions.apply_decisions(file, listed)
         self._store.finish_erasing()
         return report
+
+    def _is_erasing(self) -> bool:
+        with self._store.reading() as file:
+            return bool(file.note("erasing", required=False))
 
     def _all_names(self) -> list[str]:
         with self._store.reading() as file:
