@@ -157,15 +157,16 @@ class FaceTags:
         width, height = (_number(rdf.text_of(size, f"stDim:{key}")) for key in "wh")
         if not (width > 0 and height > 0 and self._items()):
             return frame
-        for fitting in frame, frame._replace(orientation=1):
-            own_width, own_height = fitting.stored_size
-            if math.isclose(width / height, own_width / own_height, rel_tol=_ASPECT_TOLERANCE):
-                return fitting
-        if all(map(self._is_own, self._items())):
+        # Our own regions are simply written again for the new size.
+        if (width, height) != frame.stored_size and all(map(self._is_own, self._items())):
             for item in self._items():
                 item.getparent().remove(item)
             self.is_changed = True
             return frame
+        for fitting in frame, frame._replace(orientation=1):
+            own_width, own_height = fitting.stored_size
+            if math.isclose(width / height, own_width / own_height, rel_tol=_ASPECT_TOLERANCE):
+                return fitting
         raise InputError(
             f"The regions in {self._where} are for a photo of {width:g}x{height:g}, not of "
             f"{frame.stored_size[0]}x{frame.stored_size[1]}. It may have been cropped or turned."
@@ -204,7 +205,7 @@ class FaceTags:
 
 
 def _count_on_faces(regions: Sequence[Region], faces: Sequence[PixelBox]) -> int:
-    return len(pair_boxes([region.box for region in regions], faces))
+    return len(pair_boxes([region.box for region in regions if not region.source], faces))
 
 
 def _source_of(item: rdf.Node) -> Source | None:

@@ -237,6 +237,17 @@ def test_our_region_is_not_given_to_whoever_lies_there_after_an_edit(pair, exift
     assert (region["Name"], region["Area"]["X"] > 0.5) == ("Ada", True)
 
 
+def test_our_regions_state_a_resized_photos_new_size(pair, exiftool):
+    gallery, (left, _) = scan_pair()
+    gallery.confirm(left.id, "Ada")
+    gallery.export_xmp()
+    Image.open(pair).resize((432, 240)).save(pair)
+    gallery.scan("album")
+    gallery.export_xmp()
+    tags = exiftool(f"{pair}.xmp")
+    assert (names_in(tags), tags["RegionInfo"]["AppliedToDimensions"]["W"]) == (["Ada"], 432)
+
+
 def test_a_removed_name_neither_stays_nor_returns_by_way_of_a_rejected_face(named, heap):
     named.export_xmp()
     named.reject(named.ids["0-0"], "Ada")
