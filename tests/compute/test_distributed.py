@@ -150,7 +150,7 @@ def test_identify_equals_a_local_run(client, gallery, inbox, mpxface):
 
 @pytest.mark.slow
 def test_a_killed_worker_loses_and_repeats_no_photo(client, gallery, inbox, monkeypatch):
-    monkeypatch.setattr(identification, "_TASK_PHOTOS", 1)
+    monkeypatch.setattr(identification, "TASK_PHOTOS", 1)
     losses, requeue = [], distributed._Dispatcher._requeue
     monkeypatch.setattr(
         distributed._Dispatcher, "_requeue", lambda *given: losses.append(1) or requeue(*given)
