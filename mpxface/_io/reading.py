@@ -1,10 +1,14 @@
 """Read photos on several threads, in order."""
 
-from collections.abc import Callable, Generator, Iterable, Sequence
+import math
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 
-from mpxface._compute.threads import stream
+from mpxface._compute.threads import in_batches, stream
 from mpxface._io.photo import Photo
 from mpxface._utils.progress import Meter, ProgressCallback
+
+#: The most that is sent to a cluster as one task.
+TASK_PHOTOS, TASK_BYTES = 32, 2**25
 
 
 def read_each[T](
@@ -28,3 +32,9 @@ def read_all[T](
         results.append(result)
         meter.advance(1)
     return results
+
+
+def in_tasks(photos: Iterable[Photo]) -> Iterator[list[Photo]]:
+    """Yield batches of photos that hold their files' bytes, for a cluster that lacks the disk."""
+    buffered = map(Photo.buffered, photos)
+    return in_batches(buffered, TASK_PHOTOS, math.inf, Photo.count_bytes, TASK_BYTES)

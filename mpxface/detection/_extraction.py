@@ -91,9 +91,7 @@ class FaceExtractor:
 
     def faces(self, photo: Photo) -> list[FoundFace]:
         """Return a photo's faces, largest first. A flat image has none."""
-        if isinstance(photo, ExtractedPhoto):
-            return list(photo.faces)
-        return self.faces_in(*photo.decode(self.detector.mode), photo.file)
+        return self._extract(photo).faces
 
     def faces_in(self, image: Image.Image, size: tuple[int, int], file: str) -> list[FoundFace]:
         """Do the same for what `Photo.decode` returned."""
@@ -149,14 +147,17 @@ class FaceExtractor:
 
         def extract(photo: Photo) -> Extraction:
             try:
-                if isinstance(photo, ExtractedPhoto):
-                    return Extraction(photo, self.faces(photo))
-                image, size = photo.decode(self.detector.mode)
-                return Extraction(photo, self.faces_in(image, size, photo.file), size=size)
+                return self._extract(photo)
             except InputError as error:
                 return Extraction(photo, [], str(error))
 
         return read_each(extract, photos, n_threads)
+
+    def _extract(self, photo: Photo) -> Extraction:
+        if isinstance(photo, ExtractedPhoto):
+            return Extraction(photo, list(photo.faces))
+        image, size = photo.decode(self.detector.mode)
+        return Extraction(photo, self.faces_in(image, size, photo.file), size=size)
 
 
 def look_cropped(photos: Sequence[Photo], detector: Detector, n_threads: int) -> bool:

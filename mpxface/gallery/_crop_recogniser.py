@@ -85,7 +85,7 @@ class CropRecogniser(Recogniser):
         sizes = [int(math.log(len(each), _GROWTH)) for each in (self.names, people)]
         basis = [_TUNING_VERSION, self.settings.method, self.settings.parameters, sizes]
         basis += [is_pooled, len(people) < LEAST_MIXED_FACES]
-        basis_digest = digest(json.dumps([*basis, self.ids[sample].tolist()]).encode()).hex()
+        basis_digest = digest(json.dumps([*basis, self._ids[sample].tolist()]).encode()).hex()
         if not (is_current := tuning.get("basis") == basis_digest):
             tuning = {"basis": basis_digest, "learned": _learn(self.matcher, sample)}
         self._learned = _as_arrays(tuning["learned"])
@@ -122,7 +122,7 @@ class CropRecogniser(Recogniser):
 
     def _fetch(self, faces: NDArray[np.intp]) -> Crops:
         with self._store.reading() as file:
-            return file.crops(self.ids[faces].tolist())
+            return file.crops(self._ids[faces].tolist())
 
 
 def _sample(

@@ -68,7 +68,7 @@ class EmbeddingRecogniser(Recogniser):
             theirs = np.flatnonzero(self.people == self.names.index(name))
             nearest.append(theirs[np.argmax(unit_rows(self._vectors[theirs]) @ probe)])
         with self._store.reading() as file:
-            faces = file.aligned.pixels(self.ids[nearest].tolist())
+            faces = file.aligned.pixels(self._ids[nearest].tolist())
         return draw_explanation(
             face.aligned, result.candidates, faces, match=result.name, threshold=threshold
         )
@@ -96,7 +96,7 @@ class EmbeddingRecogniser(Recogniser):
         """Read the embeddings, and make any that are missing or are another model's."""
         with self._store.reading() as file:
             stored = file.aligned.embeddings(model)
-        missing = [face for face in self.ids.tolist() if face not in stored]
+        missing = [face for face in self._ids.tolist() if face not in stored]
         meter = Meter(self._progress, "Embedding faces", len(missing))
         for rows in batch_slices(len(missing), _BATCH_FACES):
             with self._store.reading() as file:
@@ -112,8 +112,8 @@ class EmbeddingRecogniser(Recogniser):
             with contextlib.suppress(GalleryError), self._store.writing() as file:
                 for face, vector in made.items():
                     file.aligned.set_embedding(face, model, vector)
-        joined = b"".join(map(stored.__getitem__, self.ids.tolist()))
-        return np.frombuffer(joined, "<f4").reshape(len(self.ids), -1)
+        joined = b"".join(map(stored.__getitem__, self._ids.tolist()))
+        return np.frombuffer(joined, "<f4").reshape(len(self._ids), -1)
 
     def _find_mistakes(self, faces: NDArray[np.intp]) -> list[SuspectLabel]:
         if len(self.names) < 2 or not len(faces):

@@ -2,7 +2,6 @@
 
 import collections
 import contextlib
-import math
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol, Self
@@ -10,6 +9,7 @@ from typing import NamedTuple, Protocol, Self
 from mpxface._compute.distributed import map_on
 from mpxface._compute.threads import in_batches
 from mpxface._io.photo import Photo
+from mpxface._io.reading import in_tasks
 from mpxface._utils.typing import DaskClient
 from mpxface.detection import Box, FoundFace
 from mpxface.detection._extraction import Extraction, FaceExtractor
@@ -18,8 +18,6 @@ from mpxface.gallery._results import Candidate, Identification
 
 # The kernels match a vector of faces in the time of one, but results should not wait long.
 _BATCH_PHOTOS, _BATCH_SECONDS = 64, 1
-#: The most that is sent to a cluster as one task.
-TASK_PHOTOS, TASK_BYTES = 32, 2**25
 
 #: A row for each of a photo's faces, or one that says why it has none.
 type Rows = list[Identification]
@@ -70,9 +68,7 @@ class Identifier:
     ) -> Iterator[tuple[Photo, Rows]]:
         """Do the same on a Dask cluster, which is sent the files and so need not see the disk."""
         work = replace(self, scorer=self.scorer.portable())._identify_batch
-        buffered = map(Photo.buffered, photos)
-        batches = in_batches(buffered, TASK_PHOTOS, math.inf, Photo.count_bytes, TASK_BYTES)
-        for batch, found in map_on(client, work, batches):
+        for batch, found in map_on(client, work, in_tasks(photos)):
             yield from zip(batch, found, strict=True)
 
     def decide(self, file: str, box: Box, ranking: Ranking) -> Identification:

@@ -54,8 +54,8 @@ class Recogniser(ABC):
     revision, device : str
     settings : Settings
     names : list of str
-    people, ids : ndarray
-        Each face's index into `names`, ascending, and its id.
+    people : ndarray
+        Each face's index into `names`, ascending.
     calibration : Trials
     """
 
@@ -73,7 +73,7 @@ class Recogniser(ABC):
         self._n_threads, self._progress = n_threads, progress
         self.revision = self._last_checked = state.revision
         self.settings = state.settings
-        self.names, self.people, self.ids, signatures = state.faces
+        self.names, self.people, self._ids, signatures = state.faces
         if not self.names:
             raise GalleryError(f"{store.path} is empty. Enroll someone first.")
         self._prepare(signatures, state.tuning)
@@ -104,19 +104,19 @@ class Recogniser(ABC):
             if (revision := file.note("revision")) == self._last_checked:
                 return True
             owners = {face.id: face.owner for face in file.faces_of_files().values()}
-            faces = zip(self.ids.tolist(), self.people.tolist(), strict=True)
+            faces = zip(self._ids.tolist(), self.people.tolist(), strict=True)
             if all(owners.get(face) == self.names[person] for face, person in faces):
                 self._last_checked = revision
             return revision == self._last_checked
 
     def doubts(self, files: Mapping[int, str] | None = None) -> tuple[Doubt, ...]:
         """Review the faces of some files, which are given by their ids, or else the newest."""
-        faces = np.argsort(self.ids)
+        faces = np.argsort(self._ids)
         if files is not None:
-            faces = faces[np.isin(self.ids[faces], list(files))]
+            faces = faces[np.isin(self._ids[faces], list(files))]
         doubts = []
         for person, other, face in self._find_mistakes(faces[-_REVIEWED_FACES:]):
-            file = files[self.ids[face]] if files and face is not None else None
+            file = files[self._ids[face]] if files and face is not None else None
             kind: Literal["person", "photo"] = "person" if face is None else "photo"
             doubts.append(Doubt(kind, self.names[person], self.names[other], file))
         return tuple(doubts)

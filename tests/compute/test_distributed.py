@@ -16,10 +16,10 @@ from sklearn.model_selection import GridSearchCV
 
 from mpxface import EigenfaceClassifier, Gallery, MacropixelClassifier
 from mpxface._compute import distributed
+from mpxface._io import reading as photo_reading
 from mpxface._io.photo import Photo
 from mpxface.evaluation import evaluate
 from mpxface.exceptions import ClusterError, InputError
-from mpxface.gallery import _identification as identification
 from mpxface.gallery._scan import reading
 from tests.cli.conftest import mpxface  # noqa: F401
 from tests.gallery.conftest import enrolled_file, gallery  # noqa: F401
@@ -150,7 +150,7 @@ def test_identify_equals_a_local_run(client, gallery, inbox, mpxface):
 
 @pytest.mark.slow
 def test_a_killed_worker_loses_and_repeats_no_photo(client, gallery, inbox, monkeypatch):
-    monkeypatch.setattr(identification, "TASK_PHOTOS", 1)
+    monkeypatch.setattr(photo_reading, "TASK_PHOTOS", 1)
     losses, requeue = [], distributed._Dispatcher._requeue
     monkeypatch.setattr(
         distributed._Dispatcher, "_requeue", lambda *given: losses.append(1) or requeue(*given)

@@ -18,7 +18,7 @@ from mpxface.gallery._scan.tables import PixelRow
 from mpxface.gallery._scan.whitening import Whitening
 
 #: Beyond so many faces, a method without a network gives way to the pooled vectors. They are
-#: whitened by the archive itself, which names more faces and takes a thousandth of the time.
+#: whitened by the archive itself, which names more faces in far less time.
 MOST_MATCHED_FACES = 500
 
 # At a fixed rate, a large archive's strangers would outnumber a person's own faces. So it is

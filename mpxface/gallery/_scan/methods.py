@@ -129,16 +129,7 @@ class ScanMethods(GalleryBase):
             listed = read_decisions(Path(group).expanduser())
         else:
             raise InputError(f"Give a group's number with a name, not {os.fspath(group)!r}.")
-        with self._store.writing() as file:
-            decided = {each.face for each in listed.faces}
-            for number, person in listed.groups.items():
-                faces = decisions.faces_to_name(file, number, person)
-                listed.faces.extend(
-                    Decision(f, "confirm", person) for f in faces if f not in decided
-                )
-            report = decisions.apply_decisions(file, listed.faces)
-        self._store.finish_erasing()
-        return report
+        return self._apply(listed)
 
     def confirm(self, faces: int | Iterable[int], name: Label) -> Naming:
         """Say who some scanned or enrolled faces are of. No later scan changes that.
@@ -236,9 +227,9 @@ class ScanMethods(GalleryBase):
         known = self._all_names()
         wanted = sorted({find_name(name, known) for name in names})
         if like is not None:
-            photo, settings = only_photo(like), self._settings()
+            photo = only_photo(like)
             try:
-                face = settings.extractor(None, self._progress).subject(photo)
+                face = scan.settings.extractor(None, self._progress).subject(photo)
             except SeveralFacesError as error:
                 raise InputError(f"{photo.file} shows several faces. Crop it to one.") from error
             alike = faces_like(scan, describe(face, scan.space).vector)
@@ -300,17 +291,27 @@ class ScanMethods(GalleryBase):
         int
             How many photos were forgotten.
         """
+        n_photos = 0
         with self._store.writing() as file:
-            n_photos = file.scan.count_files() if file.has_scan() else 0
             if file.has_scan():
+                n_photos = file.scan.count_files()
                 file.forget_scan()
         self._store.finish_erasing()
         return n_photos
 
     def _decide(self, faces: int | Iterable[int], action: Action, name: str) -> Naming:
         listed = [Decision(face, action, name) for face in _as_ids("faces", faces)]
+        return self._apply(DecisionList(listed, {}))
+
+    def _apply(self, listed: DecisionList) -> Naming:
         with self._store.writing() as file:
-            report = decisions.apply_decisions(file, listed)
+            decided = {each.face for each in listed.faces}
+            for number, person in listed.groups.items():
+                faces = decisions.faces_to_name(file, number, person)
+                listed.faces.extend(
+                    Decision(f, "confirm", person) for f in faces if f not in decided
+                )
+            report = decisions.apply_decisions(file, listed.faces)
         self._store.finish_erasing()
         return report
 

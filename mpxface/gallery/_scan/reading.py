@@ -1,7 +1,6 @@
 """Read a scan's photos, here or on a cluster: their digests, their faces and their own XMP."""
 
 import functools
-import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,11 +10,10 @@ import numpy as np
 from PIL import Image
 
 from mpxface._compute.distributed import map_on
-from mpxface._compute.threads import in_batches
 from mpxface._io.digests import digest
 from mpxface._io.frames import Frame
 from mpxface._io.photo import Photo
-from mpxface._io.reading import read_all, read_each
+from mpxface._io.reading import TASK_PHOTOS, in_tasks, read_all, read_each
 from mpxface._io.sidecars import decode_with_metadata
 from mpxface._utils.batches import batch_slices
 from mpxface._utils.typing import DaskClient
@@ -23,7 +21,6 @@ from mpxface.detection import Box, FoundFace
 from mpxface.detection._extraction import FaceExtractor
 from mpxface.exceptions import InputError
 from mpxface.gallery._aligned_tables import AlignedFace
-from mpxface.gallery._identification import TASK_BYTES, TASK_PHOTOS
 from mpxface.gallery._scan.spaces import FaceSpace
 from mpxface.gallery._scan.tables import PixelRow
 
@@ -98,8 +95,7 @@ class PhotoReader:
                 if not content.error:
                     del unread[file]
                     yield file, content
-        buffered = map(Photo.buffered, unread.values())
-        batches = in_batches(buffered, TASK_PHOTOS, math.inf, Photo.count_bytes, TASK_BYTES)
+        batches = in_tasks(unread.values())
         for batch, contents in map_on(client, self._read_sent, batches, in_order=False):
             yield from zip((photo.file for photo in batch), contents, strict=True)
 
